@@ -1,0 +1,1 @@
+"""Judge classifiers by what their mistakes cost."""

@@ -1,0 +1,1 @@
+"""Labels, costs, counts, metrics and curves: arrays in, numbers out."""

@@ -1,0 +1,253 @@
+"""What each action costs for each class."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from countcost.core.errors import InputError, listing, quote
+from countcost.core.labels import Names, label_text, listed_names, need_positive
+from countcost.core.types import Floats
+
+Entry: TypeAlias = float | str
+
+# Beyond this, the cubes that intervals need would overflow.
+MAX_COST = 1e50
+_UNLABELLED = ("positive", "negative")
+
+
+@dataclass(frozen=True, init=False)
+class Costs:
+    """The cost of each action for each actual class. Lower is better; a reward is negative.
+
+    An entry is a number, or a formula over the case's columns. Every class needs an entry for
+    every action.
+
+    >>> costs = Costs({"bad": {"refuse": 0, "lend": 5}, "good": {"refuse": 1, "lend": 0}})
+    >>> costs.describe()
+    ['refuse costs 1 for a good case', 'lend costs 5 for a bad case']
+    """
+
+    classes: tuple[str, ...]
+    actions: tuple[str, ...]
+    entries: tuple[tuple[Entry, ...], ...]
+    unit: str | None
+    _labelled: bool
+
+    def __init__(self, table: Mapping[Any, Mapping[Any, Entry]], unit: str | None = None) -> None:
+        if not isinstance(table, Mapping) or not all(
+            isinstance(row, Mapping) for row in table.values()
+        ):
+            raise InputError(
+                "Costs are given by name, as {actual class: {action: cost}}, so that they "
+                "cannot be transposed. For two classes, Costs.binary(fn=..., fp=...) is shorter."
+            )
+        if unit is not None and not isinstance(unit, str):
+            raise InputError(f"The unit must be text, such as 'EUR', not {quote(unit)}.")
+        classes = listed_names(table, "classes of the costs")
+        rows = list(table.values())
+        actions = listed_names(rows[0] if rows else (), "actions of the costs")
+        if len(classes) < 2 or len(actions) < 2:
+            raise InputError(
+                f"Costs need at least two classes and two actions, but the classes are "
+                f"{listing(classes)} and the actions are {listing(actions)}."
+            )
+        names = Names(actions)
+        entries = tuple(
+            _row(label, row, names, classes[0]) for label, row in zip(classes, rows, strict=True)
+        )
+        self.__dict__.update(
+            classes=classes, actions=actions, entries=entries, unit=unit or None, _labelled=True
+        )
+
+    @classmethod
+    def binary(
+        cls, *, fn: Entry, fp: Entry, tp: Entry = 0, tn: Entry = 0, unit: str | None = None
+    ) -> "Costs":
+        """Two-class costs, which take their labels from the data that they meet.
+
+        `fn` is the cost of missing a positive case, and `fp` that of flagging a negative one.
+
+        >>> Costs.binary(fn=5, fp=1).describe()[0]
+        'treating a positive case as negative costs 5'
+        """
+        given = {"tp": tp, "fn": fn, "fp": fp, "tn": tn}
+        tp, fn, fp, tn = (_entry(value, f"The cost {name}") for name, value in given.items())
+        costs = from_rows(_UNLABELLED, _UNLABELLED, [[tp, fn], [fp, tn]], unit)
+        costs.__dict__["_labelled"] = False
+        return costs
+
+    def describe(self) -> list[str]:
+        """The entries other than zero, in plain words."""
+        cells = [(k, a) for k in range(len(self.classes)) for a in range(len(self.actions))]
+        by_class = set(self.actions) == set(self.classes)
+        if not by_class:
+            cells.sort(key=lambda cell: cell[1])
+        phrases = []
+        for k, a in cells:
+            entry, label, action = self.entries[k][a], self.classes[k], self.actions[a]
+            if entry == 0:
+                continue
+            if isinstance(entry, str):
+                amount = f"costs {entry}"
+            else:
+                amount = f"{'costs' if entry > 0 else 'earns'} {abs(entry):,.12g}"
+            amount += f" {self.unit}" if self.unit else ""
+            case = a_case(label)
+            phrases.append(
+                f"treating {case} as {action} {amount}"
+                if by_class
+                else f"{action} {amount} for {case}"
+            )
+        return phrases or ["nothing costs anything"]
+
+    def to_dict(self) -> dict[str, dict[str, Entry]]:
+        """The entries as `{class: {action: cost}}`, which `Costs` takes back."""
+        return {
+            label: dict(zip(self.actions, row, strict=True))
+            for label, row in zip(self.classes, self.entries, strict=True)
+        }
+
+    def __repr__(self) -> str:
+        unit = f", unit={self.unit!r}" if self.unit else ""
+        if self._labelled:
+            return f"Costs({self.to_dict()!r}{unit})"
+        (tp, fn), (fp, tn) = self.entries
+        return f"Costs.binary(fn={fn!r}, fp={fp!r}, tp={tp!r}, tn={tn!r}{unit})"
+
+
+def a_case(label: str) -> str:
+    """ "a bad case", "an ill case", or "a class 1 case" where the label is not a word."""
+    if len(label) < 2 or not label[0].isalpha() or label.isupper():
+        return f"a class {label} case"
+    return f"{'an' if label[0].lower() in 'aeio' else 'a'} {label} case"
+
+
+def from_rows(
+    classes: Sequence[str],
+    actions: Sequence[str],
+    rows: Sequence[Sequence[Entry]],
+    unit: str | None = None,
+) -> Costs:
+    """Costs from a matrix with one row per class and one column per action."""
+    classes = listed_names(classes, "classes of the costs")
+    actions = listed_names(actions, "actions of the costs")
+    pairs = zip(classes, rows, strict=True)
+    return Costs({label: dict(zip(actions, row, strict=True)) for label, row in pairs}, unit)
+
+
+def listed_classes(costs: Costs | None) -> tuple[str, ...] | None:
+    """The classes that the costs name; None if they take their labels from the data."""
+    return costs.classes if costs is not None and costs._labelled else None
+
+
+def bind(costs: Costs | None, classes: Sequence[str], positive: str | None) -> Costs:
+    """Costs whose rows are exactly `classes`, in that order. None means that every error costs 1.
+
+    Where there is one action per class, the actions take the classes' order and spelling too.
+    """
+    if costs is None:
+        if len(classes) < 2:
+            need_positive(classes, positive)
+        return from_rows(classes, classes, (1 - np.eye(len(classes))).tolist())
+    if not costs._labelled:
+        first = need_positive(classes, positive) == classes[0]
+        rows = costs.entries if first else [row[::-1] for row in costs.entries[::-1]]
+        return from_rows(classes, classes, rows, costs.unit)
+    order = _positions(classes, costs.classes)
+    if order is None:
+        known = Names(costs.classes)
+        missing = [label for label in classes if known.find(label) is None]
+        problem = f"have no row for {listing(missing)}" if missing else "list other classes"
+        raise InputError(
+            f"The costs {problem}: they are for {listing(costs.classes)}, and the classes "
+            f"here are {listing(classes)}. Make the two agree."
+        )
+    columns = _positions(classes, costs.actions)
+    actions = costs.actions if columns is None else classes
+    columns = columns or list(range(len(actions)))
+    rows = [tuple(costs.entries[k][a] for a in columns) for k in order]
+    return from_rows(classes, actions, rows, costs.unit)
+
+
+def is_constant(costs: Costs) -> bool:
+    """Whether every entry is a number."""
+    return not any(isinstance(entry, str) for row in costs.entries for entry in row)
+
+
+def constant_matrix(costs: Costs) -> Floats:
+    """The entries as an array of classes by actions. Formulas are refused."""
+    for row in costs.entries:
+        for entry in row:
+            if isinstance(entry, str):
+                raise InputError(
+                    f"The cost {quote(entry)} is a formula, which needs each case's columns, and "
+                    "here there are only counts. Give numbers, or use evaluate on the table."
+                )
+    return np.array(costs.entries, dtype=np.float64)
+
+
+def flagging_action(actions: Sequence[str], positive: str, cost_on_positives: Floats) -> int:
+    """Which of two actions flags a case: the positive class's own, or else its cheaper one."""
+    named = Names(actions).find(positive)
+    if named is not None:
+        return named
+    if cost_on_positives[0] == cost_on_positives[1]:
+        raise InputError(
+            f"The actions {listing(actions)} cost the same for the class {quote(positive)}, so "
+            f"neither is the one for high scores. Name one of them {quote(positive)}."
+        )
+    return int(np.argmin(cost_on_positives))
+
+
+def _positions(wanted: Sequence[str], among: Sequence[str]) -> list[int] | None:
+    """Where each wanted name stands, if the two lists pair off one to one."""
+    names = Names(among)
+    found = [position for name in wanted if (position := names.find(name)) is not None]
+    return found if len(set(found)) == len(wanted) == len(among) else None
+
+
+def _row(label: str, row: Mapping[Any, Entry], actions: Names, first: str) -> tuple[Entry, ...]:
+    found: dict[int, Entry] = {}
+    for action, value in row.items():
+        position = actions.find(action)
+        if position is None:
+            raise InputError(
+                f"The class {quote(label)} has a cost for the action {quote(label_text(action))}, "
+                f"but {quote(first)} has costs only for {listing(actions.names)}. Correct the "
+                "spelling, or give every class a cost for every action."
+            )
+        if position in found:
+            raise InputError(f"The class {quote(label)} has two costs for {quote(action)}.")
+        found[position] = _entry(value, f"The cost of {quote(action)} for {quote(label)}")
+    missing = [name for position, name in enumerate(actions.names) if position not in found]
+    if missing:
+        raise InputError(
+            f"The class {quote(label)} has no cost for {listing(missing)}. "
+            "Give every class a cost for every action, even where it is 0."
+        )
+    return tuple(found[position] for position in range(len(found)))
+
+
+def _entry(value: object, subject: str) -> Entry:
+    if isinstance(value, str) and value.strip():
+        try:
+            number = float(value)
+        except ValueError:
+            return value.strip()
+    elif isinstance(value, Real | Decimal) and not isinstance(value, bool):
+        try:
+            number = float(value)
+        except OverflowError:
+            number = math.inf
+    else:
+        raise InputError(f"{subject} is {quote(value)}. Give a number or a formula.")
+    if not abs(number) <= MAX_COST:
+        raise InputError(
+            f"{subject} is {quote(number)}. Give a finite number, no larger than {MAX_COST:g}."
+        )
+    return number + 0.0

@@ -1,0 +1,58 @@
+"""The few row-wise operations that formulas and policies are written in.
+
+Code that uses only these, with arithmetic and comparisons, runs unchanged on NumPy arrays and
+on an engine's expressions.
+"""
+
+import numpy as np
+
+from countcost.core.types import Column
+
+
+class Ops:
+    """Row-wise operations on NumPy arrays. Engines subclass this. Any argument may be a number."""
+
+    def where(self, condition: Column, then: Column, otherwise: Column) -> Column:
+        return np.where(condition, then, otherwise)
+
+    def minimum(self, left: Column, right: Column) -> Column:
+        return np.minimum(left, right)
+
+    def maximum(self, left: Column, right: Column) -> Column:
+        return np.maximum(left, right)
+
+    def clip(self, values: Column, low: float, high: float) -> Column:
+        return np.clip(values, low, high)
+
+    def abs(self, values: Column) -> Column:
+        return np.abs(values)
+
+    def log(self, values: Column) -> Column:
+        return np.log(values)
+
+    def exp(self, values: Column) -> Column:
+        return np.exp(values)
+
+    def floor(self, values: Column) -> Column:
+        """Round down, to 64-bit integers."""
+        return np.floor(values).astype(np.int64)
+
+    def interpolate(self, values: Column, knots: Column, heights: Column) -> Column:
+        """The broken line through `knots` and `heights`, level beyond its ends."""
+        return np.interp(values, knots, heights)
+
+    def pick(self, index: Column, choices: list[Column]) -> Column:
+        """`choices[index]`, row by row."""
+        if all(np.ndim(choice) == 0 for choice in choices):
+            return np.asarray(choices)[index]
+        picked = choices[0]
+        for position, choice in enumerate(choices[1:], start=1):
+            picked = np.where(index == position, choice, picked)
+        return picked
+
+    def keep(self, values: Column) -> Column:
+        """Mark a result that is used more than once, so that an engine computes it once."""
+        return values
+
+
+NUMPY = Ops()

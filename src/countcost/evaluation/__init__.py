@@ -1,0 +1,1 @@
+"""Cross-fitting, intervals, the verdict and diagnostics: plain results out."""

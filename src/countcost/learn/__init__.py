@@ -1,0 +1,1 @@
+"""Cost-sensitive estimators for scikit-learn."""

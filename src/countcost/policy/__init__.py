@@ -1,0 +1,1 @@
+"""Rules that turn a model's output into actions."""

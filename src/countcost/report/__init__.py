@@ -1,0 +1,1 @@
+"""Terminal text, charts and the page: draws results and computes none."""

@@ -1,0 +1,1 @@
+"""Files, data frames and engines, read into a problem."""
