@@ -1,0 +1,78 @@
+"""Numbering the distinct values of a numeric array, without sorting it where that is possible."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from countcost.core.types import Ints
+
+# Several passes over a block that stays in the cache cost little more than one.
+_BLOCK = 1 << 16
+_WIDEST_SPAN = 1 << 22
+
+
+def code_type(count: int) -> type[np.signedinteger[Any]]:
+    """The smallest type that numbers `count` values."""
+    return np.int8 if count <= 1 << 7 else np.int16 if count <= 1 << 15 else np.int32
+
+
+def code_integers(values: NDArray[Any]) -> tuple[Ints, list[Any]]:
+    """Codes and the sorted distinct values, so that `values[i] == distinct[codes[i]]`.
+
+    Floats are taken too, and are as quick when they are small whole numbers.
+
+    >>> codes, distinct = code_integers(np.array([7, -1, 7]))
+    >>> codes.tolist(), distinct
+    ([1, 0, 1], [-1, 7])
+    """
+    small = _as_bytes(values)
+    if small is not None:
+        values, low, high = small
+    elif values.dtype.kind in "iu":
+        low, high = int(values.min()), int(values.max())
+    if values.dtype.kind not in "iu" or high - low > _WIDEST_SPAN or high >= 1 << 63:
+        distinct, codes = np.unique(values, return_inverse=True)
+        return codes.astype(code_type(len(distinct))), list(distinct)
+    span = high - low + 1
+    if low:
+        # The subtraction may wrap around in the small type, and still lands on the right code.
+        wide = np.promote_types(values.dtype, code_type(span))
+        values = np.subtract(values, low, dtype=wide if wide.kind == "i" else np.int64)
+    codes = values.astype(code_type(span), copy=False)
+    present = _present(codes, span)
+    if not present.all():
+        codes = (present.cumsum() - 1).astype(code_type(int(present.sum()))).take(codes)
+    return codes, (np.flatnonzero(present) + low).tolist()
+
+
+def _as_bytes(values: NDArray[Any]) -> tuple[Ints, int, int] | None:
+    """The values as int8, with the least and the greatest; None if they do not all fit."""
+    if values.dtype.kind == "b":
+        return values.view(np.int8), int(values.all()), int(values.any())
+    small = values if values.dtype == np.int8 else np.empty(len(values), np.int8)
+    low, high = 127, -128
+    for start in range(0, len(values), _BLOCK):
+        block, out = values[start : start + _BLOCK], small[start : start + _BLOCK]
+        least, greatest = float(block.min()), float(block.max())
+        if not -128 <= least <= greatest <= 127:
+            return None
+        if small is not values:
+            out[:] = block
+        if values.dtype.kind == "f" and (out != block).any():
+            return None
+        low, high = min(low, int(least)), max(high, int(greatest))
+    return small, low, high
+
+
+def _present(codes: Ints, span: int) -> NDArray[np.bool_]:
+    """Which codes occur. Both ends are known to, and the rest usually show in the first block."""
+    present = np.zeros(span, dtype=bool)
+    present[[0, -1]] = True
+    present[codes[:_BLOCK]] = True
+    unseen = np.flatnonzero(~present)
+    if len(unseen) <= 8:
+        present[unseen] = [(codes == code).any() for code in unseen.tolist()]
+    else:
+        present[codes] = True
+    return present

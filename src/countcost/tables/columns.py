@@ -1,0 +1,104 @@
+"""Checked columns: what every way in produces."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from countcost.core.errors import InputError, Notice, listing, quote
+from countcost.core.labels import Labels
+from countcost.core.types import Bools, Floats
+from countcost.tables.codes import code_integers
+
+Locate: TypeAlias = Callable[[int], str]
+
+
+def row_number(row: int) -> str:
+    """Where a row of a frame or an array is. Messages count rows from 1, as they do lines."""
+    return f"row {row + 1}"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Columns of one length, with no gaps: labels as they were written, and finite numbers.
+
+    The arrays may share memory with the caller's data, so never write to them.
+    """
+
+    rows: int
+    labels: dict[str, Labels]
+    numbers: dict[str, Floats]
+    notices: tuple[Notice, ...] = ()
+    locate: Locate = field(default=row_number, repr=False, compare=False)
+
+    def where(self, row: int) -> str:
+        """Where index `row` came from: "file.csv, line 12" or "row 12", both counted from 1.
+
+        This may read the file again, so call it only for a message.
+        """
+        return self.locate(int(row))
+
+
+def refuse_cell(place: str, column: str, problem: str) -> InputError:
+    """The refusal of one cell, with its place and column first."""
+    return InputError(f"In {place}, column {quote(column)} {problem}")
+
+
+def gaps(column: Labels | Floats) -> Bools | None:
+    """Which rows have a blank label or NaN; None if there are none."""
+    if isinstance(column, Labels):
+        blank = [not name.strip() for name in column.names]
+        return np.array(blank).take(column.codes) if any(blank) else None
+    return np.isnan(column) if np.isnan(column.min()) else None
+
+
+def complete_columns(
+    labels: Mapping[str, Labels],
+    numbers: Mapping[str, Floats],
+    rows: int,
+    locate: Locate = row_number,
+    *,
+    drop_missing: bool = False,
+    describe_gap: Callable[[str, int], str] = lambda *_: "has no value. Fill it in or remove it.",
+    check_dropped: Callable[[Bools], None] = lambda _: None,
+) -> Columns:
+    """Refuse infinities, and refuse or drop the rows that have gaps."""
+    # One pass clears a column of both NaN and infinity. A sum that overflows is only rechecked.
+    with np.errstate(all="ignore"):
+        doubtful = {name: v for name, v in numbers.items() if not np.isfinite(v.sum())}
+    for name, values in doubtful.items():
+        if (infinite := np.isinf(values)).any():
+            place = locate(int(infinite.argmax()))
+            raise refuse_cell(place, name, "is infinite. Give a finite number.")
+    suspects: Sequence[tuple[str, Labels | Floats]] = [*labels.items(), *doubtful.items()]
+    holes = [(name, mask) for name, column in suspects if (mask := gaps(column)) is not None]
+    if not holes:
+        return Columns(rows, dict(labels), dict(numbers), (), locate)
+    dropped = np.logical_or.reduce([mask for _, mask in holes])
+    check_dropped(dropped)
+    first = int(dropped.argmax())
+    if not drop_missing:
+        name = next(name for name, mask in holes if mask[first])
+        raise refuse_cell(locate(first), name, describe_gap(name, first))
+    kept = np.flatnonzero(~dropped)
+    where = listing(dict.fromkeys(name for name, _ in holes))
+    if not len(kept):
+        raise InputError(f"Every row lacks a value in {where}, so none is left. Check the columns.")
+    notice = Notice(
+        "rows_dropped",
+        f"Dropped {rows - len(kept):,} of {rows:,} rows for a missing value in {where}. "
+        f"The first was {locate(first)}.",
+    )
+    return Columns(
+        len(kept),
+        {name: _take(column, kept) for name, column in labels.items()},
+        {name: values[kept] for name, values in numbers.items()},
+        (notice,),
+        lambda row: locate(int(kept[row])),
+    )
+
+
+def _take(column: Labels, rows: np.typing.NDArray[np.intp]) -> Labels:
+    codes, present = code_integers(column.codes[rows])
+    return Labels(codes, tuple(column.names[code] for code in present))

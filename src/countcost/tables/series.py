@@ -1,0 +1,72 @@
+"""Labels and numbers from Polars series."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from countcost.core.errors import InputError, quote
+from countcost.core.labels import Labels
+from countcost.core.types import Floats
+from countcost.tables.arrays import cell_text, named, to_labels
+from countcost.tables.codes import code_integers
+from countcost.tables.columns import Locate
+from countcost.tables.numerals import Marks, parse_numerals
+
+_SAMPLE = 10_000
+
+
+def text_series(values: Iterable[object]) -> pl.Series:
+    """Python values as text, with null for a missing one."""
+    texts = (cell_text(value).encode(errors="backslashreplace").decode() for value in values)
+    return pl.Series([text or None for text in texts], dtype=pl.String)
+
+
+def series_labels(series: pl.Series, name: str) -> Labels:
+    """The series as labels. A missing value has the empty name."""
+    series = _plain(series, name)
+    if series.dtype == pl.Boolean and series.has_nulls():
+        series = series.cast(pl.String).str.to_titlecase()
+    if series.dtype.is_float() or (_fits_numpy(series) and not series.has_nulls()):
+        return to_labels(series.to_numpy(), name)
+    if not isinstance(series.dtype, pl.Categorical | pl.Enum):
+        series = _enumerated(series.cast(pl.String))
+    physical = series.to_physical()
+    if physical.has_nulls():
+        physical = physical.cast(pl.Int64).fill_null(-1)
+    codes, present = code_integers(physical.to_numpy())
+    known = pl.Series([code if code >= 0 else None for code in present], dtype=pl.Int64)
+    names = known.cast(series.to_physical().dtype).cat.to(series.dtype).cast(pl.String)
+    return named(codes, names.fill_null("").to_list())
+
+
+def _enumerated(text: pl.Series) -> pl.Series:
+    """The text as an Enum: in one pass if its first rows show every value, as they often do."""
+    coded = text.cast(pl.Enum(text.head(_SAMPLE).drop_nulls().unique().sort()), strict=False)
+    if coded.null_count() == text.null_count():
+        return coded
+    return text.cast(pl.Enum(text.drop_nulls().unique().sort()))
+
+
+def series_numbers(series: pl.Series, name: str, locate: Locate, marks: Marks = ".") -> Floats:
+    """The series as Float64. A missing value is NaN, and text that is no number is refused."""
+    series = _plain(series, name)
+    if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
+        series = parse_numerals(series.cast(pl.String), name, locate, marks)
+    return np.asarray(series.cast(pl.Float64).to_numpy())
+
+
+def _fits_numpy(series: pl.Series) -> bool:
+    wide = series.dtype in (pl.Int128, pl.UInt128)
+    return series.dtype == pl.Boolean or (series.dtype.is_integer() and not wide)
+
+
+def _plain(series: pl.Series, name: str) -> pl.Series:
+    """Refuse lists and records, and spell out the types that Polars cannot cast to text."""
+    if series.dtype.is_nested():
+        raise InputError(
+            f"The column {quote(name)} holds lists or records. Give it one value per row."
+        )
+    if series.dtype in (pl.Object, pl.Binary, pl.Duration):
+        return text_series(series)
+    return series
