@@ -1,0 +1,165 @@
+"""Each class's scores, sorted, and the corners of the ROC curve that they trace.
+
+The curve rises only at a positive's score. Locating those among the negatives gives every
+corner without merging the two classes.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from countcost.core import threads
+from countcost.core.hull import rising_hull
+from countcost.core.sorting import run_starts
+from countcost.core.types import Floats, Ints
+
+# Keys are searched for this many at a time, in the short stretch that can hold them.
+SEARCH = 1 << 10
+
+
+class Points(NamedTuple):
+    """Thresholds, highest first, and the weight of each class at or above them."""
+
+    thresholds: Floats
+    fp: Floats
+    tp: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """One class: its keys (negated scores) in ascending order, none of them of weight 0.
+
+    `running[i]` is the weight of the first `i` keys. None means that each weighs 1.
+    """
+
+    keys: Floats
+    running: Floats | None = None
+
+    @property
+    def total(self) -> float:
+        return float(len(self.keys) if self.running is None else self.running[-1])
+
+    def weight_of_first(self, counts: Ints) -> Floats:
+        return counts.astype(np.float64) if self.running is None else self.running.take(counts)
+
+    def flagged(self, thresholds: Floats) -> Floats:
+        """The weight at or above each threshold."""
+        return self.weight_of_first(self.keys.searchsorted(-thresholds, side="right"))
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """One entry per distinct score of a positive, highest first.
+
+    `tp` and `fp` are the weights at or above that score, and `fp_above` is that of the negatives
+    strictly above it. `tp_above` is the same for positives, and `gained` their weight at it.
+    """
+
+    keys: Floats
+    tp: Floats
+    fp: Floats
+    tp_above: Floats
+    fp_above: Floats
+
+    def gained(self, block: slice) -> Floats:
+        return self.tp[block] - self.tp_above[block]
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """Both classes, with whatever has been worked out from them so far."""
+
+    positives: Side
+    negatives: Side
+
+    @cached_property
+    def steps(self) -> Steps:
+        keys, running = _distinct(self.positives)
+        fp, fp_above = np.empty(len(keys)), np.empty(len(keys))
+        others = self.negatives.keys
+
+        def locate(block: slice) -> None:
+            wanted = keys[block]
+            places = _search(others, wanted, "left")
+            fp_above[block] = fp[block] = self.negatives.weight_of_first(places)
+            if len(others):
+                tied = np.flatnonzero(others.take(places, mode="clip") == wanted)
+                ends = _search(others, wanted[tied], "right")
+                fp[block][tied] = self.negatives.weight_of_first(ends)
+
+        threads.each_block(locate, len(keys))
+        return Steps(keys, running[1:], fp, running[:-1], fp_above)
+
+    @cached_property
+    def hull(self) -> Points:
+        """The vertices of the ROC convex hull, from flagging nobody to flagging everybody."""
+        steps = self.steps
+        inner = rising_hull(steps.fp, steps.tp)
+        sides = (self.positives, self.negatives)
+        last = max((side.keys[-1] for side in sides if len(side.keys)), default=-np.inf)
+        keys = np.concatenate([[-np.inf], steps.keys[inner], [last]])
+        fp = np.concatenate([[0.0], steps.fp[inner], [self.negatives.total]])
+        tp = np.concatenate([[0.0], steps.tp[inner], [self.positives.total]])
+        kept = rising_hull(fp, tp)
+        return Points(0.0 - keys[kept], fp[kept], tp[kept])
+
+    @cached_property
+    def auc(self) -> float:
+        pairs = self.positives.total * self.negatives.total
+        if not pairs:
+            return float("nan")
+        steps, twice = self.steps, 2 * self.negatives.total
+
+        def won(block: slice) -> float:
+            return float(
+                (steps.gained(block) * (twice - steps.fp[block] - steps.fp_above[block])).sum()
+            )
+
+        return min(sum(threads.each_block(won, len(steps.keys))) / (2 * pairs), 1.0)
+
+    @cached_property
+    def swapped(self) -> "Sweep":
+        """The classes exchanged. Its hull is the underside of this curve."""
+        return Sweep(self.negatives, self.positives)
+
+    @cached_property
+    def table(self) -> Points:
+        """Every threshold. Nothing else needs this much memory, so it is built on request."""
+        keys = np.concatenate([[-np.inf], self.positives.keys, self.negatives.keys])
+        keys.sort()
+        keys = keys[run_starts(keys)]
+        fp, tp = threads.each(
+            lambda side: side.weight_of_first(_search(side.keys, keys, "right")),
+            [self.negatives, self.positives],
+            len(keys),
+        )
+        return Points(0.0 - keys, fp, tp)
+
+    def at(self, thresholds: Floats) -> Points:
+        fp, tp = self.negatives.flagged(thresholds), self.positives.flagged(thresholds)
+        return Points(thresholds, fp, tp)
+
+
+def _distinct(side: Side) -> tuple[Floats, Floats]:
+    """The distinct keys, and the weight before each of them and in all."""
+    first = run_starts(side.keys)
+    if first.all():
+        if side.running is None:
+            return side.keys, np.arange(len(first) + 1, dtype=np.float64)
+        return side.keys, side.running
+    starts = np.flatnonzero(np.append(first, True))
+    return side.keys.take(starts[:-1]), side.weight_of_first(starts)
+
+
+def _search(keys: Floats, wanted: Floats, side: Literal["left", "right"]) -> Ints:
+    """`keys.searchsorted(wanted, side)`, where `wanted` is sorted too."""
+    if len(wanted) <= SEARCH:
+        return keys.searchsorted(wanted, side)
+    places = np.empty(len(wanted), dtype=np.intp)
+    bounds = [*keys.searchsorted(wanted[::SEARCH], side).tolist(), len(keys)]
+    for number, start in enumerate(range(0, len(wanted), SEARCH)):
+        low, part = bounds[number], slice(start, start + SEARCH)
+        np.add(keys[low : bounds[number + 1]].searchsorted(wanted[part], side), low, places[part])
+    return places

@@ -1,0 +1,35 @@
+"""Spread array work over a few threads. NumPy releases the interpreter lock while it works."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Rows per block: the temporaries of one block stay in the processor's cache.
+BLOCK = 1 << 16
+# Below this many rows, starting threads costs more than it saves.
+THREADED = 1 << 18
+# Beyond a few threads, memory is the limit.
+_WORKERS = min(os.cpu_count() or 1, 4)
+
+
+def each(work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
+    """`work` applied to every item, on threads if the job covers many `rows`."""
+    if rows < THREADED:
+        return [work(item) for item in items]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_WORKERS) as pool:
+        return list(pool.map(work, items))
+
+
+def blocks(rows: int) -> list[slice]:
+    """Consecutive slices that cover `rows` rows."""
+    return [slice(start, min(start + BLOCK, rows)) for start in range(0, rows, BLOCK)]
+
+
+def each_block(work: Callable[[slice], Result], rows: int) -> list[Result]:
+    """`work` applied to every block of `rows` rows."""
+    return each(work, blocks(rows), rows)
