@@ -1,6 +1,6 @@
 """Columns from arrays, lists and series. Plain numeric arrays never touch Polars."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -11,7 +11,7 @@ from countcost.core.errors import InputError, join_words, quote
 from countcost.core.labels import Labels, label_text
 from countcost.core.types import Floats, Ints
 from countcost.tables.codes import code_integers, code_type
-from countcost.tables.columns import Columns, Locate, complete_columns, row_number
+from countcost.tables.columns import Columns, Locate, Marks, complete_columns, row_number
 
 
 def read_arrays(labels: dict[str, Any], numbers: dict[str, Any]) -> Columns:
@@ -165,8 +165,10 @@ def cell_text(value: object) -> str:
     return label_text(value)
 
 
-def to_numbers(values: Any, name: str, locate: Locate = row_number) -> Floats:
-    """A column from `one_column` as Float64. A missing value is NaN."""
+def to_numbers(
+    values: Any, name: str, locate: Locate = row_number, marks: Callable[[], Marks] = lambda: "."
+) -> Floats:
+    """A column from `one_column` as Float64, with NaN for a gap. Only text calls `marks`."""
     origin = library(values)
     if origin == "pandas" and not isinstance(values.dtype, np.dtype):
         if values.dtype.kind in "biuf":
@@ -180,7 +182,9 @@ def to_numbers(values: Any, name: str, locate: Locate = row_number) -> Floats:
             return np.asarray(values, dtype=np.float64)
     from countcost.tables.series import series_numbers, text_series
 
-    return series_numbers(values if origin == "polars" else text_series(values), name, locate)
+    return series_numbers(
+        values if origin == "polars" else text_series(values), name, locate, marks
+    )
 
 
 def _unmasked(values: Any) -> Any:

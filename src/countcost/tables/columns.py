@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from countcost.core.types import Bools, Floats
 from countcost.tables.codes import code_integers
 
 Locate: TypeAlias = Callable[[int], str]
+# The decimal mark that the rest of a file shows. Under "point" 1,234 is over a thousand, and under
+# "comma" 1.234 is. "." is for no evidence: 1.234 is read as written and 1,234 is refused. "" is for
+# doubtful evidence, and refuses both.
+Marks: TypeAlias = Literal["point", "comma", ".", ""]
 
 
 def row_number(row: int) -> str:
@@ -62,6 +66,7 @@ def complete_columns(
     drop_missing: bool = False,
     describe_gap: Callable[[str, int], str] = lambda *_: "has no value. Fill it in or remove it.",
     check_dropped: Callable[[Bools], None] = lambda _: None,
+    notices: tuple[Notice, ...] = (),
 ) -> Columns:
     """Refuse infinities, and refuse or drop the rows that have gaps."""
     # One pass clears a column of both NaN and infinity. A sum that overflows is only rechecked.
@@ -74,7 +79,7 @@ def complete_columns(
     suspects: Sequence[tuple[str, Labels | Floats]] = [*labels.items(), *doubtful.items()]
     holes = [(name, mask) for name, column in suspects if (mask := gaps(column)) is not None]
     if not holes:
-        return Columns(rows, dict(labels), dict(numbers), (), locate)
+        return Columns(rows, dict(labels), dict(numbers), notices, locate)
     dropped = np.logical_or.reduce([mask for _, mask in holes])
     check_dropped(dropped)
     first = int(dropped.argmax())
@@ -94,7 +99,7 @@ def complete_columns(
         len(kept),
         {name: _take(column, kept) for name, column in labels.items()},
         {name: values[kept] for name, values in numbers.items()},
-        (notice,),
+        (*notices, notice),
         lambda row: locate(int(kept[row])),
     )
 

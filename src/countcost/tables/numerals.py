@@ -1,17 +1,11 @@
 """Numbers as people write them: read rightly, or refused."""
 
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
 
 import polars as pl
 
 from countcost.core.errors import quote
-from countcost.tables.columns import Locate, refuse_cell
-
-# The decimal mark that the rest of a file shows; "" where it shows none that can be trusted.
-# "." also stands for no evidence at all: 1.234 is then read as written, and 1,234 is refused.
-# "point" is positive evidence, under which 1,234 is a thousand and more.
-Marks: TypeAlias = Literal[".", "point", "comma", ""]
+from countcost.tables.columns import Locate, Marks, refuse_cell
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "\\n")
 
@@ -54,8 +48,12 @@ def decimal_marks(cells: Iterable[str], *, doubt_point: bool = False) -> Marks:
     return "" if has_point or doubt_point else "."
 
 
-def parse_numerals(cells: pl.Series, name: str, locate: Locate, marks: Marks = ".") -> pl.Series:
+def parse_numerals(
+    cells: pl.Series, name: str | Locate, locate: Locate, marks: Marks = "."
+) -> pl.Series:
     """A column of text as Float64, with null for a missing value.
+
+    For the cells of a whole matrix, `name` is a function that gives each one's column.
 
     >>> parse_numerals(pl.Series(["1.200,50 €", "3 €", "NA"]), "amount", str).to_list()
     [1200.5, 3.0, None]
@@ -64,13 +62,18 @@ def parse_numerals(cells: pl.Series, name: str, locate: Locate, marks: Marks = "
     def refuse(mask: pl.Series, problem: str) -> None:
         if mask.any():
             row = int(mask.arg_true()[0])
-            raise refuse_cell(locate(row), name, f"holds {quote(cells[row])}, {problem}")
+            column = name if isinstance(name, str) else name(row)
+            raise refuse_cell(locate(row), column, f"holds {quote(cells[row])}, {problem}")
 
     plain = cells.cast(pl.Float64, strict=False)
     if plain.null_count() == cells.null_count() and (
         marks in (".", "point") or not cells.str.contains(_EITHER).any()
     ):
         return plain
+    if marks == "comma" and not cells.str.contains(".", literal=True).any():
+        plain = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        if plain.null_count() == cells.null_count():
+            return plain
     text = cells.str.strip_chars()
     lower = text.str.to_lowercase()
     missing = lower.is_in(MISSING).fill_null(True)
@@ -91,15 +94,20 @@ def parse_numerals(cells: pl.Series, name: str, locate: Locate, marks: Marks = "
         rare, usual = sorted([only_comma, only_point], key=lambda mask: mask.sum())
         other = quote(cells[int(usual.arg_true()[0])])
         refuse(rare, f"but another row holds {other}. Use one decimal mark for the whole column.")
-    if only_point.any() or only_comma.any():
-        marks = "comma" if only_comma.any() else "point"
-    if marks in (".", ""):
-        doubtful = text.str.contains(_EITHER)
-        refuse(
-            doubtful & text.str.contains(",", literal=True) if marks else doubtful,
-            "whose mark could separate either thousands or decimals. Save the column without "
-            "thousands separators, or with other than three decimal places.",
-        )
+    # A value such as 1.234 is settled by its own column first, and by the file second.
+    either, dotted = text.str.contains(_EITHER), text.str.contains(".", literal=True)
+    doubtful = {".": either & ~dotted, "": either}.get(marks, either.clear())
+    if only_point.any():
+        marks, doubtful = "point", either.clear()
+    elif only_comma.any():
+        # Beside the text "0,5", a cell 1.234 may be a true number that a workbook held.
+        grouped = marks == "comma" or (only_comma & dotted).any()
+        marks, doubtful = "comma", either.clear() if grouped else either & dotted
+    refuse(
+        doubtful,
+        "whose mark could separate either thousands or decimals. Save the column without "
+        "thousands separators, or with other than three decimal places.",
+    )
     if marks == "comma":
         text = text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
     text = text.str.replace_all(f",|{_SPACE}", "")
@@ -107,6 +115,15 @@ def parse_numerals(cells: pl.Series, name: str, locate: Locate, marks: Marks = "
         return text.cast(pl.Float64)
     # Moving the point in the text gives the same float as the fraction written out.
     return (text + "e-2").cast(pl.Float64, strict=False).fill_null(text.cast(pl.Float64) / 100)
+
+
+def are_numerals(cells: pl.Series) -> pl.Series:
+    """Which cells look like numbers, under either decimal mark."""
+    text = cells.str.strip_chars()
+    plain = text.cast(pl.Float64, strict=False).is_not_null()
+    if plain.sum() == text.count():
+        return plain
+    return (plain | _bare(text).str.contains(f"{_POINT}|{_COMMA}")).fill_null(False)
 
 
 def _bare(text: pl.Series) -> pl.Series:

@@ -1,6 +1,6 @@
 """Labels and numbers from Polars series."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import polars as pl
@@ -10,8 +10,8 @@ from countcost.core.labels import Labels
 from countcost.core.types import Floats
 from countcost.tables.arrays import cell_text, named, to_labels
 from countcost.tables.codes import code_integers
-from countcost.tables.columns import Locate
-from countcost.tables.numerals import Marks, parse_numerals
+from countcost.tables.columns import Locate, Marks
+from countcost.tables.numerals import MISSING, are_numerals, parse_numerals
 
 _SAMPLE = 10_000
 
@@ -48,12 +48,31 @@ def _enumerated(text: pl.Series) -> pl.Series:
     return text.cast(pl.Enum(text.drop_nulls().unique().sort()))
 
 
-def series_numbers(series: pl.Series, name: str, locate: Locate, marks: Marks = ".") -> Floats:
+def series_numbers(
+    series: pl.Series, name: str, locate: Locate, marks: Callable[[], Marks]
+) -> Floats:
     """The series as Float64. A missing value is NaN, and text that is no number is refused."""
     series = _plain(series, name)
     if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
-        series = parse_numerals(series.cast(pl.String), name, locate, marks)
+        series = parse_numerals(series.cast(pl.String), name, locate, marks())
     return np.asarray(series.cast(pl.Float64).to_numpy())
+
+
+def series_feature(series: pl.Series, locate: Locate, marks: Marks, *, nominal: bool) -> pl.Series:
+    """The series as Float64 if every value is a number and it is not `nominal`, or else as text."""
+    name = series.name
+    series = _plain(series, name)
+    if series.dtype.is_numeric() and not nominal:
+        return series.cast(pl.Float64).fill_nan(None)
+    if series.dtype != pl.String and len(series):
+        labels = series_labels(series, name)
+        series, nominal = pl.Series(labels.names).gather(labels.codes), True
+    text = series.cast(pl.String)
+    stripped = text.str.strip_chars()
+    gaps = stripped.str.to_lowercase().is_in(MISSING).fill_null(True)
+    if nominal or not (are_numerals(text) | gaps).all():
+        return text.set(stripped == "", None)
+    return parse_numerals(text, name, locate, marks).fill_nan(None)
 
 
 def _fits_numpy(series: pl.Series) -> bool:

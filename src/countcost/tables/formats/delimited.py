@@ -1,0 +1,153 @@
+"""CSV and its kin. Polars reads a regular file in place; any other is first copied out clean."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from countcost.core.errors import InputError
+from countcost.tables.formats.part import POLARS_ERRORS, Part, column, damage
+from countcost.tables.formats.records import Dialect, Record, first_records, records
+from countcost.tables.formats.regular import Shape, regular_shape
+from countcost.tables.headers import column_names, find_header
+from countcost.tables.sources import Source, as_utf8, spool
+
+_BATCH = 10_000
+
+
+class Delimited(Part):
+    """Opening one reads only its head."""
+
+    def __init__(self, source: Source) -> None:
+        self.name, self._source = source.name, source
+        try:
+            self._dialect, sample = first_records(source)
+        except UnicodeDecodeError:
+            self._source = as_utf8(source)
+            self._dialect, sample = first_records(self._source)
+        at = find_header([cells for _, _, cells in sample], [start for start, _, _ in sample])
+        line, self._header_end, header = sample[at]
+        self._first = [cells for _, _, cells in sample[at + 1 :]]
+        if self._has_row_names(header, line):
+            header = ["", *header]
+        self.columns = column_names(header, f"{self.name}, line {line}")
+        self.padding = [
+            self.columns[j]
+            for j, cell in enumerate(header)
+            if not cell.strip() and not any("".join(row[j : j + 1]).strip() for row in self._first)
+        ]
+        self.separator = self._dialect.separator
+        self.marks = self._dialect.marks(self._first)
+        sampled = sum(len(cell) + 1 for row in self._first for cell in row)
+        self.estimated_rows = len(self._first) * self._source.size // max(sampled, 1)
+
+    def _has_row_names(self, header: list[str], line: int) -> bool:
+        """R's write.table quotes its row names and leaves them out of the header.
+
+        Without the quotes, an unquoted decimal comma would look just the same.
+        """
+        rows = self._first
+        return (
+            len(rows) > 0
+            and all(len(row) == len(header) + 1 and row[0].isdigit() for row in rows)
+            and len({row[0] for row in rows}) == len(rows)
+            and all(text[0] == '"' for text in islice(self._source.lines(), line - 1, line + 1))
+        )
+
+    def _records(self) -> Iterator[Record]:
+        every = records(self._source.lines(), self._dialect, self.name)
+        return (record for record in every if record[0] > self._header_end)
+
+    @cached_property
+    def _body(self) -> tuple[Source, int, Shape]:
+        """A file that Polars will read rightly, the lines before its rows, and its shape."""
+        # Polars would unpack a file that began with "x^", taking that for zlib's signature.
+        if not self._source.head.startswith(b"x^"):
+            shape = regular_shape(self._source, self._header_end, self.separator, len(self.columns))
+            if shape is not None:
+                return self._source, self._header_end, shape
+        self._source = as_utf8(self._source)
+        shapes: list[Shape] = []
+        return spool(self.name, self._cleaned(shapes)), 1, shapes[0]
+
+    def _cleaned(self, shapes: list[Shape]) -> Iterator[bytes]:
+        yield b"header\n"
+        rows, last, remaining = 0, b"", self._checked_rows()
+        while batch := list(islice(remaining, _BATCH)):
+            rows, last = rows + len(batch), self._encode(batch[-10:])
+            yield self._encode(batch)
+        shapes.append(Shape(rows, last, trailing=False, one_line_each=False))
+
+    def _encode(self, rows: list[list[str]]) -> bytes:
+        text = io.StringIO()
+        csv.writer(text, delimiter=self.separator).writerows(rows)
+        return text.getvalue().encode()
+
+    def _checked_rows(self) -> Iterator[list[str]]:
+        width = len(self.columns)
+        for line, _, cells in self._records():
+            if len(cells) != width:
+                remedy = (
+                    f"Remove the extra, or quote any cell that holds {self.separator!r}."
+                    if len(cells) > width
+                    else "Complete the row, or remove it if it is a note or a total."
+                )
+                raise InputError(
+                    f"In {self.name}, line {line} has too {'many' if len(cells) > width else 'few'}"
+                    f" fields: {len(cells):,}, where the header has {width:,}. {remedy}"
+                )
+            yield cells
+
+    def _lazy(self, names: Sequence[str], numbers: Collection[str] = ()) -> pl.LazyFrame:
+        source, skip_lines, shape = self._body
+        schema = {name: pl.Float64 if name in numbers else pl.String for name in self.columns}
+        if not shape.rows:
+            return pl.LazyFrame(schema={name: schema[name] for name in names})
+        return pl.scan_csv(
+            source.for_polars(),
+            has_header=False,
+            separator=self.separator,
+            skip_lines=skip_lines,
+            schema=schema,
+            n_rows=shape.rows if shape.trailing else None,
+            glob=False,
+        ).select(map(column, names))
+
+    def frame(self, names: Sequence[str]) -> pl.DataFrame:
+        with damage(self.name, "CSV"):
+            return self._lazy(names).collect()
+
+    def _plain(self, numbers: Collection[str]) -> list[str]:
+        """The columns whose first rows hold numbers that need no cleaning."""
+        if self.marks not in (".", "point"):
+            return []
+        return [name for name in numbers if _all_floats(self._first, self.columns.index(name))]
+
+    def cells(self, names: Sequence[str], numbers: Collection[str]) -> Mapping[str, Any]:
+        # Whatever Polars will not take for a number gets a closer look as text.
+        with suppress(*POLARS_ERRORS):
+            return self._lazy(names, self._plain(numbers)).collect().to_dict()
+        return self.frame(names).to_dict()
+
+    def scan(self, names: Sequence[str], numbers: Collection[str]) -> pl.LazyFrame | None:
+        return self._lazy(names, numbers) if len(self._plain(numbers)) == len(numbers) else None
+
+    def ends(self) -> list[Sequence[str]]:
+        last = io.StringIO(self._body[2].last.decode(), newline="")
+        tail = [cells for _, _, cells in records(last, Dialect(self.separator), self.name)]
+        return [*self._first, *tail]
+
+    def where(self, row: int) -> str:
+        if self._body[2].one_line_each:
+            return f"{self.name}, line {self._header_end + row + 1}"
+        return f"{self.name}, line {next(islice(self._records(), row, None))[0]}"
+
+
+def _all_floats(rows: list[list[str]], position: int) -> bool:
+    cells = pl.Series([cell for row in rows for cell in row[position : position + 1] if cell])
+    return not cells.cast(pl.Float64, strict=False).has_nulls()

@@ -1,0 +1,86 @@
+"""Tables that are already in Python: data frames of any library, and dicts of columns."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from countcost.core.errors import InputError, quote
+from countcost.tables.arrays import common_length, library, one_column
+from countcost.tables.columns import row_number
+from countcost.tables.formats.part import SAMPLE_ROWS, Lazy, Part, declared_order
+from countcost.tables.headers import column_names
+from countcost.tables.series import text_series
+
+
+class Frame(Part):
+    """Columns stay in their own library until they are asked for, so pandas needs no PyArrow."""
+
+    name = "the table"
+
+    def __init__(self, columns: Sequence[tuple[object, Any]]) -> None:
+        if not columns:
+            raise InputError("The table has no columns. Give the actual classes and a model's.")
+        self.columns = column_names([str(key) for key, _ in columns], self.name)
+        self._values = {
+            name: one_column(values, name)
+            for name, (_, values) in zip(self.columns, columns, strict=True)
+        }
+        self.estimated_rows = common_length(list(self._values.items()))
+        orders = {name: declared_order(values.dtype) for name, values in self._values.items()}
+        self.declared = {name: order for name, order in orders.items() if order}
+
+    def cells(self, names: Sequence[str], numbers: Collection[str]) -> Mapping[str, Any]:
+        return {name: self._values[name] for name in names}
+
+    def frame(self, names: Sequence[str]) -> pl.DataFrame:
+        return pl.DataFrame({name: _series(self._values[name]) for name in names})
+
+    def head(self) -> pl.DataFrame:
+        first = {n: getattr(v, "iloc", v)[:SAMPLE_ROWS] for n, v in self._values.items()}
+        return pl.DataFrame({name: _series(values) for name, values in first.items()})
+
+    def where(self, row: int) -> str:
+        return row_number(row)
+
+
+def read(source: Any) -> Part:
+    if isinstance(source, pl.LazyFrame):
+        return Lazy("the table", lambda: source, "a data frame")
+    if isinstance(source, pl.DataFrame):
+        return Frame(list(source.to_dict().items()))
+    if isinstance(source, Mapping) or (library(source) == "pandas" and source.ndim == 2):
+        return Frame(list(source.items()))
+    if library(source) == "pyarrow" and hasattr(source, "column_names"):
+        return Frame(list(zip(source.column_names, source.columns, strict=True)))
+    if isinstance(source, np.ndarray) and source.dtype.names:
+        return Frame([(name, source[name]) for name in source.dtype.names])
+    raise InputError(
+        f"A table cannot be read from a value of type {quote(type(source).__name__)}. Give a "
+        "path, a pandas, Polars or Arrow table, or a dict of columns."
+    )
+
+
+def _series(values: Any) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values
+    plain = isinstance(values.dtype, np.dtype) and type(values).__name__ != "MaskedArray"
+    if plain and values.dtype.kind in "biuf":
+        return pl.Series(np.asarray(values), nan_to_null=True)
+    if (
+        plain
+        and values.dtype.kind == "M"
+        and np.datetime_data(values.dtype)[0] in ("D", "us", "ns")
+    ):
+        return pl.Series(np.asarray(values))
+    items = list(values)
+    text = text_series(items)
+    kinds = {type(item) for item, cell in zip(items, text, strict=True) if cell is not None}
+    if kinds and kinds <= {bool, np.bool_}:
+        return text == "True"
+    if kinds and all(issubclass(kind, int | float | np.number) for kind in kinds - {bool}):
+        whole = all(issubclass(kind, int | np.integer) for kind in kinds)
+        numbers = text.cast(pl.Int64 if whole else pl.Float64, strict=False)
+        return numbers if numbers.null_count() == text.null_count() else text
+    return text

@@ -1,0 +1,92 @@
+"""JSON Lines: one object per line."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from countcost.core.errors import InputError, quote
+from countcost.tables.formats.part import SAMPLE_ROWS, Part, column, damage
+from countcost.tables.headers import column_names
+from countcost.tables.sources import Source, as_utf8, spool
+
+BEGINS = rb'\s*(\{\s*["}]|\[\s*\{)'
+MAX_BRACKETS = 1_000
+
+
+class JsonLines(Part):
+    """Values are read as text, since a guessed type turns what it cannot hold into null."""
+
+    def __init__(self, source: Source) -> None:
+        self.name, self._source = source.name, as_utf8(source)
+        head = self._source.head
+        if head.startswith(b"\xef") or b"\r" in head.replace(b"\r\n", b"")[:-1]:
+            # Polars takes neither a byte order mark nor a bare carriage return.
+            lines = (line.rstrip().encode() + b"\n" for line in self._source.lines())
+            self._source = spool(self.name, lines)
+        self.estimated_rows = 0
+        keys: dict[str, None] = {}
+        self._nested: set[str] = set()
+        # Polars names no line in its errors, takes the last of two equal keys, and overflows its
+        # stack on deep nesting. So each line is checked here first.
+        decode = json.JSONDecoder(object_pairs_hook=tuple, parse_float=len, parse_int=len).decode
+        for number, line in self._lines():
+            brackets = line.count("{") + line.count("[")
+            try:
+                pairs = decode(line) if brackets <= MAX_BRACKETS else None
+            except (ValueError, RecursionError):
+                pairs = None
+            if not isinstance(pairs, tuple):
+                raise InputError(
+                    f"In {self.name}, line {number} is not one whole JSON object of at most "
+                    f"{MAX_BRACKETS:,} lists and objects: {quote(line.strip())}. JSON Lines has "
+                    'one object on each line, such as {"actual": "bad", "score": 0.9}.'
+                )
+            record = dict(pairs)
+            if len(record) < len(pairs):
+                column_names([key for key, _ in pairs], f"{self.name}, line {number}")
+            if brackets > 1:
+                self._nested.update(k for k, v in pairs if isinstance(v, list | tuple))
+            keys |= record
+            self.estimated_rows += 1
+        if any(key.encode(errors="ignore").decode() != key for key in keys):
+            raise InputError(f"A key in {self.name} is not valid Unicode. Rename it.")
+        self.columns = column_names(list(keys), self.name)
+        self._keys = dict(zip(self.columns, keys, strict=True))
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        return (pair for pair in enumerate(self._source.lines(), start=1) if pair[1].strip())
+
+    def _lazy(self, names: Sequence[str], *, as_text: bool) -> pl.LazyFrame:
+        keys = [self._keys[name] for name in names]
+        schema = dict.fromkeys(keys, pl.String) if as_text else None
+        with self._source.path.open("rb") as file:
+            lazy = pl.scan_ndjson(file, schema=schema, infer_schema_length=None)
+        return lazy.select(column(key).alias(name) for key, name in zip(keys, names, strict=True))
+
+    def frame(self, names: Sequence[str]) -> pl.DataFrame:
+        with damage(self.name, "JSON Lines"):
+            return self._lazy(names, as_text=False).collect()
+
+    def head(self) -> pl.DataFrame:
+        with damage(self.name, "JSON Lines"):
+            return self._lazy(self.columns, as_text=True).head(SAMPLE_ROWS).collect()
+
+    def cells(self, names: Sequence[str], numbers: Collection[str]) -> Mapping[str, Any]:
+        if self._nested.intersection(self._keys[name] for name in names):
+            return self.frame(names).to_dict()
+        with damage(self.name, "JSON Lines"):
+            return self._lazy(names, as_text=True).collect().to_dict()
+
+    def scan(self, names: Sequence[str], numbers: Collection[str]) -> pl.LazyFrame | None:
+        if self._nested.intersection(self._keys[name] for name in names) or not self.marks:
+            return None
+        first = self.head()[list(numbers)]
+        if any(c.cast(pl.Float64, strict=False).null_count() > c.null_count() for c in first):
+            return None
+        return self._lazy(names, as_text=True)
+
+    def where(self, row: int) -> str:
+        return f"{self.name}, line {next(islice(self._lines(), row, None))[0]}"

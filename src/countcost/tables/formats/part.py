@@ -1,0 +1,135 @@
+"""What a format hands over: one file's table, or one data frame."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from countcost.core.errors import InputError, Notice, printable
+from countcost.tables.arrays import cell_text
+from countcost.tables.columns import Marks, row_number
+from countcost.tables.numerals import decimal_marks
+
+SAMPLE_ROWS = 200
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
+
+class Part:
+    """A table whose cells are not yet checked. A format overrides what it can do better."""
+
+    name: str
+    columns: tuple[str, ...]
+    estimated_rows: int
+    declared: Mapping[str, tuple[str, ...]] = {}
+    notices: tuple[Notice, ...] = ()
+    separator = ","
+    # Unnamed columns that seem empty, which spreadsheets leave around a table.
+    padding: Collection[str] = ()
+
+    def frame(self, names: Sequence[str]) -> pl.DataFrame:
+        """These columns, with every data row."""
+        raise NotImplementedError
+
+    def cells(self, names: Sequence[str], numbers: Collection[str]) -> Mapping[str, Any]:
+        """These columns as arrays or series. Those in `numbers` may come ready parsed."""
+        return self.frame(names).to_dict()
+
+    def scan(self, names: Sequence[str], numbers: Collection[str]) -> pl.LazyFrame | None:
+        """These columns, lazily, with `numbers` of a numeric type; or None."""
+        return None
+
+    def where(self, row: int) -> str:
+        return f"{self.name}, {row_number(row)}"
+
+    def head(self) -> pl.DataFrame:
+        """The first rows."""
+        return self.frame(self.columns).head(SAMPLE_ROWS)
+
+    def ends(self) -> list[Sequence[str]]:
+        """The first and last rows as text, in formats where people add totals rows."""
+        return []
+
+    @cached_property
+    def marks(self) -> Marks:
+        """Typed cells use a point whatever the text cells use, so a comma only casts doubt."""
+        text = self.head().select(pl.col(pl.String))
+        marks = decimal_marks(cell for column in text for cell in column.drop_nulls())
+        return "." if marks in (".", "point") else ""
+
+
+class TextPart(Part):
+    """A table of text that is held in memory, with each row's line in its file."""
+
+    def __init__(
+        self, name: str, cells: pl.DataFrame, lines: Sequence[int], unit: str = "line"
+    ) -> None:
+        self.name, self.columns, self.estimated_rows = name, tuple(cells.columns), cells.height
+        self._cells, self._lines, self._unit = cells, lines, unit
+
+    def frame(self, names: Sequence[str]) -> pl.DataFrame:
+        return self._cells[list(names)]
+
+    def where(self, row: int) -> str:
+        return f"{self.name}, {self._unit} {self._lines[row]}"
+
+
+class Lazy(Part):
+    """A typed Polars query, of which only the columns asked for are collected."""
+
+    def __init__(self, name: str, query: Callable[[], pl.LazyFrame], kind: str) -> None:
+        self.name, self._query, self._kind = name, query, kind
+        with damage(name, kind):
+            self._schema = query().collect_schema()
+        self.columns = tuple(self._schema)
+        orders = {name: declared_order(dtype) for name, dtype in self._schema.items()}
+        self.declared = {name: order for name, order in orders.items() if order}
+
+    @cached_property
+    def estimated_rows(self) -> int:  # type: ignore[override]
+        with damage(self.name, self._kind):
+            return int(self._query().select(pl.len()).collect().item())
+
+    def frame(self, names: Sequence[str]) -> pl.DataFrame:
+        with damage(self.name, self._kind):
+            return self._query().select(map(column, names)).collect()
+
+    def head(self) -> pl.DataFrame:
+        with damage(self.name, self._kind):
+            return self._query().head(SAMPLE_ROWS).collect()
+
+    def scan(self, names: Sequence[str], numbers: Collection[str]) -> pl.LazyFrame | None:
+        if any(self._schema[name].is_nested() for name in names) or not all(
+            self._schema[name].is_numeric() or self._schema[name] == pl.Boolean for name in numbers
+        ):
+            return None
+        return self._query().select(map(column, names))
+
+
+def declared_order(dtype: Any) -> tuple[str, ...]:
+    """The classes of a Polars Enum or of an ordered pandas categorical."""
+    if isinstance(dtype, pl.Enum) or getattr(dtype, "ordered", False):
+        return tuple(map(cell_text, dtype.categories))
+    return ()
+
+
+def text_frame(columns: Sequence[str], rows: Sequence[Sequence[str | None]]) -> pl.DataFrame:
+    return pl.DataFrame(rows, schema=dict.fromkeys(columns, pl.String), orient="row")
+
+
+def column(name: str) -> pl.Expr:
+    """The column of this name. Given "*" or "^a$", `pl.col` would take it for a pattern."""
+    if name == "*" or (name.startswith("^") and name.endswith("$")):
+        return pl.col(f"^{pl.escape_regex(name)}$")
+    return pl.col(name)
+
+
+@contextmanager
+def damage(name: str, kind: str) -> Iterator[None]:
+    """Turn Polars' refusal of a file into ours."""
+    try:
+        yield
+    except POLARS_ERRORS as error:
+        cause = printable(str(error).partition("\n")[0][:200])
+        raise InputError(f"{name} cannot be read as {kind} ({cause}). Export it again.") from None

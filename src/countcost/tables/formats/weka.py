@@ -1,0 +1,104 @@
+"""The predictions that Weka prints with -p, or with -classifications as plain text or CSV."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from countcost.core.errors import InputError, Notice, listing, quote
+from countcost.core.labels import MAX_CLASSES
+from countcost.tables.formats.part import Part, TextPart, text_frame
+from countcost.tables.sources import Source, as_utf8
+
+_HEADER = r"[ \t]*inst#[ ,\t]+actual[ ,\t]+predicted[ ,\t]+error"
+BEGINS = rb"(?s)(?:.*[\r\n])??" + _HEADER.replace("*", "*+", 1).encode()
+
+# Plain text gives a label this many characters, with its number, and cuts off the rest.
+_LABEL_WIDTH = 10
+_LABEL = r"(\?|[0-9]{1,4}:.{0,100}?)"
+_PLAIN = re.compile(rf"[0-9]+\s++{_LABEL}\s++{_LABEL}\s++(?:\+\s++)?([-*?0-9.,E]++)(?:\s++\(.*\))?")
+_PROBABILITY = re.compile(r"\*?[0-9]{1,3}(\.[0-9]+)?(E-[0-9]{1,3})?|\?")
+
+
+def read(source: Source) -> Part:
+    """The columns `actual` and `predicted` and, given -distribution, `p_CLASS` for each class."""
+    spelt: dict[int, str] = {}
+    rows: list[tuple[int, list[int | None], list[str]]] = []
+    for number, labels, shares in _rows(as_utf8(source)):
+        place = f"{source.name}, line {number}"
+        rows.append((number, [_class_number(label, spelt, place) for label in labels], shares))
+        width = len(rows[0][2])
+        if len(shares) != width or 0 < width < max(spelt, default=0) or width > MAX_CLASSES:
+            raise InputError(
+                f"In {place} does not have one probability for each class. "
+                "Save Weka's output again, unedited."
+            )
+    count = max([*spelt, len(rows[0][2]) if rows else 0])
+    # A class that never occurs has only its number, and cut labels can come out the same.
+    names = [spelt.get(index, f"class_{index}") for index in range(1, count + 1)]
+    uses = Counter(names)
+    names = [n if uses[n] == 1 else f"{index}:{n}" for index, n in enumerate(names, start=1)]
+    columns = ["actual", "predicted", *(f"p_{name}" for name in names if rows[0][2])]
+    if len(set(columns)) < len(columns):
+        raise InputError(f"The classes of {source.name} cannot be told apart. Rename them.")
+    cells = [
+        [*(names[index - 1] if index else None for index in indices), *shares]
+        for _, indices, shares in rows
+    ]
+    part = TextPart(source.name, text_frame(columns, cells), [number for number, _, _ in rows])
+    part.declared = {"actual": tuple(names), "predicted": tuple(names)}
+    if cut := [name for index, name in spelt.items() if len(f"{index}:{name}") == _LABEL_WIDTH]:
+        message = f"Weka cuts long labels short, and may have cut {listing(cut)}."
+        part.notices = (Notice("labels_truncated", f"{message} Name them so in any costs."),)
+    return part
+
+
+def _rows(source: Source) -> Iterator[tuple[int, list[str], list[str]]]:
+    """Each row's line, its two labels, and its probabilities if there is one for every class."""
+    header, ended = "", False
+    for number, line in enumerate(map(str.strip, source.lines()), start=1):
+        place = f"{source.name}, line {number}"
+        if re.match(_HEADER, line):
+            if header:
+                raise InputError(
+                    f"In {place} starts a second table of predictions. Keep only one: usually "
+                    "that from cross-validation or from the test data."
+                )
+            header = line
+        elif header and line.startswith("==="):
+            ended = True
+        elif header and line and not ended:
+            labels, shares = _split(line, header)
+            if len(labels) != 2 or not shares or not all(map(_PROBABILITY.fullmatch, shares)):
+                raise InputError(
+                    f"In {place} is not one of Weka's predictions of a class: {quote(line)}. "
+                    "Save the output of -p 0 -distribution, unedited."
+                )
+            whole = "distribution" in header
+            yield number, labels, [share.lstrip("*") for share in shares if whole]
+
+
+def _split(line: str, header: str) -> tuple[list[str], list[str]]:
+    if not header.startswith("inst#,actual"):
+        match = _PLAIN.fullmatch(line)
+        return ([match[1], match[2]], match[3].split(",")) if match else ([], [])
+    try:
+        cells = next(csv.reader([line], quotechar="'", escapechar="\\"))
+    except csv.Error:
+        return [], []
+    attributes = len([name for name in header.split(",")[5:] if name])
+    return cells[1:3], cells[4 : len(cells) - attributes]
+
+
+def _class_number(label: str, spelt: dict[int, str], place: str) -> int | None:
+    """The number in "2:bad", which must always come with the same name; None for "?"."""
+    number, _, name = label.partition(":")
+    if "?" in (label, name):
+        return None
+    index = int(number) if re.fullmatch("[0-9]{1,4}", number) else 0
+    if not 0 < index <= MAX_CLASSES or not name.strip() or spelt.setdefault(index, name) != name:
+        raise InputError(
+            f"In {place} has the label {quote(label)}, which does not fit the numbered classes "
+            "of the other rows. Save Weka's output again, unedited."
+        )
+    return index

@@ -1,0 +1,93 @@
+"""Header rows: finding one under a title, naming its columns, and looking a name up."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from countcost.core.errors import InputError, listing, quote, suggest
+
+MAX_COLUMNS = 20_000
+
+_NUMERIC = re.compile(r"\s*[-+]?[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?\s*")
+
+
+def has_number(row: Sequence[str]) -> bool:
+    return any(_NUMERIC.fullmatch(cell) for cell in row)
+
+
+def find_header(rows: Sequence[Sequence[str]], lines: Sequence[int]) -> int:
+    """Which of a table's first rows, none of them blank, is its header.
+
+    It is the first that names every well-filled column, bar an index column on the left.
+    A wrong choice cannot give a wrong figure: the columns asked for would not be found.
+
+    >>> find_header([["Results", ""], ["actual", "score"], ["a", "1"], ["b", "0"]], [1, 2, 3, 4])
+    1
+    """
+    filled = [{j for j, cell in enumerate(row) if cell.strip()} for row in rows]
+    tally = Counter(j for row in filled for j in row)
+    used = sorted(j for j, count in tally.items() if 2 * count >= len(rows))
+    full = [i for i, row in enumerate(filled) if row.issuperset(used[1:] or used)]
+    if not full:
+        return 0
+    first = full[0]
+    if has_number(rows[first]):
+        # That may be data, under a header that leaves some columns unnamed.
+        named = [i for i in range(first) if len(filled[i]) > 1 and not has_number(rows[i])]
+        if named:
+            return named[-1]
+    if len(full) > 2:
+        # A title can have as many commas as the header. The blank line after it tells.
+        second, third = full[1:3]
+        apart = lines[second] - lines[first] > 1 and lines[third] - lines[second] == 1
+        if apart and not has_number(rows[second]) and has_number(rows[third]):
+            return second
+    return first
+
+
+def column_names(header: Sequence[str], place: str) -> tuple[str, ...]:
+    """The header's names, trimmed. The third column, if it has none, is "unnamed_3"."""
+    if len(header) > MAX_COLUMNS:
+        raise InputError(
+            f"In {place}, there are {len(header):,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Keep only the columns that are needed."
+        )
+    names = tuple(cell.strip() or f"unnamed_{j}" for j, cell in enumerate(header, start=1))
+    twice = [name for name, count in Counter(names).items() if count > 1]
+    if twice:
+        raise InputError(
+            f"In {place}, more than one column is named {listing(twice)}. "
+            "Start the table with a header that gives each column its own name."
+        )
+    return names
+
+
+def column_key(name: str) -> str:
+    """What is left of a name once case, stray spaces and Unicode form are gone."""
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+    return " ".join(folded.replace("\u200b", "").replace("\ufeff", "").split())
+
+
+def matching_columns(name: str, columns: Sequence[str]) -> list[str]:
+    """The column of exactly this name, or else all those that share its key."""
+    if name in columns:
+        return [name]
+    key = column_key(name)
+    return [column for column in columns if column_key(column) == key]
+
+
+def find_column(name: str, columns: Sequence[str], table: str) -> str:
+    """The column that `name` means, or a refusal that suggests the nearest."""
+    matches = matching_columns(name, columns)
+    if len(matches) > 1:
+        raise InputError(
+            f"In {table}, the column {quote(name)} could be any of {listing(matches)}. "
+            "Spell it exactly as one of them."
+        )
+    if not matches:
+        hint = " The first row must name the columns." if has_number(columns) else ""
+        raise InputError(
+            f"There is no column {quote(name)} in {table}. {suggest(name, columns)}{hint}"
+        )
+    return matches[0]

@@ -1,0 +1,262 @@
+"""One face for every table, whether it is a file, many files or a data frame."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from countcost.core.errors import InputError, listing, printable, quote
+from countcost.core.labels import Labels
+from countcost.core.types import Bools, Floats
+from countcost.tables import totals
+from countcost.tables.arrays import named, to_labels, to_numbers
+from countcost.tables.columns import Columns, Marks, complete_columns
+from countcost.tables.formats import SUFFIXES, frames, read_part
+from countcost.tables.formats.part import Part, column
+from countcost.tables.headers import find_column, matching_columns
+from countcost.tables.series import series_feature
+from countcost.tables.sources import find_files, open_source, reading
+
+
+def open_table(source: Any, *, sheet: str | None = None) -> "Table":
+    """Open a local file, folder or glob, standard input ("-"), a data frame or a dict of columns.
+
+    >>> table = open_table({"Actual ": ["bad", "good"], "score": ["0,9", "0,2"]})
+    >>> table.read(["actual"], ["score"]).numbers["score"].tolist()
+    [0.9, 0.2]
+    """
+    if not isinstance(source, str | os.PathLike):
+        if sheet is not None:
+            raise InputError("Only the path of a workbook takes a sheet. Omit sheet=.")
+        return source if isinstance(source, Table) else Table("the table", [frames.read(source)])
+    text = os.fsdecode(source)
+    with reading(printable(text)):
+        files = find_files(text, SUFFIXES)
+        parts = [read_part(open_source(file), sheet) for file in files]
+    name = parts[0].name if files == [text] else printable(text)
+    return Table(name, parts, [Path("/dev/stdin" if file == "-" else file) for file in files])
+
+
+class Table:
+    """Rows under named columns. Use `open_table` to get one."""
+
+    def __init__(self, name: str, parts: Sequence[Part], paths: Sequence[Path] = ()) -> None:
+        self.name, self.paths, self._parts = name, tuple(paths), parts
+        first = parts[0]
+        self.columns = tuple(name for name in first.columns if name not in first.padding)
+        # For each part, its own spelling of each column.
+        self._spellings = [self._match(part) for part in parts]
+
+    def _match(self, part: Part) -> dict[str, str]:
+        own = [name for name in part.columns if name not in part.padding]
+        if tuple(own) == self.columns:
+            return {name: name for name in own}
+        found = {name: m[0] for name in self.columns if len(m := matching_columns(name, own)) == 1}
+        odd = [name for name in self.columns if name not in found]
+        odd += [name for name in own if name not in found.values()]
+        if odd or len(own) != len(found):
+            raise InputError(
+                f"{part.name} and {self._parts[0].name} do not have the same columns: they differ "
+                f"in {listing(odd)}. Give only files with the same columns."
+            )
+        return found
+
+    @property
+    def estimated_rows(self) -> int:
+        """About how many rows there are; for CSV this is judged from the first few."""
+        return sum(part.estimated_rows for part in self._parts)
+
+    @property
+    def style(self) -> tuple[str, Marks]:
+        """The separator and the decimal mark, for writing a table like this one."""
+        return self._parts[0].separator, self._parts[0].marks
+
+    def has(self, name: str) -> bool:
+        return bool(matching_columns(str(name), self.columns))
+
+    def find(self, name: str) -> str:
+        """The table's spelling of a name, forgiving case, stray spaces and Unicode form."""
+        return find_column(str(name), self.columns, self.name)
+
+    def declared_classes(self, column: str) -> tuple[str, ...] | None:
+        """The classes in the order that ARFF, Weka's output or an ordered category declares."""
+        name = self.find(column)
+        pairs = zip(self._parts, self._spellings, strict=True)
+        orders = {part.declared.get(own[name]) for part, own in pairs}
+        return orders.pop() if len(orders) == 1 else None
+
+    @cached_property
+    def _checked(self) -> list[tuple[Part, dict[str, str]]]:
+        with reading(self.name):
+            for part in self._parts:
+                totals.check_named_totals(part)
+        return list(zip(self._parts, self._spellings, strict=True))
+
+    def read(
+        self, labels: Sequence[str], numbers: Sequence[str], *, drop_missing: bool = False
+    ) -> Columns:
+        """These columns, checked, under the names as they are given here."""
+        found = {name: self.find(name) for name in [*labels, *numbers]}
+        pieces = []
+        for part, own in self._checked:
+            with reading(part.name):
+                piece = _read(part, {n: own[found[n]] for n in found}, labels, numbers)
+            pieces += [(part, piece)] if piece.rows else []
+        if not pieces:
+            raise self._no_rows()
+        parts = [part for part, _ in pieces]
+        starts = np.cumsum([0, *(piece.rows for _, piece in pieces)])
+
+        def locate(row: int) -> str:
+            part, at = _place(parts, starts, row)
+            return part.where(at)
+
+        def describe_gap(name: str, row: int) -> str:
+            part, at = _place(parts, starts, row)
+            own = self._spellings[self._parts.index(part)][found[name]]
+            cell = part.frame([own]).to_series()[at]
+            shown = f": it holds {quote(cell)}" if isinstance(cell, str) and cell.strip() else ""
+            return (
+                f"has no value{shown}. Fill it in, or drop incomplete rows with --drop-missing "
+                "(drop_missing=True in Python)."
+            )
+
+        def check_dropped(dropped: Bools) -> None:
+            for part, mask in zip(parts, np.split(dropped, starts[1:-1]), strict=True):
+                if drop_missing and mask.any():
+                    totals.check_dropped_rows(part, mask)
+
+        return complete_columns(
+            {name: _join_labels([piece.labels[name] for _, piece in pieces]) for name in labels},
+            {name: _join_numbers([piece.numbers[name] for _, piece in pieces]) for name in numbers},
+            int(starts[-1]),
+            locate,
+            drop_missing=drop_missing,
+            describe_gap=describe_gap,
+            check_dropped=check_dropped,
+            notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+        )
+
+    def frame(self) -> pl.DataFrame:
+        """Every row and column, in order. Cells of text files stay text, as they were written."""
+        return self._stack([self._frame(part, own) for part, own in self._checked])
+
+    def features(self) -> pl.DataFrame:
+        """Every column as Float64 if all its values are numbers, or else as String.
+
+        A missing value is null. A column with declared classes is always String.
+        """
+        pieces = [(part, self._frame(part, own)) for part, own in self._checked]
+        typed = {}
+        for name in self.columns:
+            nominal = self.declared_classes(name) is not None
+            kinds = [_feature(part, text[name], nominal) for part, text in pieces]
+            if len({values.dtype for values in kinds}) > 1:
+                kinds = [_feature(part, text[name], True) for part, text in pieces]
+            typed[name] = pl.concat(kinds)
+        return self._stack([pl.DataFrame(typed)])
+
+    def scan(self, labels: Sequence[str], numbers: Sequence[str]) -> pl.LazyFrame | None:
+        """These columns, lazily; None where they need the cleaning that `read` does in memory.
+
+        Numbers are Float64, even if they are asked for as labels too, and labels keep the file's
+        type. Ragged and totals rows are refused here. A missing or infinite value is null, and
+        text that is no number is null or makes Polars raise; `read` then explains it.
+        """
+        found = {name: self.find(name) for name in [*labels, *numbers]}
+        queries = []
+        for part, own in self._checked:
+            names = list(dict.fromkeys(own[name] for name in found.values()))
+            query = part.scan(names, {own[found[name]] for name in numbers})
+            if query is None:
+                return None
+            types = query.collect_schema()
+            queries.append(
+                query.select(
+                    _nulled(
+                        column(own[name]), pl.Float64() if n in numbers else types[own[name]]
+                    ).alias(n)
+                    for n, name in found.items()
+                )
+            )
+        if any(query.collect_schema() != queries[0].collect_schema() for query in queries):
+            return None
+        return pl.concat(queries)
+
+    def _frame(self, part: Part, own: dict[str, str]) -> pl.DataFrame:
+        with reading(part.name):
+            cells = part.frame(part.columns)
+        renamed = {spelling: name for name, spelling in own.items()}
+        return pl.DataFrame(
+            {
+                renamed.get(values.name, values.name): values
+                for values in cells
+                if values.name in renamed or (values.str.strip_chars() != "").any()
+            }
+        )
+
+    def _stack(self, pieces: list[pl.DataFrame]) -> pl.DataFrame:
+        try:
+            whole = pl.concat(pieces, how="diagonal_relaxed") if len(pieces) > 1 else pieces[0]
+        except pl.exceptions.PolarsError:
+            raise InputError(
+                f"The files of {self.name} give one column different types. Make them agree."
+            ) from None
+        if whole.is_empty():
+            raise self._no_rows()
+        return whole
+
+    def _no_rows(self) -> InputError:
+        return InputError(f"There are no rows under the header of {self.name}. Give at least one.")
+
+
+def _read(
+    part: Part, own: dict[str, str], labels: Sequence[str], numbers: Sequence[str]
+) -> Columns:
+    """One part's columns, with their gaps still in them."""
+    only_numbers = {own[name] for name in numbers} - {own[name] for name in labels}
+    cells = part.cells(list(dict.fromkeys(own.values())) or part.columns[:1], only_numbers)
+    rows = len(next(iter(cells.values())))
+    if not rows:
+        return Columns(0, {}, {})
+    coded = {name: to_labels(cells[own[name]], own[name]) for name in labels}
+    marks = partial(getattr, part, "marks")
+    parsed = {name: to_numbers(cells[own[name]], own[name], part.where, marks) for name in numbers}
+    totals.check_read_rows({own[name]: coded[name] for name in labels}, parsed, part.where)
+    return Columns(rows, coded, parsed)
+
+
+def _place(parts: Sequence[Part], starts: Any, row: int) -> tuple[Part, int]:
+    index = int(np.searchsorted(starts, row, side="right")) - 1
+    return parts[index], row - int(starts[index])
+
+
+def _join_labels(pieces: list[Labels]) -> Labels:
+    if len(pieces) == 1:
+        return pieces[0]
+    names = [name for piece in pieces for name in piece.names]
+    offsets = np.cumsum([0, *(len(piece.names) for piece in pieces[:-1])], dtype=np.int32)
+    codes = [piece.codes + offset for piece, offset in zip(pieces, offsets, strict=True)]
+    return named(np.concatenate(codes), names)
+
+
+def _join_numbers(pieces: list[Floats]) -> Floats:
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+
+def _feature(part: Part, values: pl.Series, nominal: bool) -> pl.Series:
+    return series_feature(values, part.where, part.marks, nominal=nominal)
+
+
+def _nulled(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """The values as this type, with null for whatever `read` would refuse."""
+    if dtype.is_float():
+        values = values.cast(dtype, strict=False)
+        return pl.when(values.is_finite()).then(values)
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return pl.when(values.cast(pl.String).str.strip_chars() != "").then(values)
+    return values
