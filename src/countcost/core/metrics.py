@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from countcost.core.ops import NUMPY, Ops
-from countcost.core.tally import Cells, Tally, mean_of_defined, over_classes, tally
+from countcost.core.tally import Cells, Tally, over_classes, tally
 from countcost.core.types import Column, Floats
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def average(rate: Callable[[Cells], Any], kind: str, t: Tally) -> Any:
     """A per-class metric averaged. Classes for which it is undefined are left out."""
     if kind == "micro":
         return rate(t.pooled)
-    return mean_of_defined(rate(t.each), t.actual if kind == "weighted" else 1.0)
+    return t.means(rate)[int(kind == "weighted")]
 
 
 def _averaged(name: str, title: str, rate: Callable[[Cells], Any]) -> list[Metric]:
@@ -106,13 +106,9 @@ def _ratio(top: Any, bottom: Any) -> Any:
     return top / bottom + 0 / bottom
 
 
-def _kappa(t: Tally) -> Any:
-    return t.agreement / over_classes(t.actual * (t.each.fn + t.each.tn))
-
-
 def _weighted_kappa(t: Tally, power: int) -> Any:
     if len(t.actual) == 2:
-        return _kappa(t)
+        return t.kappa
     places = np.arange(len(t.actual), dtype=np.float64)
     distance = abs(places[:, None] - places) ** power
     observed = np.einsum("...ij,ij->...", t.counts, distance) * over_classes(t.actual)
@@ -143,7 +139,7 @@ _DECLARED = [
     _declare("balanced_accuracy", "Balanced accuracy", "mean recall of the classes that occur",
              lambda t: average(_recall, "macro", t)),
     _declare("kappa", "Kappa", "(correct - random correct) / (cases - random correct)",
-             _kappa, "Cohen's kappa", "Heidke skill score", low=-1.0),
+             attrgetter("kappa"), "Cohen's kappa", "Heidke skill score", low=-1.0),
     _declare("kappa_linear", "Kappa, linear",
              "1 - distance / random distance, in steps along the classes' order",
              lambda t: _weighted_kappa(t, 1), low=-1.0),

@@ -52,7 +52,8 @@ def expected_max_profit(
         if abs((total := math.fsum(distribution.values())) - 1) > 1e-9:
             raise InputError(f"The probabilities add up to {total:.12g}. Make them add up to 1.")
         return _mix([(p, _certain(ranking, gains(value))) for value, p in distribution.items()])
-    if not all(hasattr(distribution, name) for name in ("pdf", "cdf", "ppf", "mean")):
+    # SciPy's families can be called, and the distributions frozen from them cannot.
+    if callable(distribution) or not hasattr(getattr(distribution, "dist", None), "pdf"):
         raise InputError(
             "Give the distribution as {value: probability}, or as a frozen continuous SciPy "
             "distribution such as scipy.stats.gamma(5)."

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from countcost.core import threads
-from countcost.core.confusion import Confusion
-from countcost.core.costs import Costs, bind, constant_matrix, flagging_action
+from countcost.core.confusion import Confusion, bind_to_counts
+from countcost.core.costs import Costs, constant_matrix, flagging_action
 from countcost.core.cuts import Cut, find_cut
 from countcost.core.errors import InputError, listing, quote
-from countcost.core.sorting import gather, run_starts, sort_rows, sorted_keys
-from countcost.core.sweep import Points, Side, Sweep
+from countcost.core.sorting import gather, sort_rows, sorted_keys
+from countcost.core.sweep import Points, Side, Sweep, positives_within, spread_points
 from countcost.core.types import Bools, Floats
 
 if TYPE_CHECKING:
@@ -232,13 +232,14 @@ def rank(
     """Rank checked rows. A row of weight 0 counts for nothing, and gives no threshold."""
     if weights is None:
         return Ranking(tuple(classes), Sweep(*map(Side, sorted_keys(is_positive, scores))))
-
-    def side(chosen: Bools) -> tuple[Side, float]:
-        rows = np.flatnonzero(chosen & (weights > 0))
-        order, keys = sort_rows(scores.take(rows))
-        return _side(keys, gather(weights.take(rows), order))
-
-    return _from_sides(classes, *threads.each(side, [is_positive, ~is_positive], len(scores)))
+    if not weights.all():
+        rows = np.flatnonzero(weights)
+        is_positive, scores, weights = is_positive[rows], scores[rows], weights[rows]
+    order, keys = sort_rows(scores, first=is_positive)
+    ordered, split = gather(weights, order), int(np.count_nonzero(is_positive))
+    halves = [slice(split), slice(split, None)]
+    sides = threads.each(lambda half: _side(keys[half], ordered[half]), halves, len(keys))
+    return _from_sides(classes, *sides)
 
 
 def from_counts(
@@ -282,7 +283,7 @@ def cheapest_cut(ranking: Ranking, matrix: ArrayLike, most: float | None = None)
 
 def flagging_matrix(ranking: Ranking, costs: Costs) -> Floats:
     """Constant two-action costs as `[[tp, fn], [fp, tn]]`."""
-    bound = bind(costs, ranking.classes, ranking.positive)
+    bound = bind_to_counts(costs, ranking.classes, ranking.positive)
     if len(bound.actions) != 2:
         raise InputError(
             f"One threshold chooses between two actions, but the costs have "
@@ -303,16 +304,7 @@ def flagged_at(ranking: Ranking, thresholds: Floats) -> tuple[Floats, Floats]:
 def positives_at_depth(ranking: Ranking, depths: Floats) -> Floats:
     """The positives within each depth, equal scores shared pro rata."""
     wanted = np.asarray(depths, dtype=np.float64) * (ranking.positives + ranking.negatives)
-    steps, (positive_unit, negative_unit) = ranking._sweep.steps, ranking._units
-    if not len(steps.keys):
-        return np.zeros_like(wanted)
-    ends = steps.tp * positive_unit + steps.fp * negative_unit
-    step = np.minimum(ends.searchsorted(wanted), len(ends) - 1)
-    before, after = steps.tp_above[step] * positive_unit, steps.tp[step] * positive_unit
-    start = before + steps.fp_above[step] * negative_unit
-    with np.errstate(invalid="ignore", divide="ignore"):
-        partway = before + np.maximum(wanted - start, 0) * ((after - before) / (ends[step] - start))
-    return np.where(wanted >= ends[step], after, np.fmin(partway, after))
+    return positives_within(ranking._sweep, ranking._units, wanted)
 
 
 def sample_points(ranking: Ranking, most: int = 2000) -> Points:
@@ -320,21 +312,7 @@ def sample_points(ranking: Ranking, most: int = 2000) -> Points:
 
     The hull is never thinned, so it alone can exceed `most`.
     """
-    sweep = ranking._sweep
-    sides = [side for side in (sweep.positives, sweep.negatives) if len(side.keys)]
-    firsts = [run_starts(side.keys) for side in sides]
-    if all(np.count_nonzero(first) < most for first in firsts):
-        distinct = [side.keys[first] for side, first in zip(sides, firsts, strict=True)]
-        keys = np.unique(np.concatenate([[-np.inf], *distinct]))
-        if len(keys) <= most:
-            return _weighted(ranking, sweep.at(0.0 - keys))
-    chosen = [-sweep.hull.thresholds]
-    shares = np.linspace(0, 1, max(most - len(chosen[0]), 0) // 2, endpoint=False)
-    for side in sides:
-        reach = shares * side.total
-        places = reach if side.running is None else side.running.searchsorted(reach, "right") - 1
-        chosen.append(side.keys[places.astype(np.intp)])
-    return _weighted(ranking, sweep.at(0.0 - np.unique(np.concatenate(chosen))))
+    return _weighted(ranking, spread_points(ranking._sweep, most))
 
 
 def _side(keys: Floats, weights: Floats) -> tuple[Side, float]:

@@ -5,6 +5,7 @@ as NumPy's sort and search need. `0.0 - score` also turns -0.0 into 0.0.
 """
 
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,41 +33,50 @@ def sorted_keys(is_positive: Bools, scores: Floats) -> tuple[Floats, Floats]:
         np.subtract(0.0, values.compress(~chosen), out=rest)
 
     threads.each(split, range(len(blocks)), rows)
-    threads.each(np.ndarray.sort, [positives, negatives], rows)
+    _sort([positives, negatives])
     return positives, negatives
 
 
-def sort_rows(scores: Floats) -> tuple[_Rows, Floats]:
+def sort_rows(scores: Floats, first: Bools | None = None) -> tuple[_Rows, Floats]:
     """The row numbers by descending score, equal scores in row order, and their keys.
+
+    The rows marked `first` are sorted apart from the rest, and come before them.
 
     A value sort is several times faster than `argsort`, so each key's high bits and its row
     number are sorted as one integer. The few runs whose high bits collide are then repaired.
     """
-    rows = len(scores)
+    scores, rows = np.ascontiguousarray(scores, dtype=np.float64), len(scores)
     order, keys = np.empty(rows, dtype=np.int64), np.empty(rows)
     if not rows:
         return order, keys
     row_bits = (rows - 1).bit_length()
-    packed = _pack(scores, row_bits)
-    packed.sort()
+    packed = _pack(scores, first, row_bits)
+    _sort([packed])
 
-    def gather(block: slice) -> None:
+    def unpack(block: slice) -> None:
         np.bitwise_and(packed[block].view(np.int64), (1 << row_bits) - 1, out=order[block])
-        np.subtract(0.0, scores.take(order[block]), out=keys[block])
+        # With any mode but "raise", `take` writes straight to `out`.
+        scores.take(order[block], out=keys[block], mode="clip")
+        np.subtract(0.0, keys[block], out=keys[block])
 
-    threads.each_block(gather, rows)
-    _repair(packed, row_bits, order, keys)
+    threads.each_block(unpack, rows)
+    if first is None:
+        # The halves are repaired side by side, so no run may straddle them.
+        split = int(packed.searchsorted(packed[rows // 2] >> row_bits << row_bits))
+    else:
+        split = int(np.count_nonzero(first))
+    halves = [slice(split), slice(split, rows)]
+    threads.each(
+        lambda half: _repair(packed[half], row_bits, order[half], keys[half]), halves, rows
+    )
     return order, keys
 
 
 def gather(values: Floats, order: _Rows) -> Floats:
     """`values[order]`, on threads: most of its time is spent waiting for memory."""
-    taken = np.empty(len(order))
-
-    def take(block: slice) -> None:
-        taken[block] = values.take(order[block])
-
-    threads.each_block(take, len(order))
+    # `take` would copy a strided or narrower array once for every block.
+    source, taken = np.ascontiguousarray(values, dtype=np.float64), np.empty(len(order))
+    threads.each_block(lambda part: source.take(order[part], None, taken[part], "clip"), len(order))
     return taken
 
 
@@ -93,6 +103,18 @@ def sums_by_score(scores: Floats, columns: list[Floats]) -> tuple[Floats, list[F
     return np.subtract(0.0, keys, out=keys), sums
 
 
+def _sort(arrays: list[NDArray[Any]]) -> None:
+    """Sort each array in place. Large ones are first cut at their median, to share the work."""
+    rows = sum(map(len, arrays))
+    parts = sorted(arrays, key=len)
+    while len(parts[-1]) > max(threads.THREADED, 1.3 * rows / threads.WORKERS):
+        largest = parts.pop()
+        middle = len(largest) // 2
+        largest.partition(middle)
+        parts = sorted([*parts, largest[:middle], largest[middle:]], key=len)
+    threads.each(np.ndarray.sort, parts[::-1], rows)
+
+
 def _ordinals(scores: Floats) -> _Packed:
     """Integers in the same order as the keys of the scores."""
     bits = np.subtract(0.0, scores, dtype=np.float64).view(np.int64)
@@ -102,10 +124,10 @@ def _ordinals(scores: Floats) -> _Packed:
     return bits.view(np.uint64)
 
 
-def _pack(scores: Floats, row_bits: int) -> _Packed:
+def _pack(scores: Floats, first: Bools | None, row_bits: int) -> _Packed:
     # Counting from the lowest key keeps more bits of scores that crowd into a narrow range.
     low, high = _ordinals(np.array([scores.max(), scores.min()]))
-    dropped = max(0, int(high - low).bit_length() + row_bits - 64)
+    dropped = max(0, int(high - low).bit_length() + row_bits + (first is not None) - 64)
     packed = np.empty(len(scores), dtype=np.uint64)
 
     def pack(block: slice) -> None:
@@ -113,6 +135,8 @@ def _pack(scores: Floats, row_bits: int) -> _Packed:
         part -= low
         part >>= dropped
         part <<= row_bits
+        if first is not None:
+            part |= np.left_shift(~first[block], 63, dtype=np.uint64)
         np.bitwise_or(part, np.arange(block.start, block.stop, dtype=np.uint64), out=packed[block])
 
     threads.each_block(pack, len(scores))

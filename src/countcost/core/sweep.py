@@ -142,6 +142,49 @@ class Sweep:
         return Points(thresholds, fp, tp)
 
 
+def positives_within(sweep: Sweep, units: tuple[float, float], wanted: Floats) -> Floats:
+    """The positives among the top `wanted` cases. `units` scales the positives and negatives."""
+    steps, (positive_unit, negative_unit) = sweep.steps, units
+    if not len(steps.keys):
+        return np.zeros_like(wanted)
+
+    def reach(step: Ints) -> Floats:
+        return steps.tp[step] * positive_unit + steps.fp[step] * negative_unit
+
+    # Bisect for the first step that reaches each depth, or else the last one.
+    step, last = np.zeros(wanted.shape, dtype=np.intp), np.full(wanted.shape, len(steps.keys) - 1)
+    for _ in range(len(steps.keys).bit_length()):
+        middle = (step + last) // 2
+        short = reach(middle) < wanted
+        step, last = (
+            np.where(short, np.minimum(middle + 1, last), step),
+            np.where(short, last, middle),
+        )
+    before, after = steps.tp_above[step] * positive_unit, steps.tp[step] * positive_unit
+    start, end = before + steps.fp_above[step] * negative_unit, reach(step)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        partway = before + np.maximum(wanted - start, 0) * ((after - before) / (end - start))
+    return np.where(wanted >= end, after, np.fmin(partway, after))
+
+
+def spread_points(sweep: Sweep, most: int) -> Points:
+    """Every point if there are at most `most`; otherwise the hull and each class's quantiles."""
+    sides = [side for side in (sweep.positives, sweep.negatives) if len(side.keys)]
+    firsts = [run_starts(side.keys) for side in sides]
+    if all(np.count_nonzero(first) < most for first in firsts):
+        distinct = [side.keys[first] for side, first in zip(sides, firsts, strict=True)]
+        keys = np.unique(np.concatenate([[-np.inf], *distinct]))
+        if len(keys) <= most:
+            return sweep.at(0.0 - keys)
+    chosen = [-sweep.hull.thresholds]
+    shares = np.linspace(0, 1, max(most - len(chosen[0]), 0) // 2, endpoint=False)
+    for side in sides:
+        reach = shares * side.total
+        places = reach if side.running is None else side.running.searchsorted(reach, "right") - 1
+        chosen.append(side.keys[places.astype(np.intp)])
+    return sweep.at(0.0 - np.unique(np.concatenate(chosen)))
+
+
 def _distinct(side: Side) -> tuple[Floats, Floats]:
     """The distinct keys, and the weight before each of them and in all."""
     first = run_starts(side.keys)

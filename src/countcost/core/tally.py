@@ -1,6 +1,7 @@
 """Counting pairs of labels, and reading the counts as one class against the rest."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -33,6 +34,7 @@ class Tally:
     counts: Floats
     each: Cells
     positive: Cells
+    _means: dict[Callable[[Cells], Any], Any] = field(default_factory=dict)
 
     @cached_property
     def pooled(self) -> Cells:
@@ -52,6 +54,21 @@ class Tally:
         """The total times the correct count, less the same for a random predictor."""
         tp, fn, fp, tn = self.each
         return over_classes(tp * tn - fp * fn)
+
+    @cached_property
+    def kappa(self) -> Any:
+        return self.agreement / over_classes(self.actual * (self.each.fn + self.each.tn))
+
+    def means(self, rate: Callable[[Cells], Any]) -> Any:
+        """The plain mean and the mean by cases of a rate, over the classes that define it."""
+        if rate not in self._means:
+            values = rate(self.each)
+            # No rate is negative, so this turns just the NaNs into 0.
+            known, defined = np.fmax(values, 0.0), values >= 0
+            terms = np.array([known, known * self.actual, defined, defined * self.actual])
+            sums = np.add.reduce(terms, axis=1)
+            self._means[rate] = sums[:2] / sums[2:]
+        return self._means[rate]
 
 
 def count_pairs(
@@ -93,8 +110,3 @@ def tally(counts: Floats, positive: int | None) -> Tally:
 def over_classes(values: Any) -> Any:
     """The sum over the first axis."""
     return np.add.reduce(values)
-
-
-def mean_of_defined(values: Any, weights: Any = 1.0) -> Any:
-    """The weighted mean over the classes whose value is not NaN. No value may be negative."""
-    return over_classes(np.fmax(values, 0.0) * weights) / over_classes((values >= 0) * weights)

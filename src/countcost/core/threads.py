@@ -12,7 +12,7 @@ BLOCK = 1 << 16
 # Below this many rows, starting threads costs more than it saves.
 THREADED = 1 << 18
 # Beyond a few threads, memory is the limit.
-_WORKERS = min(os.cpu_count() or 1, 4)
+WORKERS = min(os.cpu_count() or 1, 4)
 
 
 def each(work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
@@ -21,7 +21,7 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> li
         return [work(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(_WORKERS) as pool:
+    with ThreadPoolExecutor(WORKERS) as pool:
         return list(pool.map(work, items))
 
 
