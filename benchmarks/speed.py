@@ -52,12 +52,11 @@ def cheapest_by_row(actual, scores, amounts):
     labels, numbers = columns.labels["actual"], columns.numbers
     positive = labels.codes == labels.names.index("1")
     missed = numbers["amounts"] * positive
-    flagging_adds = ALARM * ~positive - missed
+    nobody = missed.sum()
+    flagging_adds = np.subtract(np.int8(ALARM) * ~positive, missed, out=missed)
     thresholds, (adds,) = sums_by_score(numbers["scores"], [flagging_adds])
     best = np.cumsum(adds, out=adds).argmin()
-    if adds[best] >= 0:
-        return missed.sum(), math.inf
-    return missed.sum() + adds[best], thresholds[best]
+    return (nobody + adds[best], thresholds[best]) if adds[best] < 0 else (nobody, math.inf)
 
 
 def counts_and_kappa(actual, predicted):

@@ -178,8 +178,9 @@ def test_delong_matches_repeated_rows_compared_in_pairs(either_path, case):
         close(z, gaps[0].mean() / variance(gaps) ** 0.5)
 
 
-@given(st.lists(SCORES, min_size=1, max_size=60))
-def test_packed_sort_is_a_stable_sort(either_path, values):
+@given(st.lists(SCORES, min_size=1, max_size=60), st.booleans())
+def test_packed_sort_is_a_stable_sort(either_path, values, signed):
+    values = values if signed else [-value if value < 0 else value for value in values]
     scores = np.array(values)
     order, keys = sort_rows(scores)
     assert order.tolist() == sorted(range(len(values)), key=lambda row: -values[row])

@@ -45,6 +45,11 @@ def test_rounding_does_not_split_a_tie(actual, fn, fp):
     assert ranks.cheapest(Costs.binary(fn=fn * (1 + 1e-13), fp=fp)).threshold == 1
 
 
+def test_a_tie_deep_in_the_ranking_goes_to_the_higher_threshold():
+    ranks = from_counts(np.array([2.0, 1]), np.array([49.0, 2]), np.array([11.0, 1]))
+    assert ranks.cheapest(Costs.binary(fn=0.1, fp=-0.1, tn=-0.3)).threshold == 2
+
+
 def test_a_small_saving_counts_beside_large_shared_costs():
     ranks = ranked([1, 0, 1, 0], weights=[1e14, 1, 1, 1e14])
     assert ranks.cheapest(Costs.binary(fn=1.001, fp=1001, tn=1000)).threshold == 2

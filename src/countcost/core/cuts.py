@@ -37,14 +37,15 @@ def find_cut(sweep: Sweep, units: tuple[float, float], matrix: Floats, most: flo
         thresholds, tp, fp = _candidates(sweep.swapped, units[::-1], most)
     else:
         thresholds, fp, tp = _candidates(sweep, units, most)
-    lowest = (per_tp * tp + per_fp * fp).argmin()
     if (tp % 1).any() or (fp % 1).any():
         tp_error += _DRIFT * abs(per_tp)
         fp_error += _DRIFT * abs(per_fp)
-    # Differences from the minimum are free of the large costs that all thresholds share.
+    # Differences from a near-minimum are free of the large costs that its neighbours share.
+    near = (per_tp * tp + per_fp * fp).argmin()
+    lowest = (per_tp * (tp - tp[near]) + per_fp * (fp - fp[near])).argmin()
     more_tp, more_fp = tp - tp[lowest], fp - fp[lowest]
     excess = per_tp * more_tp + per_fp * more_fp
-    best = (excess <= excess.min() + tp_error * abs(more_tp) + fp_error * abs(more_fp)).argmax()
+    best = (excess <= tp_error * abs(more_tp) + fp_error * abs(more_fp)).argmax()
 
     positives, negatives = sweep.positives.total * units[0], sweep.negatives.total * units[1]
     hits, alarms = float(tp[best]) * units[0], float(fp[best]) * units[1]

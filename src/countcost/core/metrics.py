@@ -112,7 +112,8 @@ def _weighted_kappa(t: Tally, power: int) -> Any:
     places = np.arange(len(t.actual), dtype=np.float64)
     distance = abs(places[:, None] - places) ** power
     observed = np.einsum("...ij,ij->...", t.counts, distance) * over_classes(t.actual)
-    return 1 - observed / over_classes(t.actual * (distance @ t.predicted))
+    # Rounding can take perfect disagreement just below -1.
+    return np.maximum(1 - observed / over_classes(t.actual * (distance @ t.predicted)), -1.0)
 
 
 def _mcc(t: Tally) -> Any:

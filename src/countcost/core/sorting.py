@@ -26,11 +26,11 @@ def sorted_keys(is_positive: Bools, scores: Floats) -> tuple[Floats, Floats]:
 
     def split(number: int) -> None:
         block, start, stop = blocks[number], starts[number], starts[number + 1]
-        chosen, values = is_positive[block], scores[block]
-        # `compress` does not branch on each row, as indexing with a mask does.
-        np.subtract(0.0, values.compress(chosen), out=positives[start:stop])
+        chosen, keys = is_positive[block], np.subtract(0.0, scores[block], dtype=np.float64)
         rest = negatives[block.start - start : block.stop - stop]
-        np.subtract(0.0, values.compress(~chosen), out=rest)
+        # Indexing with a mask would branch on every row.
+        _take(keys, chosen.nonzero()[0], positives[start:stop])
+        _take(keys, (~chosen).nonzero()[0], rest)
 
     threads.each(split, range(len(blocks)), rows)
     _sort([positives, negatives])
@@ -55,8 +55,7 @@ def sort_rows(scores: Floats, first: Bools | None = None) -> tuple[_Rows, Floats
 
     def unpack(block: slice) -> None:
         np.bitwise_and(packed[block].view(np.int64), (1 << row_bits) - 1, out=order[block])
-        # With any mode but "raise", `take` writes straight to `out`.
-        scores.take(order[block], out=keys[block], mode="clip")
+        _take(scores, order[block], keys[block])
         np.subtract(0.0, keys[block], out=keys[block])
 
     threads.each_block(unpack, rows)
@@ -76,7 +75,7 @@ def gather(values: Floats, order: _Rows) -> Floats:
     """`values[order]`, on threads: most of its time is spent waiting for memory."""
     # `take` would copy a strided or narrower array once for every block.
     source, taken = np.ascontiguousarray(values, dtype=np.float64), np.empty(len(order))
-    threads.each_block(lambda part: source.take(order[part], None, taken[part], "clip"), len(order))
+    threads.each_block(lambda part: _take(source, order[part], taken[part]), len(order))
     return taken
 
 
@@ -103,6 +102,11 @@ def sums_by_score(scores: Floats, columns: list[Floats]) -> tuple[Floats, list[F
     return np.subtract(0.0, keys, out=keys), sums
 
 
+def _take(values: Floats, rows: _Rows, out: Floats) -> None:
+    # With any mode but "raise", `take` writes straight to `out`. No row is out of range.
+    values.take(rows, out=out, mode="clip")
+
+
 def _sort(arrays: list[NDArray[Any]]) -> None:
     """Sort each array in place. Large ones are first cut at their median, to share the work."""
     rows = sum(map(len, arrays))
@@ -125,14 +129,20 @@ def _ordinals(scores: Floats) -> _Packed:
 
 
 def _pack(scores: Floats, first: Bools | None, row_bits: int) -> _Packed:
+    top, bottom = scores.max(), scores.min()
     # Counting from the lowest key keeps more bits of scores that crowd into a narrow range.
-    low, high = _ordinals(np.array([scores.max(), scores.min()]))
+    low, high = _ordinals(np.array([top, bottom]))
     dropped = max(0, int(high - low).bit_length() + row_bits + (first is not None) - 64)
     packed = np.empty(len(scores), dtype=np.uint64)
 
     def pack(block: slice) -> None:
-        part = _ordinals(scores[block])
-        part -= low
+        if bottom < 0:
+            part = _ordinals(scores[block])
+            part -= low
+        else:
+            # The same in fewer passes: without a sign, the bits are already in order.
+            part = np.abs(scores[block]).view(np.uint64)
+            np.subtract(np.abs(top).view(np.uint64), part, out=part)
         part >>= dropped
         part <<= row_bits
         if first is not None:
