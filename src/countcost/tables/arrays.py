@@ -1,6 +1,7 @@
 """Columns from arrays, lists and series. Plain numeric arrays never touch Polars."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -178,8 +179,10 @@ def to_numbers(
         values = _unmasked(values)
         if values.dtype.kind in "biuf":
             return np.asarray(values, dtype=np.float64)
-        if values.dtype.kind == "O" and set(map(type, values)) <= {float, bool, type(None)}:
-            return np.asarray(values, dtype=np.float64)
+        if values.dtype.kind == "O" and set(map(type, values)) <= {float, int, bool, type(None)}:
+            # An integer too large for a float is refused below, by row.
+            with suppress(OverflowError):
+                return np.asarray(values, dtype=np.float64)
     from countcost.tables.series import series_numbers, text_series
 
     return series_numbers(

@@ -72,8 +72,11 @@ def _inline(text: str) -> Grid:
     rows = [re.split(r"\s*,\s*" if "," in line else r"\s+", line) for line in lines if line]
     matrices.check_size(rows, name)
     for cell in (cell for row in rows for cell in row):
-        if re.fullmatch("0[0-9]+", cell):
-            raise InputError(f"In {name}, {quote(cell)} is odd. Leave out thousands separators.")
+        if re.fullmatch("0[0-9]+|", cell):
+            raise InputError(
+                f"In {name}, {quote(cell)} is not a count. Put one comma between counts, and "
+                "leave out thousands separators."
+            )
     return Grid(name, rows, [f"{name}, row {i}" for i in range(1, len(rows) + 1)])
 
 

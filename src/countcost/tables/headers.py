@@ -37,12 +37,15 @@ def find_header(rows: Sequence[Sequence[str]], lines: Sequence[int]) -> int:
         named = [i for i in range(first) if len(filled[i]) > 1 and not has_number(rows[i])]
         if named:
             return named[-1]
-    if len(full) > 2:
-        # A title can have as many commas as the header. The blank line after it tells.
-        second, third = full[1:3]
-        apart = lines[second] - lines[first] > 1 and lines[third] - lines[second] == 1
-        if apart and not has_number(rows[second]) and has_number(rows[third]):
-            return second
+    # A title or a comment can have as many commas as the header. A blank line or a # tells.
+    for at in range(first + 1, len(rows) - 1):
+        if has_number(rows[at]) and not rows[at][0].startswith("#"):
+            break
+        comment = rows[at - 1][0].startswith("#")
+        if not comment and (lines[at] - lines[at - 1] == 1 or "\n" in "".join(rows[at - 1])):
+            break
+        if at in full and has_number(rows[at + 1]) and not rows[at + 1][0].startswith("#"):
+            return at
     return first
 
 

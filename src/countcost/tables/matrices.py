@@ -73,24 +73,28 @@ def check_size(rows: Sequence[Sequence[str]], name: str) -> None:
 
 def labelled_matrix(grid: Grid) -> Matrix | None:
     """The matrix under a corner cell that says what its rows are; None if there is none."""
-    for at, row in enumerate(grid.rows):
-        filled = [j for j, cell in enumerate(row) if cell]
-        corner = column_key(row[filled[0]])
-        transposed = re.fullmatch(f"{_PREDICTED}(?:{_THEN}{_ACTUAL})?", corner)
-        if len(filled) > 1 and (
-            transposed or re.fullmatch(f"{_ACTUAL}(?:{_THEN}{_PREDICTED})?", corner)
-        ):
-            break
-    else:
+    corners = [_corner(row) for row in grid.rows]
+    at = next((at for at, corner in enumerate(corners) if corner), None)
+    if at is None:
         return None
     header, *rows = rectangle(grid, at)
     if not rows:
         raise InputError(f"In {grid.places[at]} has no rows under it. Add one for each class.")
     down, across = [row[0] for row in rows], header[1:]
     cells = parse_cells([row[1:] for row in rows], grid.places[at + 1 :], across, grid.marks)
-    if transposed:
+    if corners[at] == "predicted":
         return Matrix(across, down, [list(cells) for cells in zip(*cells, strict=True)])
     return Matrix(down, across, cells)
+
+
+def _corner(row: list[str]) -> str:
+    """What a header says that the rows are: "actual" or "predicted". It is "" for other rows."""
+    first, *others = (cell for cell in row if cell)
+    if others and re.fullmatch(f"{_ACTUAL}(?:{_THEN}{_PREDICTED})?", column_key(first)):
+        return "actual"
+    if others and re.fullmatch(f"{_PREDICTED}(?:{_THEN}{_ACTUAL})?", column_key(first)):
+        return "predicted"
+    return ""
 
 
 def rectangle(grid: Grid, at: int) -> list[list[str]]:

@@ -36,8 +36,13 @@ def series_labels(series: pl.Series, name: str) -> Labels:
         physical = physical.cast(pl.Int64).fill_null(-1)
     codes, present = code_integers(physical.to_numpy())
     known = pl.Series([code if code >= 0 else None for code in present], dtype=pl.Int64)
-    names = known.cast(series.to_physical().dtype).cat.to(series.dtype).cast(pl.String)
-    return named(codes, names.fill_null("").to_list())
+    names = (
+        known.cast(series.to_physical().dtype).cat.to(series.dtype).cast(pl.String).fill_null("")
+    )
+    if not names.is_sorted():
+        # Polars numbers categories as its threads meet them, which differs from run to run.
+        codes = (names.rank("ordinal").to_numpy() - 1).astype(codes.dtype)[codes]
+    return named(codes, names.sort().to_list())
 
 
 def _enumerated(text: pl.Series) -> pl.Series:

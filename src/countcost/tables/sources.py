@@ -151,7 +151,8 @@ def as_utf8(source: Source, *, whole: bool = True) -> Source:
 def small_text(source: Source) -> str:
     """The whole text of a file of costs or counts."""
     check_small(source)
-    return as_utf8(source).path.read_text(encoding="utf-8-sig")
+    source = as_utf8(source)
+    return source.path.read_text(encoding="utf-8-sig")
 
 
 def check_small(source: Source) -> None:

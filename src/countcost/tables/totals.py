@@ -41,8 +41,7 @@ def check_named_totals(part: Part) -> None:
         if not same.any() or (same.sum() > 1 and not subtotal):
             continue
         row = int(same.arg_true()[0])
-        certain = subtotal or (TOTAL.fullmatch(word) and i == len(ends) - 1)
-        if certain or _summarises(part.frame(part.columns), row):
+        if TOTAL.fullmatch(word) or _summarises(part.frame(part.columns), row):
             pairs = zip(part.columns, cells, strict=False)
             empty = [n for n, cell in pairs if not cell.strip() and n not in part.padding]
             lacks = f" and has no {listing(empty)}" if empty else ""

@@ -115,14 +115,20 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
         batches = []
         for index, frame in enumerate(frames):
             batch = Path(folder, str(index))
-            frame.write_parquet(batch, compression="lz4", statistics=False)
+            with _disk_errors():
+                frame.write_parquet(batch, compression="lz4", statistics=False)
             batches.append(batch)
-        try:
-            query = pl.scan_parquet(batches, glob=False) if batches else pl.LazyFrame()
-            query.sink_parquet(path)
-        except pl.exceptions.ComputeError as error:
-            # This is how Polars reports a full disk.
-            raise OSError(str(error)) from None
+        with _disk_errors():
+            (pl.scan_parquet(batches, glob=False) if batches else pl.LazyFrame()).sink_parquet(path)
+
+
+@contextmanager
+def _disk_errors() -> Iterator[None]:
+    """Polars reports a full disk as a fault in the Parquet file."""
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        raise OSError(str(error).rpartition("IO error: ")[2]) from None
 
 
 def _delimited(

@@ -9,7 +9,7 @@ from countcost.tables.headers import column_names
 from countcost.tables.sources import Source, as_utf8
 
 BEGINS = rb"(?i)(?:\s|%[^\r\n]*+)*+@relation\b"
-MAX_CELLS = 50_000_000
+MAX_CELLS = 20_000_000
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|%.*|[^\s,{{}}%'"][^\s,{{}}%]*+|\S""")
@@ -60,7 +60,7 @@ def _read_header(
 ) -> tuple[list[str], dict[int, tuple[str, ...]], list[str | None]]:
     """The attributes' names, the nominal ones' values, and what a sparse row leaves unsaid."""
     names: list[str] = []
-    declared = {}
+    declared: dict[int, tuple[str, ...]] = {}
     zeros: list[str | None] = []
     for number, line in lines:
         place = f"{name}, line {number}"

@@ -126,12 +126,22 @@ class Delimited(Part):
         """The columns whose first rows hold numbers that need no cleaning."""
         if self.marks not in (".", "point"):
             return []
-        return [name for name in numbers if _all_floats(self._first, self.columns.index(name))]
+        return [name for name in numbers if _all_floats(self._sample(name))]
+
+    def _sample(self, name: str) -> list[str]:
+        at = self.columns.index(name)
+        return [cell for row in self._first for cell in row[at : at + 1] if cell]
 
     def cells(self, names: Sequence[str], numbers: Collection[str]) -> Mapping[str, Any]:
         # Whatever Polars will not take for a number gets a closer look as text.
         with suppress(*POLARS_ERRORS):
-            return self._lazy(names, self._plain(numbers)).collect().to_dict()
+            # Coding repeated labels batch by batch spares holding a whole column of text.
+            codes = [
+                column(name).cast(pl.Categorical(pl.Categories.random()))
+                for name in names
+                if name not in numbers and 2 * len(set(self._sample(name))) < len(self._first)
+            ]
+            return self._lazy(names, self._plain(numbers)).with_columns(codes).collect().to_dict()
         return self.frame(names).to_dict()
 
     def scan(self, names: Sequence[str], numbers: Collection[str]) -> pl.LazyFrame | None:
@@ -148,6 +158,5 @@ class Delimited(Part):
         return f"{self.name}, line {next(islice(self._records(), row, None))[0]}"
 
 
-def _all_floats(rows: list[list[str]], position: int) -> bool:
-    cells = pl.Series([cell for row in rows for cell in row[position : position + 1] if cell])
-    return not cells.cast(pl.Float64, strict=False).has_nulls()
+def _all_floats(cells: list[str]) -> bool:
+    return not pl.Series(cells).cast(pl.Float64, strict=False).has_nulls()

@@ -1,6 +1,7 @@
 """JSON Lines: one object per line."""
 
 import json
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -12,8 +13,12 @@ from countcost.tables.formats.part import SAMPLE_ROWS, Part, column, damage
 from countcost.tables.headers import column_names
 from countcost.tables.sources import Source, as_utf8, spool
 
-BEGINS = rb'\s*(\{\s*["}]|\[\s*\{)'
+# A comment on top is matched too, to be refused as JSON rather than as CSV.
+BEGINS = rb'(?:\s|(?:#|//|```)[^\r\n]*+)*+(\{\s*["}]|\[\s*\{)'
 MAX_BRACKETS = 1_000
+
+_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|NaN|-?Infinity')
+_CONSTANTS = {"NaN": "null", "Infinity": '"inf"', "-Infinity": '"-inf"'}
 
 
 class JsonLines(Part):
@@ -21,17 +26,15 @@ class JsonLines(Part):
 
     def __init__(self, source: Source) -> None:
         self.name, self._source = source.name, as_utf8(source)
-        head = self._source.head
-        if head.startswith(b"\xef") or b"\r" in head.replace(b"\r\n", b"")[:-1]:
-            # Polars takes neither a byte order mark nor a bare carriage return.
-            lines = (line.rstrip().encode() + b"\n" for line in self._source.lines())
-            self._source = spool(self.name, lines)
         self.estimated_rows = 0
         keys: dict[str, None] = {}
         self._nested: set[str] = set()
         # Polars names no line in its errors, takes the last of two equal keys, and overflows its
         # stack on deep nesting. So each line is checked here first.
-        decode = json.JSONDecoder(object_pairs_hook=tuple, parse_float=len, parse_int=len).decode
+        constants: set[str] = set()
+        decode = json.JSONDecoder(
+            object_pairs_hook=tuple, parse_float=len, parse_int=len, parse_constant=constants.add
+        ).decode
         for number, line in self._lines():
             brackets = line.count("{") + line.count("[")
             try:
@@ -55,6 +58,10 @@ class JsonLines(Part):
             raise InputError(f"A key in {self.name} is not valid Unicode. Rename it.")
         self.columns = column_names(list(keys), self.name)
         self._keys = dict(zip(self.columns, keys, strict=True))
+        head = self._source.head
+        # Polars takes no byte order mark, no bare carriage return, and not Python's NaN.
+        if constants or head.startswith(b"\xef") or b"\r" in head.replace(b"\r\n", b"")[:-1]:
+            self._source = spool(self.name, map(_standard, self._source.lines()))
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         return (pair for pair in enumerate(self._source.lines(), start=1) if pair[1].strip())
@@ -90,3 +97,8 @@ class JsonLines(Part):
 
     def where(self, row: int) -> str:
         return f"{self.name}, line {next(islice(self._lines(), row, None))[0]}"
+
+
+def _standard(line: str) -> bytes:
+    text = _STRING_OR_CONSTANT.sub(lambda match: _CONSTANTS.get(match[0], match[0]), line)
+    return text.rstrip().encode() + b"\n"
