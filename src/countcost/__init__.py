@@ -1,1 +1,31 @@
 """Judge classifiers by what their mistakes cost."""
+
+from countcost.api.arrays import confusion, ranking
+from countcost.api.deciding import decide, expected_costs
+from countcost.api.evaluating import evaluate, lift
+from countcost.api.matrices import matrix
+from countcost.api.policy import Policy
+from countcost.api.results import Evaluation, Lift
+from countcost.core.confusion import Confusion
+from countcost.core.costs import Costs
+from countcost.core.errors import InputError
+from countcost.core.ranking import Ranking
+from countcost.tables.cost_files import read_costs
+
+__all__ = [
+    "Confusion",
+    "Costs",
+    "Evaluation",
+    "InputError",
+    "Lift",
+    "Policy",
+    "Ranking",
+    "confusion",
+    "decide",
+    "evaluate",
+    "expected_costs",
+    "lift",
+    "matrix",
+    "ranking",
+    "read_costs",
+]

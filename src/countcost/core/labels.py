@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal
+from typing import Any
 
 import numpy as np
 
@@ -37,8 +38,9 @@ class Labels:
 
     def recode(self, positions: Sequence[int]) -> Ints:
         """Each row's code, once name `j` is given the code `positions[j]`."""
-        small = np.int8 if max(positions, default=0) < 128 else np.int32
-        return np.asarray(positions, dtype=small).take(self.codes)
+        small: type[np.signedinteger[Any]] = np.int8 if max(positions, default=0) < 128 else np.int32
+        codes: Ints = np.asarray(positions).astype(small)
+        return codes.take(self.codes)
 
 
 def label_text(value: object) -> str:

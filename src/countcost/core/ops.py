@@ -37,14 +37,10 @@ class Ops:
         """Round down, to 64-bit integers."""
         return np.floor(values).astype(np.int64)
 
-    def interpolate(self, values: Column, knots: Column, heights: Column) -> Column:
-        """The broken line through `knots` and `heights`, level beyond its ends."""
-        return np.interp(values, knots, heights)
-
     def pick(self, index: Column, choices: list[Column]) -> Column:
         """`choices[index]`, row by row."""
         if all(np.ndim(choice) == 0 for choice in choices):
-            return np.asarray(choices)[index]
+            return np.asarray(choices).take(index)
         picked = choices[0]
         for position, choice in enumerate(choices[1:], start=1):
             picked = np.where(index == position, choice, picked)

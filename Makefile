@@ -1,0 +1,39 @@
+# Needs only Python 3.11 or later. Each target sets up .venv itself.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench study
+
+demo: $(VENV)/.has-core
+	$(BIN)/countcost evaluate examples/german_credit.csv --actual actual --positive bad \
+		--score logistic --score naive_bayes --score forest --fn 5 --fp 1
+
+test: $(VENV)/.has-test
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.commands
+
+study: $(VENV)/.has-core
+	$(BIN)/python -m benchmarks.thresholds
+	$(BIN)/python -m benchmarks.intervals
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+# Any extra of pyproject.toml, as in "make .venv/.has-spark".
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@

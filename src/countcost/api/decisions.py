@@ -1,0 +1,83 @@
+"""A table's decisions, as columns to set beside its own."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from countcost.core.errors import InputError, Notice, listing
+from countcost.core.ops import NUMPY
+from countcost.evaluation.deciding import Unlabelled, decide_rows, prepare
+from countcost.policy.plan import Plan
+from countcost.policy.storage import Stored
+from countcost.tables.loading import WholeTable
+from countcost.tables.options import Options
+from countcost.tables.rows import Rows
+from countcost.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Checked cases, ready to be decided."""
+
+    table: Table
+    cases: Unlabelled
+    details: bool
+    prefix: str
+
+    @property
+    def plan(self) -> Plan:
+        return self.cases.plan
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        return self.cases.warnings
+
+    @property
+    def names(self) -> list[str]:
+        """The new columns."""
+        names = ["action"]
+        if self.plan.has_probabilities:
+            each = self.plan.costs.actions if self.details else ()
+            names += ["expected_cost", *(f"expected_cost_{action}" for action in each)]
+        return [self.prefix + name for name in names]
+
+    def columns(self, rows: Rows) -> pl.DataFrame:
+        """The new columns for some rows."""
+        actions, costs = decide_rows(self.plan, rows)
+        values: list[Any] = [pl.Series(self.plan.costs.actions).gather(np.asarray(actions))]
+        if costs is not None:
+            values += [NUMPY.pick(actions, costs), *(costs if self.details else ())]
+        return pl.DataFrame(dict(zip(self.names, values, strict=True)))
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """The table with the new columns, batch by batch."""
+        assert self.cases.engine.arrays is not None
+        yield self.table.frame().hstack(self.columns(self.cases.engine.arrays))
+
+    def added_to(self, data: Any) -> Any:
+        """The new columns on the caller's own pandas or Arrow table, or else on a Polars frame."""
+        library, rows = type(data).__module__.partition(".")[0], self.cases.engine.arrays
+        if library not in ("pandas", "pyarrow") or rows is None:
+            return pl.concat(self.frames())
+        for column in self.columns(rows):
+            if library == "pandas":
+                data = data.assign(**{column.name: column.to_numpy()})
+            else:
+                data = data.append_column(column.name, column.to_arrow())
+        return data
+
+
+def decisions(
+    table: Table, options: Options, details: bool, prefix: str, stored: Stored | None = None
+) -> Decisions:
+    """Read and check a table's cases."""
+    made = Decisions(table, prepare(WholeTable(table), options, stored), details, prefix)
+    if taken := [name for name in made.names if table.has(name)]:
+        raise InputError(
+            f"There is already a column {listing(taken)} in {table.name}. Give the new columns a "
+            "prefix, as with --prefix new_ (prefix= in Python)."
+        )
+    return made

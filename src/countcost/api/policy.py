@@ -1,0 +1,104 @@
+"""The policy that users save, load and apply."""
+
+import json
+import os
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from countcost.api.decisions import Decisions, decisions
+from countcost.core.costs import Costs
+from countcost.core.errors import InputError, printable
+from countcost.policy import storage
+from countcost.policy.storage import Stored
+from countcost.report import sentences
+from countcost.tables.options import Options
+from countcost.tables.table import Table, open_table
+from countcost.tables.writing import whole_file
+
+MAX_POLICY_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True, repr=False)
+class Policy:
+    """A rule that turns one model's output into actions. `Evaluation.policy()` makes one."""
+
+    _stored: Stored
+    _inputs: tuple[Path, ...] = field(default=(), compare=False)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Policy":
+        """Open a policy that `save` or `--save-policy` wrote."""
+        try:
+            with Path(path).open("rb") as file:
+                content = file.read(MAX_POLICY_BYTES + 1)
+            if len(content) > MAX_POLICY_BYTES:
+                raise InputError("it is too large to be a policy")
+            return cls(storage.from_dict(json.loads(content)), (Path(path),))
+        except OSError as error:
+            reason = str(error.strerror).lower()
+        except InputError as error:
+            reason = str(error).rstrip(".")
+        except (ValueError, RecursionError) as error:
+            reason = f"it is damaged, or is not JSON ({error})"
+        raise InputError(
+            f"The policy {printable(os.fsdecode(path))} cannot be used: {reason}. "
+            "A policy is the file that evaluate --save-policy writes."
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the policy as JSON, whole or not at all."""
+        text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
+        with whole_file(path, inputs=self._inputs) as temporary:
+            temporary.write_text(text + "\n", encoding="utf-8")
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `save` writes."""
+        return storage.to_dict(self._stored)
+
+    @property
+    def model(self) -> str:
+        """The model's column or pattern."""
+        return self._stored.plan.model.name
+
+    @property
+    def costs(self) -> Costs:
+        return self._stored.plan.costs
+
+    @property
+    def threshold(self) -> float | None:
+        """The score from which a case is flagged, if the policy is one threshold."""
+        return self._stored.plan.threshold
+
+    def decide(
+        self, data: Any, *, details: bool = False, prefix: str = "", sheet: str | None = None
+    ) -> Any:
+        """Every row and column of `data`, in order, with an `action` for each row.
+
+        Where the policy has probabilities there is an `expected_cost` too and, with `details`,
+        one for every action. `prefix` goes before the new columns' names. A pandas or Arrow table
+        comes back as one; anything else comes back as a Polars frame.
+        """
+        made = apply(self, open_table(data, sheet=sheet), details, prefix)
+        for notice in made.warnings:
+            warnings.warn(notice.message, stacklevel=2)
+        return made.added_to(data)
+
+    def __repr__(self) -> str:
+        return printable(f"Policy: {sentences.policy(self._stored.plan)}.")
+
+
+def apply(policy: Policy, table: Table, details: bool, prefix: str) -> Decisions:
+    """Decide a table by a saved policy."""
+    stored, capacity = policy._stored, policy._stored.plan.capacity
+    weight = None
+    if capacity is not None and stored.count is not None and table.has(stored.count):
+        raise InputError(
+            f"A capacity is filled case by case, but in {table.name} a row stands for several "
+            "cases. Give one row per case, without the column of counts."
+        )
+    if capacity is not None and stored.weight is not None and table.has(stored.weight):
+        weight = stored.weight
+    options = Options(plan=stored.plan, weight=weight, folds=False)
+    return decisions(table, options, details, prefix, stored)

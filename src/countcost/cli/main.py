@@ -1,0 +1,57 @@
+"""The entry point, and the exit statuses."""
+
+import io
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from countcost.cli import decide, evaluate
+from countcost.core.errors import InputError, printable
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (evaluate.evaluate, evaluate.matrix, evaluate.lift, decide.decide):
+    app.command(no_args_is_help=True)(command)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"countcost {version('countcost')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Judge classifiers by what their mistakes cost."""
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command. The status is 0 for a result, and 2 for input that is refused."""
+    try:
+        app(arguments, prog_name="countcost")
+    except InputError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        return 2
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Leave by an exception, as Ctrl-C does, so that no half-written output stays behind.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,64 @@
+"""Numbers as people read them."""
+
+import math
+
+UNDEFINED = "undefined"
+
+
+def amount(value: float, digits: int = 4) -> str:
+    """A cost or a count: every whole digit, and decimals up to `digits` significant ones.
+
+    >>> amount(541906.577), amount(0.53249), amount(-3.0)
+    ('541,907', '0.5325', '-3')
+    """
+    if math.isnan(value):
+        return UNDEFINED
+    if value == 0:
+        return "0"
+    if not 1e-6 <= abs(value) < 1e15:
+        return f"{value:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    text = f"{value:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def about(value: float, digits: int = 3) -> str:
+    """An estimate, rounded so that it claims no more than `digits` significant digits.
+
+    >>> about(18_449.2)
+    '18,400'
+    """
+    return amount(float(f"{value:.{digits}g}"), digits)
+
+
+def percent(share: float) -> str:
+    """A share as a percentage that is never rounded to 0 or 100.
+
+    >>> percent(0.3), percent(0.00012), percent(0.9999)
+    ('30%', '0.012%', '99.99%')
+    """
+    if math.isnan(share):
+        return UNDEFINED
+    digits = 3
+    while share != 1 and amount(100 * share, digits) == "100" and digits < 15:
+        digits += 1
+    return amount(100 * share, digits) + "%"
+
+
+def ratio(value: float) -> str:
+    """A metric, to three decimals."""
+    return UNDEFINED if math.isnan(value) else f"{round(value, 3) + 0.0:.3f}"
+
+
+def exact(value: float) -> str:
+    """A threshold, with all the digits needed to type it back in.
+
+    >>> exact(0.41237), exact(3.0)
+    ('0.41237', '3')
+    """
+    return repr(float(value)).removesuffix(".0")
+
+
+def cases(count: float) -> str:
+    """ "1 case" or "1,000 cases"."""
+    return f"{amount(count)} case{'' if count == 1 else 's'}"

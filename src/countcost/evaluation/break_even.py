@@ -1,0 +1,102 @@
+"""When the answer would change: who is cheapest at each cost ratio, and at each prevalence."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from itertools import pairwise
+
+from countcost.core.costs import constant_matrix, is_constant
+from countcost.core.ranking import hull_points
+from countcost.evaluation.results import BreakEven, ModelResult, Ranges, Stretch
+from countcost.policy.threshold import stakes
+
+# A choice's false alarms and its misses, each as a share of its class.
+_Point = tuple[float, float]
+_DIGITS = 13
+
+
+def break_even(models: Mapping[str, ModelResult]) -> BreakEven | None:
+    """Exact ranges on these cases, each score at its best threshold unless that was fixed.
+
+    They need two classes, two actions, no capacity, and constant costs by which mistakes lose.
+    """
+    first = next(iter(models.values()))
+    plan = first._workings.plan
+    if plan.positive is None or plan.flagging is None or plan.capacity is not None:
+        return None
+    if not is_constant(plan.costs):
+        return None
+    gain, loss = stakes(constant_matrix(plan.costs), plan.positive, plan.flagging)
+    totals = (first.adjusted_confusion or first.confusion).counts.sum(axis=1)
+    positives, negatives = float(totals[plan.positive]), float(totals[1 - plan.positive])
+    if min(gain, loss, positives, negatives) <= 0:
+        return None
+
+    owners: dict[_Point, list[str]] = {}
+    for name, model in models.items():
+        for fp, tp in _choices(model, plan.positive, plan.flagging):
+            point = (round(fp / negatives, _DIGITS), round(1 - tp / positives, _DIGITS))
+            owners.setdefault(point, []).append(name)
+    actions = plan.costs.actions
+    constants = {(0.0, 1.0): actions[1 - plan.flagging], (1.0, 0.0): actions[plan.flagging]}
+    hull = _lower_hull(sorted({*owners, *constants}))
+
+    # Neighbours on the hull cost the same where the odds-weighted cost ratio equals their slope.
+    slopes = [(b[0] - a[0]) / (a[1] - b[1]) for a, b in pairwise(hull)]
+    stretches: list[Stretch] = []
+    for point, (low, high) in zip(hull, pairwise([0.0, *slopes, math.inf]), strict=True):
+        action = constants.get(point)
+        stretch = Stretch(low, high, () if action else tuple(dict.fromkeys(owners[point])), action)
+        if stretches and (stretches[-1].models, stretches[-1].action) == (stretch.models, action):
+            stretch = replace(stretch, low=stretches.pop().low)
+        stretches.append(stretch)
+
+    ratio, odds = gain / loss, positives / negatives
+    return BreakEven(
+        cost_ratio=_ranges(stretches, ratio * odds, lambda slope: slope / odds, ratio),
+        prevalence=_ranges(
+            stretches,
+            ratio * odds,
+            lambda slope: 1.0 if math.isinf(slope) else slope / (slope + ratio),
+            positives / (positives + negatives),
+        ),
+        is_exact=not any(model.error_bounds for model in models.values()),
+    )
+
+
+def _choices(model: ModelResult, positive: int, flagging: int) -> list[tuple[float, float]]:
+    """The false and true positives of each threshold that might be best."""
+    workings = model._workings
+    if workings.ranking is not None and workings.hull_applies:
+        _, fp, tp = hull_points(workings.ranking)
+        return list(zip(fp.tolist(), tp.tolist(), strict=True))
+    flagged = (model.adjusted_confusion or model.confusion).counts[:, flagging]
+    return [(float(flagged[1 - positive]), float(flagged[positive]))]
+
+
+def _lower_hull(points: list[_Point]) -> list[_Point]:
+    """Of points in rising order, those that are cheapest over some range of positive ratios."""
+    hull: list[_Point] = []
+    for x, y in points:
+        if hull and y >= hull[-1][1]:
+            continue
+        while len(hull) > 1:
+            (ax, ay), (bx, by) = hull[-2:]
+            left, right = (bx - ax) * (ay - y), (x - ax) * (ay - by)
+            if right - left > 1e-9 * right:
+                break
+            hull.pop()
+        hull.append((x, y))
+    return hull
+
+
+def _ranges(
+    stretches: list[Stretch], slope: float, convert: Callable[[float], float], given: float
+) -> Ranges:
+    here = next(stretch for stretch in stretches if slope <= stretch.high)
+    return Ranges(
+        given,
+        switch_below=convert(here.low) if here.low > 0 else None,
+        switch_above=convert(here.high) if here.high < math.inf else None,
+        ranges=tuple(replace(s, low=convert(s.low), high=convert(s.high)) for s in stretches),
+    )

@@ -1,0 +1,199 @@
+"""Charge policies on a problem: what each one costs, and how the cases pull on that figure."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from countcost.core.costs import is_constant
+from countcost.core.types import Column, Floats, Ints
+from countcost.evaluation.intervals import Spread
+from countcost.tables.problem import Problem
+from countcost.tables.rows import Query, Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Decider:
+    """Gives rows their actions.
+
+    `extra` adds to each row's cost. `price` is what a unit of the capped action is worth at the
+    margin: a case that takes one displaces another, which is part of its pull on the total.
+    """
+
+    act: Callable[[Rows], Column]
+    extra: Callable[[Rows], Column] | None = None
+    price: float = 0.0
+
+
+def decided(actions: Ints, price: float = 0.0) -> Decider:
+    """A decider for actions that are already settled, for rows in memory."""
+    return Decider(lambda rows: actions[rows.span] if rows.span else actions, price=price)
+
+
+@dataclass(frozen=True, eq=False)
+class Account:
+    """One decider's charges, for each cell of rows that share a part, a class and all actions.
+
+    `mass` and `squares` total the weights as observed, and `cost` is at the class mix in
+    deployment. Accounts that were charged together have the same cells.
+    """
+
+    problem: Problem
+    decider: Decider
+    part: Ints
+    actual: Ints
+    action: Ints
+    cases: Floats
+    mass: Floats
+    squares: Floats
+    cost: Floats
+
+    @cached_property
+    def total_cost(self) -> float:
+        return math.fsum(self.cost.tolist()) + 0.0
+
+    @property
+    def mean_cost(self) -> float:
+        return self.total_cost / self.problem.total_weight
+
+    def table(self, values: Floats, parts: int | None = None) -> Floats:
+        """Add up the cells' values by class and action, and by part if their number is given."""
+        classes, actions = self.problem.cost_sums.shape
+        cell = self.actual.astype(np.intp) * actions + self.action
+        if parts is not None:
+            cell += self.part.astype(np.intp) * classes * actions
+        sums = np.bincount(cell, values, (parts or 1) * classes * actions).astype(np.float64)
+        return sums.reshape((classes, actions) if parts is None else (parts, classes, actions))
+
+    def loss(self, rows: Rows) -> Column:
+        """Each row's cost, plus the price of any capacity that it takes."""
+        action = rows.ops.keep(self.decider.act(rows))
+        loss = rows.ops.pick(action, rows.own_costs)
+        if self.decider.extra is not None:
+            loss = loss + self.decider.extra(rows)
+        if self.decider.price:
+            loss = loss + self.decider.price * (action == self.problem.capped)
+        return rows.ops.keep(loss)
+
+    @property
+    def class_losses(self) -> Floats:
+        """The total of `loss` for each class, in deployment."""
+        capped = (
+            self.mass * self.problem.factors[self.actual] * (self.action == self.problem.capped)
+        )
+        losses = self.cost + self.decider.price * capped
+        return np.bincount(self.actual, losses, len(self.problem.weights)).astype(np.float64)
+
+
+def charge(
+    problem: Problem, deciders: Sequence[Decider], part: Callable[[Rows], Column] = lambda _: 0
+) -> list[Account]:
+    """Charge every decider in one pass over the rows."""
+    constant = is_constant(problem.layout.costs)
+
+    def sums(rows: Rows) -> Iterator[Column]:
+        yield from (rows.count, rows.mass, rows.mass * rows.weight)
+        yield from (rows.mass * d.extra(rows) if d.extra else 0.0 for d in deciders)
+        if not constant:
+            yield from (rows.mass * cost for cost in rows.own_costs)
+
+    found = problem.engine.totals(
+        lambda rows: Query([part(rows), rows.actual, *(d.act(rows) for d in deciders)], sums(rows))
+    )
+    parts, actual, *actions = found.keys
+    cases, mass, squares, *rest = found.sums
+    by_action = None if constant else np.column_stack(rest[len(deciders) :])
+    accounts = []
+    for decider, action, extra in zip(deciders, actions, rest, strict=False):
+        if by_action is None:
+            cost = mass * problem.mean_costs[actual, action]
+        else:
+            cost = by_action[np.arange(len(action)), action]
+        cost = (cost + extra) * problem.factors[actual]
+        accounts.append(
+            Account(problem, decider, parts, actual, action, cases, mass, squares, cost)
+        )
+    return accounts
+
+
+def spreads(problem: Problem, wanted: Sequence[tuple[Account, Account | None]]) -> list[Spread]:
+    """The spread of each account's mean cost, or of its excess over another's, in one pass."""
+    total = problem.total_weight
+    centres = [_centres(problem, one, other) for one, other in wanted]
+    grouped = problem.layout.options.group is not None
+
+    def pulls(rows: Rows) -> Iterator[Column]:
+        ops, scale = rows.ops, rows.ops.keep(rows.weight * problem.factor(rows) / total)
+        accounts = dict.fromkeys(a for pair in wanted for a in pair if a is not None)
+        losses = {account: account.loss(rows) for account in accounts}
+        for (one, other), centre in zip(wanted, centres, strict=True):
+            loss = losses[one] if other is None else losses[one] - losses[other]
+            middle = ops.pick(rows.actual, centre.tolist()) if problem.is_adjusted else centre[0]
+            yield ops.keep((loss - middle) * scale)
+
+    def ask(rows: Rows) -> Query:
+        if grouped:
+            return Query([rows.group], (rows.count * pull for pull in pulls(rows)))
+        each = list(pulls(rows))
+        return Query([], (s for pull in each for s in _powers(pull, rows)), each, each)
+
+    found = problem.engine.totals(ask)
+    units = len(found.keys[0]) if grouped else problem.cases.sum()
+    bessel = units / max(units - 1, 1)
+    results = []
+    for j, (one, other) in enumerate(wanted):
+        if grouped:
+            pull = found.sums[j]
+            moments = (pull @ pull, np.sum(pull**3), pull.min(), pull.max())
+        else:
+            moments = (
+                *(found.sums[2 * j + i][0] for i in (0, 1)),
+                found.lows[j][0],
+                found.highs[j][0],
+            )
+        variance, third, down, up = map(float, moments)
+        unseen = _unseen_pulls(problem, one, other, centres[j])
+        results.append(
+            Spread(
+                mean=one.mean_cost - (other.mean_cost if other else 0.0),
+                variance=variance * bessel,
+                third=third,
+                up=max(up, float(unseen.max()), 0.0),
+                down=min(down, float(unseen.min()), 0.0),
+                groups=int(units) if grouped else None,
+            )
+        )
+    return results
+
+
+def _powers(pull: Column, rows: Rows) -> Iterator[Column]:
+    square = pull * pull if isinstance(rows.count, float) else pull * pull * rows.count
+    yield square
+    yield square * pull
+
+
+def _centres(problem: Problem, one: Account, other: Account | None) -> Floats:
+    """The mean that each class's losses vary about: its own, if the class mix is fixed."""
+    losses = one.class_losses - (other.class_losses if other else 0.0)
+    if not problem.is_adjusted:
+        return np.full(len(losses), losses.sum() / problem.total_weight)
+    weights = problem.weights * problem.factors
+    return np.divide(losses, weights, out=np.zeros_like(losses), where=weights > 0)
+
+
+def _unseen_pulls(problem: Problem, one: Account, other: Account | None, centres: Floats) -> Floats:
+    """The pull of an average case of each class, under each choice that the deciders do make.
+
+    A dear mistake that happens not to occur in the file can still occur on new cases.
+    """
+    present, actions = problem.weights > 0, problem.cost_sums.shape[1]
+    costs = problem.mean_costs[present]
+    if other is None:
+        losses = costs[:, np.unique(one.action[one.mass > 0])]
+    else:
+        pairs = np.unique((one.action.astype(np.intp) * actions + other.action)[one.mass > 0])
+        losses = costs[:, pairs // actions] - costs[:, pairs % actions]
+    scale = (problem.units * problem.factors / problem.total_weight)[present]
+    return np.asarray((losses - centres[present, None]) * scale[:, None])

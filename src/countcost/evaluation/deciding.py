@@ -1,0 +1,91 @@
+"""Apply a plan to cases whose classes are not known."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from countcost.core.costs import flagging_action
+from countcost.core.errors import Notice, quote
+from countcost.core.types import Column, Floats, Ints
+from countcost.core.wording import amount, percent
+from countcost.evaluation.fitting import fixed_plan
+from countcost.policy.advice import check_costs
+from countcost.policy.capacity import queue
+from countcost.policy.plan import Plan, choose, expected_costs, probabilities, ration
+from countcost.policy.storage import Stored
+from countcost.tables.checks import check_rows
+from countcost.tables.layout import Layout, Source, lay_out
+from countcost.tables.options import Options
+from countcost.tables.rows import Engine, Query, Rows
+
+# New scores may stray outside the old range, but not this many of them.
+_MOST_STRAYS = 0.25
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    """Checked cases, and the plan to decide them by."""
+
+    layout: Layout
+    engine: Engine
+    plan: Plan
+    warnings: tuple[Notice, ...]
+
+
+def prepare(source: Source, options: Options, stored: Stored | None = None) -> Unlabelled:
+    """Read and check the cases. The plan is the saved one, or else follows from the costs."""
+    layout, loaded = lay_out(source, options)
+    engine = loaded.engine(layout)
+    check_rows(engine, layout, loaded.where)
+    costs, model = layout.costs, layout.models[0]
+    warnings = list(layout.notices)
+    positive = None if layout.positive is None else layout.classes.index(layout.positive)
+    flagging = None
+    if stored is None:
+        found = engine.totals(lambda rows: Query(sums=[c for row in rows.costs for c in row]))
+        means = np.reshape(found.sums, (len(costs.classes), -1)) / engine.size
+        if positive is not None and means.shape == (2, 2):
+            flagging = flagging_action(costs.actions, costs.classes[positive], means[positive])
+        capped = costs.actions.index(layout.capacity.action) if layout.capacity else None
+        per_row = engine.arrays.costs if engine.arrays else None
+        warnings += check_costs(costs, means, None, per_row, capped)
+    else:
+        warnings += drift(engine, model.columns[0], stored)
+    bare = Plan(model, costs, "predicted", positive, flagging, capacity=layout.capacity)
+    plan = fixed_plan(bare, options.plan, options.threshold, options.rule)
+    assert plan is not None
+    return Unlabelled(layout, engine, plan, tuple(warnings))
+
+
+def decide_rows(plan: Plan, rows: Rows) -> tuple[Ints, list[Floats] | None]:
+    """Each row's action, and every action's expected cost where the plan has probabilities."""
+    size, capacity = len(rows.number), plan.capacity
+    if capacity is None:
+        actions = np.broadcast_to(choose(plan, rows), size)
+    else:
+        line = queue(capacity, size, rows.period, rows.mass if np.ndim(rows.mass) else None)
+        actions = ration(plan, rows, plan.costs.actions.index(capacity.action), line).actions
+    if not plan.has_probabilities:
+        return actions, None
+    return actions, expected_costs(probabilities(plan, rows), rows.costs)
+
+
+def drift(engine: Engine, column: str, stored: Stored) -> Iterator[Notice]:
+    """A warning where scores seem to be on another scale than the one a policy was tuned on."""
+    if stored.score_range is None or stored.plan.rule != "tuned":
+        return
+    low, high = stored.score_range
+
+    def outside(rows: Rows) -> Column:
+        score = rows.numbers[column]
+        return rows.ops.where((score < low) | (score > high), 1.0, 0.0)
+
+    share = float(engine.totals(lambda rows: Query(sums=[outside(rows)])).sums[0][0]) / engine.size
+    if share > _MOST_STRAYS:
+        yield Notice(
+            "scores_out_of_range",
+            f"{percent(share)} of the scores in {quote(column)} lie outside {amount(low)} to "
+            f"{amount(high)}, the range that the policy was tuned on. Check that they come from "
+            "the same model, on the same scale.",
+        )

@@ -1,0 +1,138 @@
+"""Warnings about the data, the costs and the results."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from countcost.core.costs import is_constant
+from countcost.core.errors import Notice, join_words, quote
+from countcost.core.types import Floats
+from countcost.core.wording import about, amount, cases, percent, ratio
+from countcost.evaluation.results import ModelResult
+from countcost.policy.advice import check_costs
+from countcost.tables.problem import Problem
+
+MIN_CASES = 5
+MIN_GROUPS = 10
+# The cost rests on too few cases when its skew is that of fewer equal ones than this.
+_FEW = 6
+
+
+def effective_cases(problem: Problem) -> Floats:
+    """How many unweighted cases each class is worth."""
+    return problem.weights / problem.units
+
+
+def too_few(problem: Problem) -> list[Notice]:
+    """Why there can be no intervals, if there cannot."""
+    weighted = "the weight of " if problem.layout.options.weight is not None else ""
+    rare = [
+        f"{quote(label)} has {weighted}{cases(round(count, 1))}"
+        for label, count in zip(problem.layout.classes, effective_cases(problem), strict=True)
+        if count < MIN_CASES - 1e-9
+    ]
+    if rare:
+        more = [f"{len(rare) - 3} more classes are as rare"] if len(rare) > 3 else []
+        message = (
+            "There are too few cases to say how sure any figure is: "
+            f"{join_words(rare[:3] + more)}, and an interval needs {MIN_CASES} of each class."
+        )
+        return [Notice("too_few_cases", message)]
+    rows = problem.engine.arrays
+    if rows is not None and rows.group is not None:
+        size = int(rows.group.max()) + 1
+        counted = np.broadcast_to(rows.mass > 0, problem.engine.size)
+        pairs = np.unique((rows.actual.astype(np.int64) * size + rows.group)[counted])
+        groups, fewest = len(np.unique(pairs % size)), int(np.bincount(pairs // size).min())
+        if groups < MIN_GROUPS or fewest < MIN_CASES:
+            message = (
+                f"There are too few groups to say how sure any figure is: {groups:,} in all, and "
+                f"{fewest:,} that hold the rarest class. An interval needs {MIN_GROUPS} and "
+                f"{MIN_CASES}."
+            )
+            return [Notice("too_few_cases", message)]
+    return []
+
+
+def about_input(problem: Problem) -> list[Notice]:
+    """What reading found, and doubts about the costs."""
+    rows, costs = problem.engine.arrays, problem.layout.costs
+    per_row = None if rows is None or len(costs.classes) > 2 else rows.costs
+    doubts = check_costs(costs, problem.mean_costs, problem.shares, per_row, problem.capped)
+    return [*problem.layout.notices, *doubts]
+
+
+def inverted(name: str, auc: float, upper: float) -> Iterator[Notice]:
+    """A warning if the AUC, and its upper limit if there is one, are below a half."""
+    if auc < 0.5 and not upper >= 0.5:
+        yield Notice(
+            "inverted_scores",
+            f"The scores of {quote(name)} look inverted: its AUC is {ratio(auc)}. Higher scores "
+            "must mean more likely positive. Check --positive, or reverse the scores.",
+        )
+
+
+def about_model(problem: Problem, name: str, model: ModelResult) -> Iterator[Notice]:
+    """What one model's figures should not be read without."""
+    if "auc" in model.metrics:
+        upper = (model.metric_intervals or {}).get("auc", (math.nan, math.nan))[1]
+        yield from inverted(name, model.metrics["auc"], upper)
+    yield from _against_baseline(name, model, problem.total_weight)
+    accuracy, majority = model.metrics.get("accuracy", math.nan), float(problem.shares.max())
+    if accuracy <= majority + 1e-12 and model.saving <= 0:
+        label = problem.layout.classes[int(problem.shares.argmax())]
+        yield Notice(
+            "no_better_than_majority",
+            f"The accuracy of {quote(name)}, {percent(accuracy)}, is no better than always saying "
+            f"the majority class, {quote(label)}, which gets {percent(majority)}.",
+        )
+    spread, options = model._workings.cost, problem.layout.options
+    uneven = not is_constant(problem.layout.costs) or options.weight or options.group
+    if uneven and model.expected.interval and _FEW * spread.third**2 > spread.variance**3 > 0:
+        yield Notice(
+            "few_cases_dominate",
+            f"A few cases dominate the cost of {quote(name)}, so its interval may be too narrow. "
+            "See them with --costliest 10, and use more data if you can.",
+        )
+    loss = model.miscalibration
+    if model.rule == "bayes" and loss and loss.interval and loss.interval[0] > 0:
+        yield Notice(
+            "miscalibrated",
+            f"The probabilities of {quote(name)} are off: trusting them costs about "
+            f"{about(loss.total_cost)} more on these cases than --rule tuned would.",
+        )
+    if model.error_bounds:
+        worst = max(model.error_bounds.values())
+        yield Notice(
+            "binned",
+            f"For {quote(name)}, {join_words(model.error_bounds)} come from bins of scores, and "
+            f"are off by at most {worst:.1g}. Its costs and counts are exact.",
+        )
+
+
+def _against_baseline(name: str, model: ModelResult, weight: float) -> Iterator[Notice]:
+    base, rounding = model.baseline, 1e-12 * abs(model.baseline.total_cost)
+    against = f"{amount(base.total_cost)} for giving every case {quote(base.action)}"
+    if model.saving < -rounding:
+        message = f"it costs {amount(model.total_cost)}, against {against}"
+    elif model.saving > rounding > model.expected.mean_saving * weight + 2 * rounding:
+        likely = about(model.expected.mean_cost * weight)
+        message = f"on as many new cases it should cost about {likely}, against {against}"
+    else:
+        return
+    yield Notice("loses_to_baseline", f"{quote(name)} loses to the baseline: {message}.")
+
+
+def about_models(models: Mapping[str, ModelResult], best: str) -> Iterator[Notice]:
+    """A warning where accuracy would have picked a dearer model."""
+    accuracy = {name: model.metrics.get("accuracy", 0.0) for name, model in models.items()}
+    sharpest = max(accuracy, key=lambda name: accuracy[name])
+    dearer = models[sharpest].expected.mean_cost > models[best].expected.mean_cost
+    if dearer and accuracy[sharpest] > accuracy[best]:
+        yield Notice(
+            "most_accurate_not_cheapest",
+            f"The most accurate model is not the cheapest: {quote(sharpest)} is right "
+            f"{percent(accuracy[sharpest])} of the time and {quote(best)} "
+            f"{percent(accuracy[best])}, but {quote(best)} costs less per case.",
+        )

@@ -1,0 +1,114 @@
+"""Intervals for a mean cost, and for the metrics of a confusion."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from countcost.core.metrics import label_metric_draws
+from countcost.core.types import Floats
+
+TAIL = 0.025
+# Each limit allows for this much of one more case, as bad or as good as any could be.
+_EXTRA_CASE = 0.5
+_MOST_SKEW = 2 * math.sqrt(2)
+_DRAWS = 1_000
+
+
+@dataclass(frozen=True)
+class Spread:
+    """An estimate, and how the cases pull on it.
+
+    `variance` and `third` sum the squares and the cubes of their pulls. `up` and `down` are the
+    furthest that one more case could move it. `groups` is set where cases come in groups.
+    """
+
+    mean: float
+    variance: float
+    third: float
+    up: float
+    down: float
+    groups: int | None = None
+
+    def __neg__(self) -> "Spread":
+        return Spread(-self.mean, self.variance, -self.third, -self.down, -self.up, self.groups)
+
+    def __sub__(self, other: "Spread") -> "Spread":
+        """The difference from an independent estimate."""
+        return Spread(
+            self.mean - other.mean,
+            self.variance + other.variance,
+            self.third - other.third,
+            max(self.up, -other.down),
+            min(self.down, -other.up),
+        )
+
+    def interval(self, tail: float = TAIL) -> tuple[float, float]:
+        """Limits that each leave `tail` outside.
+
+        A cost is often a few dear mistakes, so its error is skewed. This is the gamma interval of
+        Fay and Feuer, with the skew read from the data, which lets it take rewards and
+        differences too.
+        """
+        z = critical_value(tail, self.groups)
+        return 0.0 - (-self)._upper(z), self._upper(z)
+
+    def _upper(self, z: float) -> float:
+        variance = self.variance + _EXTRA_CASE * self.up**2
+        centre = self.mean + _EXTRA_CASE * self.up
+        if variance**1.5 == 0:
+            return centre
+        skew = 2 * (self.third + _EXTRA_CASE * self.up**3) / variance**1.5
+        return centre + math.sqrt(variance) * _gamma_quantile(z, skew)
+
+
+def critical_value(tail: float, groups: int | None = None) -> float:
+    """The normal quantile that leaves `tail` above it, or Student's where there are groups."""
+    if groups is None:
+        return -NormalDist().inv_cdf(tail)
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(groups - 1, tail))
+
+
+def _gamma_quantile(z: float, skew: float) -> float:
+    """The quantile of a standardised gamma law that matches the normal's `z` (Wilson-Hilferty)."""
+    if abs(skew) < 1e-6:
+        return z
+    skew = max(-_MOST_SKEW, min(skew, _MOST_SKEW))
+    return 2 / skew * (max(1 + skew * z / 6 - skew**2 / 36, 0) ** 3 - 1)
+
+
+def metric_intervals(
+    parts: Floats,
+    units: Floats,
+    class_totals: Floats | None,
+    positive: int | None,
+    estimates: dict[str, float],
+    seed: int,
+) -> dict[str, tuple[float, float]]:
+    """95 % intervals for label metrics, from a Bayesian bootstrap of the counts.
+
+    `parts` holds one square confusion, or one for each batch of groups, which are then resampled
+    whole. `units` is what a case weighs in each cell. `class_totals` fixes the class mix.
+    """
+    random = np.random.default_rng(seed)
+    size = (_DRAWS, *units.shape)
+    # For two classes this is Jeffreys' half a case in each cell.
+    prior = 2 / units.size
+    if len(parts) == 1:
+        draws = units * random.gamma(parts[0] / units + prior, size=size)
+    else:
+        draws = np.tensordot(random.exponential(size=(_DRAWS, len(parts))), parts, axes=1)
+        draws += units * random.gamma(prior, size=size)
+    if class_totals is not None:
+        draws *= class_totals[:, None] / draws.sum(axis=2, keepdims=True)
+    defined: Sequence[str] = [name for name, value in estimates.items() if not math.isnan(value)]
+    values = np.sort(np.array(list(label_metric_draws(draws, positive, defined).values())))
+    low, high = values[:, int(TAIL * _DRAWS)], values[:, -1 - int(TAIL * _DRAWS)]
+    return {
+        name: (min(float(low[j]), estimates[name]), max(float(high[j]), estimates[name]))
+        for j, name in enumerate(defined)
+    }

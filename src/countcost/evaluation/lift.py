@@ -1,0 +1,115 @@
+"""Gains, lift and cost by depth, and the cheapest depth within a budget."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from countcost.core.confusion import Baseline
+from countcost.core.delong import auc_interval, auc_variance
+from countcost.core.errors import InputError, listing, quote
+from countcost.core.labels import need_positive
+from countcost.core.ranking import cheapest_cut, flagged_at, positives_at_depth
+from countcost.evaluation import diagnostics, yardsticks
+from countcost.evaluation.assess import prevalence
+from countcost.evaluation.ranked import Ranked, flagging_matrix, ranked
+from countcost.evaluation.results import BestDepth, LiftFindings, LiftRow, ModelLift
+from countcost.tables.problem import Problem
+
+DECILES = tuple(tenth / 10 for tenth in range(1, 11))
+
+
+def contacts(budget: float | None, contact_cost: float | None) -> float | None:
+    """How many cases a budget reaches."""
+    if budget is None and contact_cost is None:
+        return None
+    if budget is None or contact_cost is None:
+        raise InputError(
+            "Give both --budget and --contact-cost, which is what one case uses of it."
+        )
+    if not (0 <= budget < math.inf and 0 < contact_cost < math.inf):
+        raise InputError(
+            f"A budget of {budget:g} at {contact_cost:g} a contact is impossible. The budget must "
+            "be 0 or more, and the cost of a contact above 0."
+        )
+    return float(np.floor(budget / contact_cost * (1 + 1e-12)))
+
+
+def checked_depths(depths: Sequence[float]) -> list[float]:
+    """Depths in rising order; the deciles if none is given."""
+    for depth in depths:
+        if not isinstance(depth, int | float | np.number) or not 0 <= depth <= 1:
+            raise InputError(
+                f"The depth {quote(depth)} is not a share from 0 to 1. The top tenth is 0.1."
+            )
+    return sorted(set(map(float, depths))) or list(DECILES)
+
+
+def lift_tables(problem: Problem, depths: Sequence[float], reach: float | None) -> LiftFindings:
+    """Each model's table. `reach` is the most cases that may be flagged."""
+    layout = problem.layout
+    positive = need_positive(layout.classes, layout.positive)
+    if problem.flagging is None:
+        raise InputError(
+            f"A lift table flags a case or does not, but the costs have the actions "
+            f"{listing(layout.costs.actions)}. Use evaluate, which takes any number."
+        )
+    most = 1.0 if reach is None else min(reach / problem.total_weight, 1.0)
+    models, warnings = {}, diagnostics.about_input(problem)
+    for model in layout.models:
+        scores = ranked(problem, model.columns[0], problem.positive or 0, depths, most)
+        *rows, edge = (_row(problem, scores, depth) for depth in (*depths, most))
+        best = _best(problem, scores, edge if most < 1 else None)
+        models[model.name] = ModelLift(
+            tuple(rows), best, None if reach is None else edge, scores.ranking
+        )
+        auc = scores.observed.auc
+        upper = auc_interval(auc, auc_variance(scores.observed))[1]
+        warnings += diagnostics.inverted(model.name, auc, upper)
+    totals, flagging = yardsticks.constant_costs(problem), problem.flagging
+    nobody = totals[1 - flagging]
+    at_random = (1 - most) * nobody + most * totals[flagging]
+    pays = bool(at_random < nobody)
+    action = flagging if pays and most == 1 else 1 - flagging
+    return LiftFindings(
+        cases=int(problem.cases.sum()),
+        classes=layout.classes,
+        actions=layout.costs.actions,
+        positive=positive,
+        costs=layout.costs,
+        prevalence=prevalence(problem),
+        baseline=Baseline(layout.costs.actions[action], float(min(nobody, at_random))),
+        models=models,
+        warnings=tuple(warnings),
+        _baseline_fills=pays and most < 1,
+    )
+
+
+def _row(problem: Problem, scores: Ranked, depth: float) -> LiftRow:
+    ranking = scores.ranking
+    # Rounded, so that 0.07 of 100 cases is 7.
+    flagged = float(f"{depth * problem.total_weight:.15g}")
+    tp = float(positives_at_depth(ranking, np.array([depth]))[0])
+    if scores.steps is not None:
+        cost = float(np.interp(flagged, scores.steps.flagged, scores.steps.costs))
+    else:
+        fp = flagged - tp
+        cells = [tp, ranking.positives - tp, fp, ranking.negatives - fp]
+        cost = math.fsum((flagging_matrix(problem).ravel() * cells).tolist())
+    gain = tp / (ranking.positives or math.nan)
+    return LiftRow(depth, flagged, tp, gain, gain / (depth or math.nan), cost + 0.0)
+
+
+def _best(problem: Problem, scores: Ranked, edge: LiftRow | None) -> BestDepth:
+    """The cheapest threshold within the budget, or else the budget's very end, among equals."""
+    most = None if edge is None else edge.cases * (1 + 1e-12)
+    if scores.steps is None:
+        cut = cheapest_cut(scores.ranking, flagging_matrix(problem), most)
+        threshold, cost = cut.threshold, cut.total_cost
+    else:
+        step = scores.steps.cheapest(True if most is None else scores.steps.flagged <= most)
+        threshold, cost = float(scores.steps.thresholds[step]), float(scores.steps.costs[step])
+    if edge is not None and edge.total_cost < cost - 1e-9 * abs(cost):
+        return BestDepth(edge.depth, edge.cases, edge.total_cost, None)
+    flagged = float(np.sum(flagged_at(scores.ranking, np.array([threshold]))))
+    return BestDepth(min(flagged / problem.total_weight, 1.0), flagged, cost, threshold)

@@ -1,0 +1,146 @@
+"""A model's metrics, and their intervals."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from countcost.core.confusion import Confusion
+from countcost.core.delong import auc_interval, auc_variance, delong_test, placements
+from countcost.core.metrics import METRICS, confusion_metrics, ranking_metrics
+from countcost.core.types import Floats
+from countcost.evaluation.charges import Account, charge
+from countcost.evaluation.intervals import metric_intervals
+from countcost.evaluation.ranked import Ranked, error_bounds, ranked, weighted_auc_variance
+from countcost.evaluation.results import AucTest, Interval
+from countcost.policy.plan import Model
+from countcost.tables.problem import Problem
+
+_WITH_INTERVALS = (
+    "accuracy",
+    "balanced_accuracy",
+    "kappa",
+    "mcc",
+    "precision",
+    "recall",
+    "specificity",
+    "fpr",
+    "npv",
+    "f1",
+)
+_MOST_CLASSES_RESAMPLED = 30
+_GROUP_BATCHES = 500
+# A paired test sorts the rows again for each model, and past this size its answer is foregone.
+MAX_AUC_TEST_ROWS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Measures:
+    """Everything about a model that does not depend on the costs' sizes."""
+
+    confusion: Confusion
+    adjusted_confusion: Confusion | None
+    metrics: dict[str, float]
+    intervals: dict[str, Interval] | None
+    per_class: dict[str, dict[str, float]] | None
+    error_bounds: dict[str, float] | None
+    scores: Ranked | None
+
+
+def measure(problem: Problem, model: Model, account: Account, sure: bool) -> Measures:
+    """The metrics that apply. `sure` says that there are cases enough for intervals."""
+    layout, counts = problem.layout, account.table(account.mass)
+    names = (layout.classes, layout.costs.actions, layout.positive, problem.flagging)
+    observed = Confusion(counts, *names)
+    adjusted = Confusion(counts * problem.factors[:, None], *names) if problem.is_adjusted else None
+    metrics: dict[str, float] = {}
+    intervals: dict[str, Interval] = {}
+    per_class: dict[str, dict[str, float]] = {}
+    if layout.costs.actions == layout.classes or problem.flagging is not None:
+        metrics = {
+            name: value
+            for name, value in confusion_metrics(adjusted or observed).items()
+            if layout.positive is not None or not METRICS[name].of_class
+        }
+        per_class = (adjusted or observed).per_class()
+        if sure and len(layout.classes) <= _MOST_CLASSES_RESAMPLED:
+            intervals = _label_intervals(problem, account, metrics)
+
+    scores = bounds = None
+    if model.has_one_score:
+        scores = ranked(problem, model.columns[0], problem.positive or 0)
+        metrics |= ranking_metrics(scores.ranking)
+        bounds = error_bounds(scores)
+        if sure:
+            variance = _auc_variance(problem, model.columns[0], scores)
+            intervals["auc"] = auc_interval(metrics["auc"], variance)
+    elif model.kind == "proba":
+        each = [ranked(problem, column, k) for k, column in enumerate(model.columns)]
+        for label, one in zip(layout.classes, each, strict=True):
+            per_class.setdefault(label, {})["auc"] = one.ranking.auc
+        defined = [one for one in each if not math.isnan(one.ranking.auc)]
+        metrics["auc"] = sum(one.ranking.auc for one in defined) / (len(defined) or math.nan)
+        errors = [bound["auc"] for one in defined if (bound := error_bounds(one))]
+        bounds = {"auc": max(errors)} if errors else None
+    for name, sums in problem.term_sums.get(model.name, {}).items():
+        metrics[name] = float(sums @ problem.factors) / problem.total_weight
+    return Measures(
+        observed, adjusted, metrics, intervals or None, per_class or None, bounds, scores
+    )
+
+
+def auc_tests(problem: Problem) -> tuple[AucTest, ...] | None:
+    """DeLong's test for each pair of scores, where the cases are independent and in memory."""
+    rows, options = problem.engine.arrays, problem.layout.options
+    models = [model for model in problem.layout.models if model.has_one_score]
+    if rows is None or len(models) < 2 or problem.engine.size > MAX_AUC_TEST_ROWS:
+        return None
+    if options.weight is not None or options.group is not None:
+        return None
+    is_positive = rows.actual == problem.positive
+    counts = rows.count if np.ndim(rows.count) else None
+    placed = {m.name: placements(is_positive, rows.numbers[m.columns[0]], counts) for m in models}
+    return tuple(
+        AucTest((one, other), *delong_test(is_positive, placed[one], placed[other], counts))
+        for one, other in combinations(placed, 2)
+    )
+
+
+def _label_intervals(
+    problem: Problem, account: Account, metrics: dict[str, float]
+) -> dict[str, Interval]:
+    options = problem.layout.options
+    mass, squares = account.table(account.mass), account.table(account.squares)
+    units = np.where(mass > 0, squares / np.where(mass > 0, mass, 1), problem.units[:, None])
+    parts = mass[None]
+    if options.group is not None:
+        (batched,) = charge(problem, [account.decider], lambda rows: rows.group % _GROUP_BATCHES)
+        parts = batched.table(batched.mass, int(batched.part.max()) + 1)
+    if problem.flagging is not None and problem.flagging != problem.positive:
+        parts, units = parts[..., ::-1], units[..., ::-1]
+    return metric_intervals(
+        parts,
+        units,
+        problem.shares if problem.is_adjusted else None,
+        problem.positive,
+        {name: metrics[name] for name in _WITH_INTERVALS if name in metrics},
+        options.seed,
+    )
+
+
+def _auc_variance(problem: Problem, column: str, scores: Ranked) -> float:
+    """DeLong's variance, with weights as sampling weights, and groups as in Obuchowski's form."""
+    rows, options = problem.engine.arrays, problem.layout.options
+    if options.weight is None and options.group is None:
+        return auc_variance(scores.observed)
+    if rows is None:
+        return weighted_auc_variance(scores, problem.cases[:: -1 if problem.positive else 1])
+    mass = rows.mass if np.ndim(rows.mass) else None
+    placed = placements(rows.actual == problem.positive, rows.numbers[column], mass)
+    pull: Floats = (placed - scores.observed.auc) * rows.weight / problem.weights[rows.actual]
+    if rows.group is None:
+        bessel = problem.cases / (problem.cases - 1)
+        return float(np.sum(rows.count * pull**2 * bessel[rows.actual]))
+    by_group = np.bincount(rows.group, rows.count * pull)
+    return float(by_group @ by_group) * len(by_group) / (len(by_group) - 1)

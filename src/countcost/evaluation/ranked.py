@@ -1,0 +1,203 @@
+"""A score's ranking and its cost by depth: sorted in memory, or counted in bins on an engine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from countcost.core.costs import is_constant
+from countcost.core.metrics import ranking_metrics
+from countcost.core.ranking import Ranking, cheapest_cut, from_counts, rank, reweight
+from countcost.core.sorting import sums_by_score
+from countcost.core.types import Column, Floats
+from countcost.evaluation.results import Hindsight
+from countcost.evaluation.yardsticks import constant_costs
+from countcost.policy.capacity import served
+from countcost.tables.bins import Bins, Counter
+from countcost.tables.problem import Problem
+from countcost.tables.rows import Rows
+
+_GRID = 65_536
+# A bin is split while it holds more than this share of either class.
+_COARSE = 1 / 1_000
+_MASS, _ADJUSTED, _SQUARES, _CHANGE, _GAINS = range(5)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """From flagging nobody downwards: each threshold, the weight it flags, and its total cost."""
+
+    thresholds: Floats
+    flagged: Floats
+    costs: Floats
+
+    def cheapest(self, allowed: Column = True) -> int:
+        """The first of the cheapest allowed steps. Costs within rounding of each other tie."""
+        costs = np.where(allowed, self.costs, np.inf)
+        return int(np.argmax(costs <= costs.min() + _rounding(self.costs)))
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """One class against the rest by one score.
+
+    `observed` has the file's weights, and `ranking` those in deployment. `steps` is set for two
+    actions, unless the ranking alone gives the costs. `bins` is set if they were the source,
+    highest first.
+    """
+
+    observed: Ranking
+    ranking: Ranking
+    steps: Steps | None = None
+    bins: Bins | None = None
+
+
+def ranked(
+    problem: Problem, column: str, positive: int, depths: Sequence[float] = (), most: float = 1.0
+) -> Ranked:
+    """Rank a column. On an engine, the cheapest threshold down to depth `most` is exact, and so
+    are the counts at `depths`."""
+    names = problem.layout.classes
+    classes = (
+        names[positive],
+        names[1 - positive] if len(names) == 2 else f"not {names[positive]}",
+    )
+    rows = problem.engine.arrays
+    if rows is None:
+        return _from_bins(problem, column, positive, classes, depths, most)
+    scores, is_positive = rows.numbers[column], rows.actual == positive
+    observed = rank(is_positive, scores, rows.mass if np.ndim(rows.mass) else None, classes)
+    if len(names) == 2:
+        ranking = reweight(observed, problem.factors[positive], problem.factors[1 - positive])
+    else:
+        adjusted = problem.is_adjusted
+        ranking = (
+            rank(is_positive, scores, problem.adjusted(rows), classes) if adjusted else observed
+        )
+    if problem.flagging is None or (is_constant(problem.layout.costs) and problem.capped is None):
+        return Ranked(observed, ranking)
+    weights = np.broadcast_to(problem.adjusted(rows), len(scores))
+    distinct, sums = sums_by_score(scores, [weights, weights * _change(problem, rows)])
+    return Ranked(observed, ranking, _steps(problem, distinct, *sums))
+
+
+def flagging_matrix(problem: Problem) -> Floats:
+    """Constant costs as [[tp, fn], [fp, tn]]."""
+    assert problem.positive is not None and problem.flagging is not None
+    return problem.mean_costs[:: -1 if problem.positive else 1, :: -1 if problem.flagging else 1]
+
+
+def hindsight(problem: Problem, scores: Ranked, column: str) -> Hindsight:
+    """The best single threshold on the file, of those that keep within any capacity."""
+    if scores.steps is None:
+        cut = cheapest_cut(scores.ranking, flagging_matrix(problem))
+        return Hindsight(cut.threshold, cut.total_cost)
+    steps, rows = scores.steps, problem.engine.arrays
+    allowed: Column = True
+    if problem.capped is not None and rows is not None:
+        score, flags = rows.numbers[column], problem.capped == problem.flagging
+        everyone = np.ones(len(score), dtype=bool)
+        unserved = score[served(problem.queue, everyone, [score if flags else -score])[1]]
+        if flags:
+            allowed = steps.thresholds > unserved.max(initial=-np.inf)
+        else:
+            allowed = steps.thresholds <= unserved.min(initial=np.inf)
+    best = steps.cheapest(allowed)
+    return Hindsight(float(steps.thresholds[best]), float(steps.costs[best]))
+
+
+def error_bounds(scores: Ranked) -> dict[str, float] | None:
+    """The most by which each ranking metric can be off, whatever the order inside the bins."""
+    if scores.bins is None or not scores.bins.mixed.any():
+        return None
+    mixed, (positives, negatives) = scores.bins.mixed, scores.bins.sums[:, :, _ADJUSTED].T
+    places = -np.arange(2.0 * len(mixed))
+
+    def ordered(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+        """Each mixed bin as two, with all of the first class above all of the second."""
+        late = second * mixed
+        return np.ravel([first, 0 * first], "F"), np.ravel([second - late, late], "F")
+
+    best = ranking_metrics(from_counts(places, *ordered(positives, negatives)))
+    worst = ranking_metrics(from_counts(places, *ordered(negatives, positives)[::-1]))
+    # Positives spread out after the negatives are less precise than positives tied after them.
+    tp, fp = np.cumsum(positives) - positives * mixed, np.cumsum(negatives)
+    precision = np.divide(tp, tp + fp, out=np.zeros_like(tp), where=tp + fp > 0)
+    worst["average_precision"] = float(positives @ precision / (positives.sum() or np.nan))
+    found = ranking_metrics(scores.ranking)
+    return {name: max(best[name] - found[name], found[name] - worst[name], 0.0) for name in found}
+
+
+def weighted_auc_variance(scores: Ranked, cases: Floats) -> float:
+    """DeLong's variance under sampling weights, from bins. `cases` has the positives first."""
+    assert scores.bins is not None
+    mass, squares = scores.bins.sums[:, :, _MASS], scores.bins.sums[:, :, _SQUARES]
+    above = (np.cumsum(mass, axis=0) - mass / 2) / mass.sum(axis=0)
+    misses = np.column_stack([1 - above[:, 1], above[:, 0]]) - scores.observed.auc
+    by_class = (squares * misses**2).sum(axis=0) / mass.sum(axis=0) ** 2
+    return float(by_class @ (cases / (cases - 1)))
+
+
+def _change(problem: Problem, rows: Rows) -> Column:
+    """What flagging adds to each row's cost."""
+    if problem.flagging is None:
+        return 0.0
+    return rows.own_costs[problem.flagging] - rows.own_costs[1 - problem.flagging]
+
+
+def _steps(problem: Problem, thresholds: Floats, weights: Floats, changes: Floats) -> Steps:
+    assert problem.flagging is not None
+    nobody = constant_costs(problem)[1 - problem.flagging]
+    flagged, change = (np.append(0.0, np.cumsum(column)) for column in (weights, changes))
+    return Steps(np.append(np.inf, thresholds), flagged, nobody + change)
+
+
+def _rounding(costs: Floats) -> float:
+    return 1e-13 * float(max(costs.max(), -costs.min()))
+
+
+def _from_bins(
+    problem: Problem,
+    column: str,
+    positive: int,
+    classes: tuple[str, str],
+    depths: Sequence[float],
+    most: float,
+) -> Ranked:
+    def measure(rows: Rows) -> tuple[Column, list[Column]]:
+        weight = rows.ops.keep(problem.adjusted(rows))
+        change = rows.ops.keep(weight * _change(problem, rows))
+        values = [rows.mass, weight, rows.mass * rows.weight, change, rows.ops.minimum(change, 0.0)]
+        return rows.ops.where(rows.actual == positive, 0, 1), values
+
+    def steps_of(bins: Bins) -> Steps:
+        both = bins.sums.sum(axis=1)
+        return _steps(problem, bins.low, both[:, _ADJUSTED], both[:, _CHANGE])
+
+    def urgency(rising: Bins) -> Floats:
+        bins = rising[::-1]
+        mass = bins.sums[:, :, _ADJUSTED]
+        share = (mass / np.maximum(mass.sum(axis=0), 1e-300)).max(axis=1)
+        # A bin of one class alone hides nothing about the order.
+        wanted = (share > _COARSE) & mass.all(axis=1)
+        edges = np.append(0.0, np.cumsum(mass.sum(axis=1))) / problem.total_weight
+        for depth in (*depths, most):
+            wanted |= (edges[:-1] < depth) & (depth < edges[1:]) & (depth < 1)
+        if problem.flagging is not None:
+            steps = steps_of(bins)
+            within = (edges <= most) | (most >= 1)
+            best, slack = steps.cheapest(within), _rounding(steps.costs)
+            floor = steps.costs[:-1] + bins.sums[:, :, _GAINS].sum(axis=1) - steps.costs[best]
+            # Above the best cut, even a tie would win.
+            limit = np.where(np.arange(len(floor)) < best, slack, -slack)
+            wanted |= (floor <= limit) & (floor < 0 if slack == 0 else True) & within[:-1]
+        return np.asarray(wanted * (share + 1e-300))[::-1]
+
+    counter = Counter(problem.engine, column, 2, measure, _GRID)
+    bins = counter.refine(counter.start(*problem.ranges[column]), urgency)[::-1]
+    observed, ranking = (
+        from_counts(bins.low, bins.sums[:, 0, j], bins.sums[:, 1, j], classes)
+        for j in (_MASS, _ADJUSTED)
+    )
+    by_steps = problem.flagging is not None and not is_constant(problem.layout.costs)
+    return Ranked(observed, ranking, steps_of(bins) if by_steps else None, bins)

@@ -1,0 +1,45 @@
+"""The verdict: is the cheapest model surely cheaper than each rival?"""
+
+import math
+from collections.abc import Sequence
+
+from countcost.evaluation.intervals import TAIL, Spread, critical_value
+from countcost.evaluation.results import Comparison, Rival, Verdict
+
+# The number of cases that would settle a comparison is the one that does so four times in five.
+_POWER = 0.8
+_MOST_CASES = 1e12
+
+
+def verdict(
+    best: str, rivals: Sequence[tuple[str, Rival, Spread]], cases: float, sure: bool
+) -> Verdict:
+    """Judge the best model by the spread of what it saves against each rival.
+
+    The best was picked by looking, so any pair might have been the one compared, and the error
+    rate is shared among them all (Bonferroni).
+    """
+    tail = TAIL / math.comb(len(rivals) + 1, 2)
+    comparisons = []
+    for name, kind, saving in rivals:
+        interval = saving.interval(tail) if sure else None
+        unsettled = interval is not None and interval[0] <= 0 <= interval[1]
+        needed = _cases_to_settle(saving, cases, tail) if unsettled else None
+        comparisons.append(Comparison(name, kind, saving.mean, interval, needed))
+    return Verdict(
+        best,
+        too_close=[c.against for c in comparisons if c.kind == "model" and not c.is_clear],
+        beats_baseline=all(c.is_clear for c in comparisons if c.kind != "model"),
+        comparisons=tuple(comparisons),
+    )
+
+
+def _cases_to_settle(saving: Spread, cases: float, tail: float) -> int | None:
+    """How many cases in all it would take, if the difference seen is the true one."""
+    if saving.mean**2 == 0:
+        return None
+    low, high = saving.interval(tail)
+    reach = saving.mean - low if saving.mean > 0 else high - saving.mean
+    reach *= 1 + critical_value(1 - _POWER) / critical_value(tail)
+    needed = cases * reach**2 / saving.mean**2
+    return int(float(f"{needed:.2g}")) if needed < _MOST_CASES else None

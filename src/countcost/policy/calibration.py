@@ -1,0 +1,129 @@
+"""Calibration: from any real-valued score to a probability.
+
+The log-odds are a rising broken line in the score. A prior draws the line towards the two shapes
+that need few cases (straight in the score, or in its normal rank), and the data bend it from there.
+So it behaves like Platt scaling on a small file and like isotonic regression on a large one.
+"""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from countcost.core.ops import NUMPY, Ops
+from countcost.core.types import Column, Floats
+from countcost.policy.counts import ScoreCounts
+
+_PIECES = 12
+_EDGE = 1e-12
+_MAX_LOG_ODDS = 35.0
+# Prior standard deviations, in log-odds: of the level, of each shape's slope per standard
+# deviation of the score, and of the free bending per unit of normal rank.
+_LEVEL, _SLOPE, _BEND = 10.0, 3.0, 0.35
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Log-odds at each knot. With `logit`, the knots are on the log-odds of the score."""
+
+    logit: bool
+    knots: tuple[float, ...]
+    log_odds: tuple[Column, ...]
+
+    def probability(self, score: Column, ops: Ops = NUMPY) -> Column:
+        """The calibrated probability. It is level beyond the first and last knots."""
+        position = ops.keep(_logit(score, ops) if self.logit else score)
+        line = self.log_odds[0] + 0.0 * position
+        for j in range(1, len(self.knots)):
+            start, end = self.knots[j - 1], self.knots[j]
+            along = (ops.clip(position, start, end) - start) / (end - start)
+            line = line + along * (self.log_odds[j] - self.log_odds[j - 1])
+        return ops.keep(1 / (1 + ops.exp(-ops.clip(line, -_MAX_LOG_ODDS, _MAX_LOG_ODDS))))
+
+
+class Calibrator:
+    """Fits calibrations that share their knots, which depend on the scores but on no label."""
+
+    def __init__(self, counts: ScoreCounts) -> None:
+        self._logit = bool(counts.low[-1] >= 0 and counts.high[0] <= 1)
+        middle = counts.low / 2 + counts.high / 2
+        position = _logit(middle, NUMPY) if self._logit else middle
+        self._knots, normal = _knots(position[::-1], counts.cases[::-1])
+        steps, normal_steps = np.diff(self._knots), np.diff(normal)
+        ramps = np.clip((position[:, None] - self._knots[:-1]) / steps, 0, 1)
+        self._centre = np.average(ramps, axis=0, weights=counts.cases)
+        self._design = np.column_stack([np.ones(len(position)), ramps - self._centre])
+
+        covariance = np.diag(np.append(_LEVEL**2, _BEND**2 * normal_steps))
+        for shape in (steps, normal_steps) if len(steps) else ():
+            shape = shape / shape.max()
+            spread = np.sqrt(np.average((self._design[:, 1:] @ shape) ** 2, weights=counts.cases))
+            covariance[1:, 1:] += np.outer(shape, shape) * (_SLOPE / max(spread, 1e-3)) ** 2
+        self._precision = np.linalg.inv(covariance)
+        self._start = np.zeros(len(self._knots))
+
+    def fit(self, counts: ScoreCounts) -> Calibration:
+        """The most probable rising line, given counts over the same bins."""
+        totals = np.array([counts.positives.sum(), counts.negatives.sum()])
+        unit = float(totals @ counts.units / totals.sum()) if totals.any() else 1.0
+        positives, trials = counts.positives / unit, (counts.positives + counts.negatives) / unit
+        self._start = fitted = self._maximise(positives, trials)
+        heights = fitted[0] - self._centre @ fitted[1:] + np.append(0.0, np.cumsum(fitted[1:]))
+        return Calibration(self._logit, tuple(self._knots.tolist()), tuple(heights.tolist()))
+
+    def _maximise(self, positives: Floats, trials: Floats) -> Floats:
+        """Projected Newton steps on a concave posterior, keeping every rise at or above zero."""
+        design, precision = self._design, self._precision
+
+        def misfit(terms: Floats) -> float:
+            line = design @ terms
+            prior = terms @ precision @ terms / 2
+            return float(trials @ np.logaddexp(0, line) - positives @ line + prior)
+
+        terms = self._start
+        current = misfit(terms)
+        for _ in range(100):
+            chance = (1 + np.tanh(design @ terms / 2)) / 2
+            gradient = design.T @ (trials * chance - positives) + precision @ terms
+            hessian = (design.T * (trials * chance * (1 - chance))) @ design + precision
+            step = _rising_minimum(hessian, hessian @ terms - gradient) - terms
+            promised = -gradient @ step
+            if promised < 1e-9 * (1 + current):
+                return np.asarray(terms + step)
+            size = 1.0
+            while (tried := misfit(terms + size * step)) > current and size > 1e-6:
+                size /= 2
+            terms, current = terms + size * step, tried
+        return terms
+
+
+def _rising_minimum(hessian: Floats, target: Floats) -> Floats:
+    """Minimise x'Hx/2 - target'x with x[1:] >= 0, by pivoting on the last wrong term (Murty)."""
+    free = np.ones(len(target), dtype=bool)
+    for _ in range(500):
+        x = np.zeros(len(target))
+        x[free] = np.linalg.solve(hessian[free][:, free], target[free])
+        wrong = np.flatnonzero(np.where(free, x, hessian @ x - target)[1:] < -1e-10)
+        if not len(wrong):
+            break
+        free[wrong[-1] + 1] ^= True
+    x[1:] = np.maximum(x[1:], 0)
+    return x
+
+
+def _knots(position: Floats, cases: Floats) -> tuple[Floats, Floats]:
+    """Distinct knots evenly spaced in normal rank, so that both tails get some, and those ranks."""
+    normal = NormalDist()
+    distinct, group = np.unique(position, return_inverse=True)
+    cases = np.bincount(group, cases).astype(np.float64)
+    upto = np.cumsum(cases) / cases.sum()
+    middle = np.clip(upto - cases / cases.sum() / 2, 1e-15, 1 - 1e-15)
+    grid = np.linspace(normal.inv_cdf(middle[0]), normal.inv_cdf(middle[-1]), _PIECES + 1)
+    inner = np.searchsorted(upto, [normal.cdf(z) for z in grid[1:-1]])
+    chosen = np.unique(np.concatenate([[0], np.minimum(inner, len(upto) - 1), [len(upto) - 1]]))
+    return distinct[chosen], np.array([normal.inv_cdf(share) for share in middle[chosen]])
+
+
+def _logit(score: Column, ops: Ops) -> Column:
+    inside = ops.clip(score, _EDGE, 1 - _EDGE)
+    return ops.log(inside / (1 - inside))

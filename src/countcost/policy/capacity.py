@@ -1,0 +1,89 @@
+"""Capacity: one action is scarce, and goes to the cases that gain most from it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from countcost.core.errors import InputError, listing, quote
+from countcost.core.labels import Names
+from countcost.core.types import Bools, Floats, Ints
+
+# 0.29 * 100 is 28.999999999999996, and must still buy 29 cases.
+_ROUNDING = 1 + 1e-11
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """At most `limit` cases, or that share of them, get `action` for each value of `per`."""
+
+    action: str
+    limit: float
+    is_share: bool
+    per: str | None = None
+
+
+@dataclass(frozen=True)
+class Queue:
+    """Each case's period and the room it takes, and the room that each period has."""
+
+    period: Ints
+    size: Floats
+    room: Floats
+
+
+def parse_capacity(
+    given: Mapping[object, object], actions: Sequence[str], per: str | None
+) -> Capacity:
+    """Read {action: limit}, where the limit is a number of cases, a fraction or a percentage."""
+    if len(given) != 1:
+        raise InputError(f"Exactly one action may be capped, but {listing(given)} are.")
+    ((action, value),) = given.items()
+    text = str(value).strip()
+    is_percent = text.endswith("%")
+    try:
+        limit = float(text.removesuffix("%")) / (100 if is_percent else 1)
+    except ValueError:
+        limit = math.nan
+    is_share = is_percent or 0 < limit < 1
+    if not (0 <= limit <= 1 if is_share else limit >= 0 and limit.is_integer()):
+        raise InputError(
+            f"The capacity {quote(value)} is impossible. Give a whole number of cases, such as "
+            "200, or a share of them, such as 5% or 0.05."
+        )
+    return Capacity(actions[Names(actions).index(action, "action")], limit, is_share, per)
+
+
+def queue(capacity: Capacity, rows: int, period: Ints | None, weights: Floats | None) -> Queue:
+    """Line cases up for a capacity. Without weights, the room is a whole number of cases."""
+    period = np.zeros(rows, dtype=np.intp) if period is None else period
+    size = np.ones(rows) if weights is None else weights
+    totals = np.bincount(period, size).astype(np.float64)
+    room: Floats = (
+        totals * capacity.limit if capacity.is_share else np.minimum(totals, capacity.limit)
+    )
+    return Queue(period, size, np.floor(room * _ROUNDING) if weights is None else room)
+
+
+def served(line: Queue, wants: Bools, priorities: Sequence[Floats]) -> tuple[Floats, Ints]:
+    """The part of each case that fits, and the first case turned away in each period.
+
+    Cases are served by the first of `priorities`, highest first, then by the next, then in row
+    order. Only a weighted case can fit in part.
+    """
+    waiting = np.flatnonzero(wants)
+    keys = [-priority[waiting] for priority in reversed(priorities)]
+    waiting = waiting[np.lexsort([*keys, line.period[waiting]])]
+    period, size = line.period[waiting], line.size[waiting]
+    used = np.cumsum(size)
+    first = np.searchsorted(period, period)
+    used -= used[first] - size[first]
+    room = line.room[period]
+    fits = used <= room * _ROUNDING
+    part = np.zeros(len(wants))
+    part[waiting] = fits
+    turned_away = np.flatnonzero(~fits & ((first == np.arange(len(fits))) | np.roll(fits, 1)))
+    left = np.maximum(room - used + size, 0)[turned_away]
+    part[waiting[turned_away]] = left / size[turned_away]
+    return part, waiting[turned_away]

@@ -1,0 +1,88 @@
+"""Where to cut one score between two actions, when costs are constant.
+
+`gain` is what flagging saves on a positive case, and `loss` is what it loses on a negative one.
+"""
+
+import math
+
+import numpy as np
+
+from countcost.core.types import Floats
+from countcost.policy.counts import ScoreCounts
+
+# How far above the minimum a cost is still plausibly the best; see docs/methods.md.
+_TEMPERATURE = 0.75
+
+
+def stakes(matrix: Floats, positive: int, flagging: int) -> tuple[float, float]:
+    """The gain and the loss of flagging, from a two-by-two matrix of classes by actions."""
+    extra = matrix[:, flagging] - matrix[:, 1 - flagging]
+    return float(-extra[positive]), float(extra[1 - positive])
+
+
+def implied_threshold(gain: float, loss: float) -> float | None:
+    """The probability from which flagging is no dearer. None if it pays only below some point.
+
+    >>> implied_threshold(gain=110, loss=50)
+    0.3125
+    """
+    if gain <= 0 <= loss:
+        return math.inf
+    if loss < 0 <= gain:
+        return -math.inf
+    return loss / (loss + gain) if gain > 0 else None
+
+
+def tuned_threshold(counts: ScoreCounts, gain: float, loss: float) -> float:
+    """A threshold meant to hold up on new cases.
+
+    The cheapest cut on a sample fits its noise, so this averages over all the cuts, each weighed
+    by how nearly it is the cheapest.
+    """
+    counts = counts.occupied()
+    if (gain <= 0 <= loss) or not len(counts.low):
+        return math.inf
+    if loss <= 0 <= gain:
+        return -math.inf
+    missed = np.append(np.cumsum(counts.positives[::-1])[::-1], 0.0)
+    false_alarms = np.append(0.0, np.cumsum(counts.negatives))
+    cost = gain * missed + loss * false_alarms
+    best = int(np.argmin(cost))
+    if gain < 0 or cost[best] == 0:
+        return _cut_after(counts, best)
+
+    per_miss, per_alarm = gain * counts.units[0], loss * counts.units[1]
+    ratio = per_miss / per_alarm
+    errors = ratio * missed[best] / counts.units[0] + false_alarms[best] / counts.units[1] / ratio
+    temperature = _TEMPERATURE * per_alarm * math.sqrt(ratio) * errors ** (1 / 3)
+    excess = (cost - cost[best]) / temperature
+    if min(excess[0], excess[-1]) <= 1:
+        return math.inf if excess[0] <= excess[-1] else -math.inf
+
+    ranks = np.append(0.0, np.cumsum(counts.cases))
+    # A cut stands for the ranks on either side of it, so that ties and bins do not tilt the mean.
+    reach = np.append(counts.cases, 0.0) + np.append(0.0, counts.cases)
+    mean_rank = np.average(ranks, weights=reach * np.exp(-excess))
+    return _cut_after(counts, int(np.argmin(np.abs(ranks - mean_rank))))
+
+
+def _cut_after(counts: ScoreCounts, flagged_bins: int) -> float:
+    if flagged_bins == 0:
+        return math.inf
+    if flagged_bins == len(counts.low):
+        return -math.inf
+    return midway(float(counts.high[flagged_bins]), float(counts.low[flagged_bins - 1]))
+
+
+def midway(below: float, above: float) -> float:
+    """A short number near the middle of two scores, which flags `above` and not `below`.
+
+    >>> midway(0.41232, 0.41237)
+    0.41234
+    """
+    middle, slack = below / 2 + above / 2, above / 8 - below / 8
+    for digits in range(1, 18):
+        short = float(f"{middle:.{digits}g}")
+        if abs(short - middle) <= slack and below < short <= above:
+            return short
+    return above

@@ -1,0 +1,51 @@
+"""Findings as strict JSON values."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from countcost.core.confusion import Confusion
+from countcost.core.costs import Costs
+from countcost.core.metrics import METRICS
+from countcost.evaluation.results import Findings, LiftFindings
+from countcost.report import sentences
+
+FORMAT = 1
+
+
+def evaluation(found: Findings) -> dict[str, Any]:
+    """Every key is always there, and is null where it does not apply."""
+    data = {"format": FORMAT, **plain(found)}
+    for model in data["models"].values():
+        model["metrics"] = {name: model["metrics"].get(name) for name in METRICS}
+    return data | {"summary": sentences.verdict(found)}
+
+
+def lift(found: LiftFindings) -> dict[str, Any]:
+    """The lift tables."""
+    return {"format": FORMAT, **plain(found), "summary": sentences.best_depth(found)}
+
+
+def plain(value: Any) -> Any:
+    """A result as dicts, lists, text and finite numbers. NaN is null, and infinity is "inf"."""
+    if isinstance(value, Confusion):
+        counts = value.counts
+        is_whole = (counts == np.floor(counts)).all() and counts.max() < 2**53
+        return (counts.astype(np.int64) if is_whole else counts).tolist()
+    if isinstance(value, Costs):
+        return {"unit": value.unit, "actual": value.to_dict(), "words": value.describe()}
+    if is_dataclass(value):
+        names = [field.name for field in fields(value) if not field.name.startswith("_")]
+        return {name: plain(getattr(value, name)) for name in names}
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value

@@ -1,0 +1,253 @@
+"""Findings as tables of text, for the terminal and the page alike."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from countcost.core.confusion import Confusion
+from countcost.core.costs import Costs
+from countcost.core.metrics import METRICS
+from countcost.core.types import Floats
+from countcost.core.wording import about, amount, exact, percent, ratio
+from countcost.evaluation.results import Findings, LiftFindings, ModelResult
+from countcost.report import sentences
+from countcost.report.sentences import PER, estimate
+
+_MOST_CLASSES_SHOWN = 30
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table whose first column names its rows. A header may break into lines at "\\n".
+
+    `spare` lists the columns that can go when space is short, the least needed first.
+    """
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    spare: Sequence[int] = ()
+
+
+def ordered(found: Findings) -> dict[str, ModelResult]:
+    """The models, cheapest on new cases first, unless they cannot be compared."""
+    if found.verdict is None:
+        return found.models
+    return dict(sorted(found.models.items(), key=lambda item: item[1].expected.mean_cost))
+
+
+def summary(found: Findings) -> Grid:
+    """Each model's costs, beside the yardsticks."""
+    models = ordered(found)
+
+    def metric(name: str) -> Callable[[ModelResult], str]:
+        return lambda m: ratio(m.metrics[name]) if name in m.metrics else ""
+
+    cells: dict[str, Callable[[ModelResult], str]] = {
+        "threshold": lambda m: "" if m.threshold is None else exact(m.threshold),
+        "cost on\nthese cases": lambda m: amount(m.total_cost),
+        "its own\nbaseline": lambda m: "" if found.baseline else amount(m.baseline.total_cost),
+        "saving": lambda m: amount(m.saving),
+        f"per {PER:,} new cases\n(95% interval)": lambda m: estimate(
+            m.expected.mean_cost, m.expected.interval
+        ),
+        "best in\nhindsight": lambda m: amount(m.hindsight.total_cost) if m.hindsight else "",
+        "accuracy": metric("accuracy"),
+        "kappa": metric("kappa"),
+        "AUC": metric("auc"),
+    }
+    cells = {title: cell for title, cell in cells.items() if any(map(cell, models.values()))}
+    rows = [[name, *(cell(model) for cell in cells.values())] for name, model in models.items()]
+    yardsticks = {"no model": found.no_model, "baseline": found.baseline, "perfect": found.perfect}
+    for name, total in yardsticks.items():
+        if total is not None:
+            cost = amount(total.total_cost)
+            rows.append([f"({name})", *(cost if t.startswith("cost") else "" for t in cells)])
+    header = ["model", *cells]
+    spare = ("kappa", "saving", "AUC", "accuracy", "best in\nhindsight", "threshold")
+    return Grid("Costs", header, rows, spare=[header.index(t) for t in spare if t in cells])
+
+
+def matrix(
+    title: str, like: Confusion | Costs, values: Floats | Sequence[Sequence[object]]
+) -> Grid:
+    """Any figure by class and action."""
+    rows = [
+        [label, *(amount(value) if isinstance(value, float) else str(value) for value in row)]
+        for label, row in zip(like.classes, values, strict=True)
+    ]
+    return Grid(title, ["actual \\ action", *like.actions], rows)
+
+
+def confusion(name: str, model: ModelResult) -> Grid:
+    """A model's counts."""
+    return matrix(f"Cases under {name}", model.confusion, model.confusion.counts)
+
+
+def details(found: Findings) -> Iterator[Grid]:
+    """Every table that applies, beyond the summary and those that an option asks for."""
+    models, small = ordered(found), len(found.classes) <= _MOST_CLASSES_SHOWN
+    if small:
+        yield matrix("What one case costs", found.costs, found.costs.entries)
+    for name, model in models.items() if small else ():
+        yield confusion(name, model)
+        if adjusted := model.adjusted_confusion:
+            yield matrix(f"Cases under {name}, at the prevalence given", adjusted, adjusted.counts)
+        yield matrix(f"Cost by cell under {name}", model.confusion, model.cell_costs)
+        if "kappa" in model.metrics and len(models) == 1:
+            counts = model.adjusted_confusion or model.confusion
+            yield matrix("A random predictor with the same totals", counts, counts.random_counts)
+    yield _metrics(models)
+    for name, model in models.items():
+        if model.per_class and (len(found.classes) > 2 or found.positive is None):
+            yield _per_class(name, model.per_class)
+    yield from _hindsight(models)
+    yield from _comparisons(found)
+    yield from _break_even(found)
+    yield from _miscalibration(models)
+
+
+def _metrics(models: dict[str, ModelResult]) -> Grid:
+    def cell(model: ModelResult, name: str) -> str:
+        if name not in model.metrics:
+            return ""
+        text = ratio(model.metrics[name])
+        if name in (model.error_bounds or {}):
+            text = "~" + text
+        limits = (model.metric_intervals or {}).get(name)
+        return f"{text} ({ratio(limits[0])} to {ratio(limits[1])})" if limits else text
+
+    rows = [["saving share", *(ratio(model.saving_share) for model in models.values())]]
+    for name, metric in METRICS.items():
+        if any(name in model.metrics for model in models.values()):
+            rows.append([metric.title, *(cell(model, name) for model in models.values())])
+    return Grid("Metrics, with 95% intervals", ["metric", *models], rows)
+
+
+def _per_class(name: str, per_class: dict[str, dict[str, float]]) -> Grid:
+    present = next(iter(per_class.values()))
+    names = [n for n in ("precision", "recall", "specificity", "f1", "auc") if n in present]
+    rows = [[label, *(ratio(values[n]) for n in names)] for label, values in per_class.items()]
+    return Grid(f"Each class against the rest, for {name}", ["class", *names], rows)
+
+
+def _hindsight(models: dict[str, ModelResult]) -> Iterator[Grid]:
+    rows = [
+        [name, exact(model.hindsight.threshold), amount(model.hindsight.total_cost)]
+        for name, model in models.items()
+        if model.hindsight
+    ]
+    if rows:
+        note = "These thresholds were chosen on the cases they are charged on, so they flatter."
+        yield Grid(
+            "Best single threshold, in hindsight", ["model", "threshold", "cost"], rows, note
+        )
+
+
+def _comparisons(found: Findings) -> Iterator[Grid]:
+    if found.verdict is not None:
+        rows = [
+            [
+                c.against if c.kind == "model" else f"({c.kind.replace('_', ' ')})",
+                estimate(c.mean_saving, c.interval),
+                "yes" if c.is_clear else "no",
+                amount(c.cases_to_settle) if c.cases_to_settle else "",
+            ]
+            for c in found.verdict.comparisons
+        ]
+        header = ["against", f"saving per {PER:,} cases", "clear", "cases to settle"]
+        note = "The intervals hold together at 95%, allowing for every pair."
+        yield Grid(f"What {found.verdict.best} saves", header, rows, note)
+    if found.auc_tests:
+        rows = [
+            [" - ".join(test.models), ratio(test.difference), f"{test.p_value:.2g}"]
+            for test in found.auc_tests
+        ]
+        yield Grid("Differences in AUC (DeLong's test)", ["models", "difference", "p"], rows)
+
+
+def _break_even(found: Findings) -> Iterator[Grid]:
+    if found.break_even is None:
+        return
+    pairs = zip(found.break_even.cost_ratio.ranges, found.break_even.prevalence.ranges, strict=True)
+    rows = [
+        [
+            sentences.cheapest_in(found, costs),
+            f"{about(costs.low)} "
+            + ("up" if math.isinf(costs.high) else f"to {about(costs.high)}"),
+            f"{percent(mix.low)} to {percent(mix.high)}",
+        ]
+        for costs, mix in pairs
+    ]
+    note = (
+        "The cost ratio is what a miss loses over what a false alarm loses. Each column holds the "
+        "other at its given value. Scores are at their best thresholds unless one was fixed."
+    )
+    yield Grid("Cheapest on these cases", ["choice", "cost ratio", "prevalence"], rows, note)
+
+
+def _miscalibration(models: dict[str, ModelResult]) -> Iterator[Grid]:
+    rows = [
+        [name, amount(loss.total_cost), estimate(loss.mean_cost, loss.interval)]
+        for name, model in models.items()
+        if (loss := model.miscalibration)
+    ]
+    if rows:
+        note = "What taking the scores as true probabilities costs, against learning from the file."
+        header = ["model", "on these cases", f"per {PER:,} cases"]
+        yield Grid("Cost of miscalibration", header, rows, note)
+
+
+def breakdowns(found: Findings) -> Iterator[Grid]:
+    """The segments and the costliest cases, where they were asked for."""
+    for name, model in ordered(found).items():
+        if model.segments:
+            rows = [
+                [s.segment, *map(amount, (s.cases, s.total_cost, s.mean_cost, s.saving))]
+                for s in model.segments
+            ]
+            header = ["segment", "cases", "cost", "cost per case", "saving"]
+            yield Grid(f"Cost by segment under {name}", header, rows)
+        if model.costliest:
+            files = {"".join(case.place.rpartition(", ")[:2]) for case in model.costliest}
+            file = files.pop() if len(files) == 1 else ""
+            rows = [
+                [
+                    c.place.removeprefix(file),
+                    c.actual,
+                    c.action,
+                    amount(c.cost),
+                    amount(c.excess_cost),
+                ]
+                for c in model.costliest
+            ]
+            header = ["case", "actual", "action", "cost", "above its best"]
+            yield Grid(f"Costliest cases under {name}", header, rows)
+
+
+def lift(found: LiftFindings) -> Iterator[Grid]:
+    """One table for one model; for several, their lifts and costs side by side."""
+    models = found.models
+    by_model = {
+        name: [*model.rows, *([model.budget] if model.budget else [])]
+        for name, model in models.items()
+    }
+    first = next(iter(by_model.values()))
+    lead = [[percent(row.depth), amount(row.cases)] for row in first]
+    if next(iter(models.values())).budget:
+        lead[-1][0] = f"budget, {lead[-1][0]}"
+    if len(models) == 1:
+        rows = [
+            [*start, amount(r.positives), percent(r.gain), ratio(r.lift), amount(r.total_cost)]
+            for start, r in zip(lead, first, strict=True)
+        ]
+        yield Grid("", ["depth", "cases", "positives", "gain", "lift", "cost"], rows)
+        return
+    header = ["depth", "cases", *(f"{name}\n{x}" for name in models for x in ("lift", "cost"))]
+    rows = [
+        [*start, *(x for r in each for x in (ratio(r.lift), amount(r.total_cost)))]
+        for start, each in zip(lead, zip(*by_model.values(), strict=True), strict=True)
+    ]
+    best = (x for m in models.values() for x in (percent(m.best.depth), amount(m.best.total_cost)))
+    yield Grid("", header, [*rows, ["best depth", "", *best]])

@@ -1,0 +1,230 @@
+"""Findings in plain words, for the terminal and the page alike."""
+
+import math
+
+from countcost.core.costs import Costs
+from countcost.core.errors import join_words
+from countcost.core.wording import about, amount, cases, exact, percent
+from countcost.evaluation.results import (
+    BestDepth,
+    Comparison,
+    Findings,
+    Interval,
+    LiftFindings,
+    Ranges,
+    Stretch,
+)
+from countcost.policy.capacity import Capacity
+from countcost.policy.plan import Plan
+
+# Costs per case are often fractions, and read better by the thousand.
+PER = 1_000
+_MOST_COSTS_SPELT_OUT = 12
+
+
+def estimate(mean: float, interval: Interval | None) -> str:
+    """A figure per thousand cases, and its interval rounded to the same place."""
+    if interval is None or interval[0] == interval[1]:
+        return about(mean * PER)
+    place = 1 - math.floor(math.log10((interval[1] - interval[0]) * PER))
+    centre, low, high = (amount(round(x * PER, place) + 0.0, 12) for x in (mean, *interval))
+    return f"{centre} ({low} to {high})"
+
+
+def for_everyone(costs: Costs, action: str) -> str:
+    """The constant policy, as a noun phrase."""
+    if costs.actions == costs.classes:
+        return f"treating everyone as {action}"
+    return f"choosing {action} for everyone"
+
+
+def baseline(found: Findings) -> str:
+    """The baseline, as a noun phrase."""
+    assert found.baseline is not None
+    text = for_everyone(found.costs, found.baseline.action)
+    fills = found._baseline_fills and found.capacity
+    return f"{text}, with {fills.action} filled at random" if fills else text
+
+
+def verdict(found: Findings) -> str:
+    """Which model is cheapest, by how much, and how sure that is."""
+    if found.verdict is None:
+        return (
+            "These models cannot be compared, as they were not tested on the same cases. Each is "
+            "set against its own baseline."
+        )
+    best, comparisons = found.verdict.best, found.verdict.comparisons
+    base = next(c for c in comparisons if c.kind == "baseline")
+    alone, against = len(found.models) == 1, baseline(found)
+    if base.mean_saving <= 0:
+        start = f"{best} does not beat {against}: it" if alone else f"No model beats {against}: "
+        start += "" if alone else f"the cheapest, {best},"
+        if base.mean_saving == 0:
+            return f"{start} costs the same."
+        interval = base.interval and (-base.interval[1], -base.interval[0])
+        return f"{start} costs {_money(found, -base.mean_saving, interval, ' more')}."
+    saving = f"{_money(found, base.mean_saving, base.interval)} against {against}"
+    text = f"{best} saves {saving}" if alone else f"{best} is cheapest, saving {saving}"
+    if base.interval is None:
+        return f"{text}, but these cases cannot say how sure that is."
+    if not base.is_clear:
+        text += ", but that could be luck"
+    if close := found.verdict.too_close:
+        text += f"; {join_words(close)} {'is' if len(close) == 1 else 'are'} too close to call"
+    elif not alone:
+        text += "; it is clearly cheaper than every other model"
+    text += "."
+    for rival in comparisons:
+        if rival.kind == "no_model":
+            text += " " + _against_amounts(found, rival)
+    return text + _settling(comparisons)
+
+
+def _money(found: Findings, mean: float, interval: Interval | None, more: str = "") -> str:
+    unit = f" {found.costs.unit}" if found.costs.unit else ""
+    return f"about {estimate(mean, interval)}{unit}{more} per {PER:,} cases"
+
+
+def _against_amounts(found: Findings, rival: Comparison) -> str:
+    saving = estimate(rival.mean_saving, rival.interval)
+    if rival.is_clear:
+        return f"Against the amounts alone, with no model, it saves {saving}."
+    return f"It is not shown to beat the amounts alone, with no model: it saves {saving}."
+
+
+def _settling(comparisons: tuple[Comparison, ...]) -> str:
+    open_ones = [c for c in comparisons if not c.is_clear and c.mean_saving > 0]
+    if not open_ones:
+        return ""
+    if any(c.cases_to_settle is None for c in open_ones):
+        return " No likely number of cases would settle it."
+    needed = max(c.cases_to_settle or 0 for c in open_ones)
+    return f" About {cases(needed)} in all would settle it."
+
+
+def policy(plan: Plan) -> str:
+    """What to do with each case, as an instruction."""
+    name, costs = plan.model.name, plan.costs
+    if plan.rule == "predicted":
+        return f"follow the labels in {name}"
+    if plan.threshold is None or plan.flagging is None:
+        source = f"the probabilities in {name}" if plan.rule == "bayes" else f"{name}, calibrated"
+        text = f"give each case the action of least expected cost under {source}"
+    else:
+        flag, otherwise = costs.actions[plan.flagging], costs.actions[1 - plan.flagging]
+        by_class = costs.actions == costs.classes
+        if math.isinf(plan.threshold):
+            action = flag if plan.threshold < 0 else otherwise
+            text = (
+                f"treat every case as {action}" if by_class else f"choose {action} for every case"
+            )
+        else:
+            text = f"treat a case as {flag}" if by_class else f"choose {flag}"
+            text += f" when {plan.model.columns[0]} >= {exact(plan.threshold)}"
+            text += "" if by_class else f", and otherwise {otherwise}"
+    return f"{text}, {_limit(plan.capacity)}" if plan.capacity else text
+
+
+def _limit(capacity: Capacity) -> str:
+    size = f"{percent(capacity.limit)} of cases" if capacity.is_share else cases(capacity.limit)
+    per = f" per {capacity.per}" if capacity.per else ""
+    return f"with {capacity.action} for at most {size}{per}, those that gain most"
+
+
+def capacity(found: Findings, name: str) -> str | None:
+    """How much of the capacity a model used, and what more would be worth."""
+    use, given = found.models[name].capacity, found.capacity
+    if use is None or given is None:
+        return None
+    text = f"{given.action} went to {cases(use.used)}"
+    if not use.full_periods:
+        return f"{text}; no case was turned away, so more room would save nothing."
+    each = f" per {given.per}" if given.per else ""
+    text += f", and ran out in {use.full_periods:,} of {use.periods:,}" if given.per else ""
+    worth = f"{about(use.worth_of_one_more)} {found.costs.unit or ''}".rstrip()
+    return f"{text}; room for one more{each} would save about {worth}{each}."
+
+
+def costs(given: Costs, whole: bool = False) -> str:
+    """The costs in plain words. A long list is cut short unless it is wanted whole."""
+    phrases = given.describe()
+    if not whole and len(phrases) > _MOST_COSTS_SPELT_OUT // 2:
+        shown = phrases[: _MOST_COSTS_SPELT_OUT // 4]
+        phrases = [*shown, f"and {len(phrases) - len(shown)} more"]
+    return "; ".join(phrases) + "."
+
+
+def sample(found: Findings) -> str | None:
+    """How many cases there were of each class, and any change of prevalence."""
+    if found.baseline is None or found.cases is None:
+        return None
+    totals = next(iter(found.models.values())).confusion.counts.sum(axis=1)
+    text = cases(found.cases)
+    if len(found.classes) <= 6:
+        weighed = "" if math.isclose(totals.sum(), found.cases) else "weighing "
+        mix = (
+            f"{amount(n)} {_class(label)}" for label, n in zip(found.classes, totals, strict=True)
+        )
+        text += f" ({weighed}{', '.join(mix)})"
+    return text + prevalence(found) + "."
+
+
+def prevalence(found: Findings | LiftFindings) -> str:
+    """A clause for the class mix in deployment, if one was given."""
+    shares = (f"{percent(p)} {_class(label)}" for label, p in (found.prevalence or {}).items())
+    return f", adjusted to {join_words(shares)}" if found.prevalence else ""
+
+
+def _class(label: str) -> str:
+    return label if label[0].isalpha() else f"of class {label}"
+
+
+def cheapest_in(found: Findings, stretch: Stretch) -> str:
+    """Who is cheapest over a range."""
+    if stretch.action is not None:
+        return for_everyone(found.costs, stretch.action)
+    return " or ".join(stretch.models)
+
+
+def break_even(found: Findings) -> str | None:
+    """How far the costs and the prevalence are from a change of answer."""
+    if found.break_even is None:
+        return None
+    ratio, mix = found.break_even.cost_ratio, found.break_even.prevalence
+    here = next(s for s in ratio.ranges if s.low == (ratio.switch_below or 0))
+    who = cheapest_in(found, here)
+    if ratio.switch_below is None and ratio.switch_above is None:
+        return f"On these cases, {who} is cheapest at any cost ratio."
+    return (
+        f"On these cases, {who} is cheapest while a miss loses {_span(ratio, False)} times what a "
+        f"false alarm does (now {about(ratio.given)}), or while {_span(mix, True)} of cases are "
+        f"{_class(found.positive or '')}."
+    )
+
+
+def _span(ranges: Ranges, as_percent: bool) -> str:
+    low, high = (
+        None if x is None else percent(x) if as_percent else about(x)
+        for x in (ranges.switch_below, ranges.switch_above)
+    )
+    return f"{low} to {high}" if low and high else f"over {low}" if low else f"under {high}"
+
+
+def best_depth(found: LiftFindings) -> str:
+    """The cheapest depth of the cheapest model."""
+    name = min(found.models, key=lambda name: found.models[name].best.total_cost)
+    best: BestDepth = found.models[name].best
+    within = " within the budget" if found.models[name].budget else ""
+    unit = f" {found.costs.unit}" if found.costs.unit else ""
+    cost = f"{amount(best.total_cost)}{unit}"
+    if best.cases == 0:
+        return f"The cheapest depth{within} is 0: flag nobody, which costs {cost}."
+    cut = "" if best.threshold is None else f", down to a score of {exact(best.threshold)}"
+    against = for_everyone(found.costs, found.baseline.action)
+    if found._baseline_fills:
+        against = "spending the budget at random"
+    return (
+        f"The cheapest depth{within}, in hindsight, is the top {percent(best.depth)} by {name} "
+        f"({cases(best.cases)}{cut}). It costs {cost}, against "
+        f"{amount(found.baseline.total_cost)} for {against}."
+    )

@@ -1,0 +1,106 @@
+"""Findings as plain text, 80 columns wide. Users' text is printed, never interpreted."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+
+from countcost.core.errors import printable
+from countcost.core.wording import cases, exact
+from countcost.evaluation.results import Findings, LiftFindings
+from countcost.report import grids, sentences
+from countcost.report.grids import Grid
+
+WIDTH = 80
+_WIDEST_NAME = 28
+_SMALL_CONFUSION = 4
+
+
+def evaluation(found: Findings, details: bool = False) -> str:
+    """The answer first, then the figures behind it."""
+    name, best = next(iter(grids.ordered(found).items()))
+    plan = best._workings.plan
+    answer = [sentences.verdict(found)]
+    if found.verdict is not None and plan.rule != "predicted":
+        answer.append(f"Policy: {sentences.policy(plan)}.")
+    if best.hindsight and plan.threshold is None:
+        answer.append(f"Best single threshold, in hindsight: {exact(best.hindsight.threshold)}.")
+    if use := sentences.capacity(found, name):
+        answer.append(f"Capacity: {use}")
+    blocks = [paragraphs(answer), table(grids.summary(found), titled=False)]
+    if not details and len(found.models) == 1 and len(found.classes) <= _SMALL_CONFUSION:
+        blocks.append(table(grids.confusion(name, best), titled=False))
+    context = [sentences.sample(found), f"Costs: {sentences.costs(found.costs)}"]
+    blocks.append(paragraphs([" ".join(filter(None, context)), sentences.break_even(found)]))
+    blocks += map(table, grids.details(found) if details else ())
+    blocks += map(table, grids.breakdowns(found))
+    return "\n\n".join(blocks)
+
+
+def lift(found: LiftFindings) -> str:
+    """The cheapest depth, then the lift table."""
+    context = (
+        f"{cases(found.cases)}{sentences.prevalence(found)}; the positive class is "
+        f"{found.positive}. Costs: {sentences.costs(found.costs)}"
+    )
+    blocks = [paragraphs([sentences.best_depth(found)]), *map(table, grids.lift(found))]
+    return "\n\n".join([*blocks, paragraphs([context])])
+
+
+def paragraphs(texts: Iterable[str | None]) -> str:
+    """Each text wrapped, on lines of its own. Long words stay whole, so paths can be copied."""
+    return "\n".join(
+        textwrap.fill(printable(text), WIDTH, break_long_words=False, break_on_hyphens=False)
+        for text in texts
+        if text
+    )
+
+
+def table(grid: Grid, titled: bool = True) -> str:
+    """Aligned columns. A table too wide loses its spare columns, then continues below."""
+    heads = [head.split("\n", 1) for head in grid.header]
+    depth = max(map(len, heads))
+    columns = [
+        [_name(line) for line in [""] * (depth - len(head)) + head]
+        + [_name(row[j]) if j == 0 else printable(row[j]) for row in grid.rows]
+        for j, head in enumerate(heads)
+    ]
+    widths = [max(map(_width, column)) for column in columns]
+
+    def span(chosen: Sequence[int]) -> int:
+        return sum(widths[j] + 2 for j in chosen) - 2
+
+    shown = list(range(len(columns)))
+    for j in grid.spare:
+        if span(shown) > WIDTH:
+            shown.remove(j)
+    panels = [[0]]
+    for j in shown[1:]:
+        if len(panels[-1]) > 1 and span([*panels[-1], j]) > WIDTH:
+            panels.append([0])
+        panels[-1].append(j)
+
+    def line(cells: Sequence[str], panel: Sequence[int]) -> str:
+        gaps = [" " * (widths[j] - _width(cell)) for j, cell in zip(panel, cells, strict=True)]
+        rest = (gap + cell for gap, cell in zip(gaps[1:], cells[1:], strict=True))
+        return "  ".join([cells[0] + gaps[0], *rest]).rstrip()
+
+    body = "\n\n".join(
+        "\n".join(line(cells, panel) for cells in zip_longest(*(columns[j] for j in panel)))
+        for panel in panels
+    )
+    parts = [paragraphs([grid.title]) if titled else "", body, paragraphs([grid.note])]
+    return "\n".join(part for part in parts if part)
+
+
+def _name(text: str) -> str:
+    """A label, cut in the middle if it is long, since names often differ only at one end."""
+    text, half = printable(text), _WIDEST_NAME // 2
+    return text if len(text) <= _WIDEST_NAME else f"{text[: half - 2]}...{text[1 - half :]}"
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

@@ -1,0 +1,278 @@
+"""Which column plays which part, and what each label in it means."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from countcost.core.costs import Costs, bind, listed_classes
+from countcost.core.errors import InputError, Notice, listing, quote
+from countcost.core.labels import (
+    Names,
+    check_class_count,
+    find_classes,
+    merged_spellings,
+    need_positive,
+    settle_classes,
+)
+from countcost.policy.capacity import Capacity, parse_capacity
+from countcost.policy.plan import Kind, Model
+from countcost.tables.cost_files import read_costs
+from countcost.tables.formulas import Formula, parse_formula
+from countcost.tables.options import CostsLike, Options, pairs_of
+from countcost.tables.rows import Engine, Entries
+
+MAX_SEGMENTS = 1_000
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of labels, and the index that each of its spellings stands for."""
+
+    column: str
+    codes: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that an engine needs to turn loaded columns into rows."""
+
+    options: Options
+    classes: tuple[str, ...]
+    positive: str | None
+    costs: Costs
+    entries: Entries
+    models: tuple[Model, ...]
+    capacity: Capacity | None
+    actual: Coded | None
+    predicted: tuple[Coded, ...]
+    segment: Coded | None
+    segments: tuple[str, ...]
+    # For each --proba model, all its columns, which must sum to 1 if there is one per class.
+    proba_columns: Mapping[str, tuple[str, ...]]
+    notices: tuple[Notice, ...]
+
+
+class Loaded(Protocol):
+    """Some of a source's columns, ready to be counted."""
+
+    @property
+    def notices(self) -> Sequence[Notice]: ...
+
+    def spellings(self, column: str) -> list[str]:
+        """A label column's distinct spellings, the commonest of each class first."""
+
+    def where(self, row: int) -> str:
+        """A row's place, for a message."""
+
+    def engine(self, layout: Layout) -> Engine: ...
+
+
+class Source(Protocol):
+    """A table in a file, in memory or on an engine."""
+
+    @property
+    def columns(self) -> Sequence[str]: ...
+
+    def has(self, name: str) -> bool: ...
+
+    def find(self, name: str) -> str: ...
+
+    def declared_classes(self, column: str) -> tuple[str, ...] | None: ...
+
+    def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded: ...
+
+
+def lay_out(source: Source, options: Options) -> tuple[Layout, Loaded]:
+    """Load the columns that the options need, and settle the classes, actions and models."""
+    actual, plan = options.actual, options.plan
+    declared = source.declared_classes(actual) if actual is not None else None
+    costs = plan.costs if plan else load_costs(options.costs, options.classes or declared)
+    if plan and plan.positive is not None and options.positive is None:
+        options = replace(options, positive=plan.costs.classes[plan.positive])
+    models = [(plan.model.kind, plan.model.name)] if plan else options.models
+    predicted = [name for kind, name in models if kind == "predicted"]
+    scores = [name for kind, name in models if kind == "score"]
+    patterns = [name for kind, name in models if kind == "proba"]
+
+    proba_columns = {}
+    if patterns:
+        # The columns to load depend on the classes, so those may need a look of their own.
+        seen = list(declared or ())
+        if actual is not None and not (options.classes or listed_classes(costs)):
+            seen += _spellings(source.load([actual, *predicted], [], options), actual, *predicted)
+        early = _classes(options, costs, declared, seen, ordered=bool(plan))
+        proba_columns = {name: _proba_columns(source, name, *early) for name in patterns}
+
+    formulas = _formulas(source, costs, actual)
+    per = plan.capacity.per if plan and plan.capacity else options.per
+    labels = [actual, *predicted, options.by, options.group, per]
+    numbers = [*scores, options.count, options.weight]
+    numbers += [column for columns in proba_columns.values() for column in columns]
+    numbers += [column for formula in formulas.values() for column in formula.columns]
+    loaded = source.load(_named(labels), _named(numbers), options)
+
+    seen = _spellings(loaded, *_named([actual, *predicted]))
+    classes, positive = (
+        early if patterns else _classes(options, costs, declared, seen, ordered=bool(plan))
+    )
+    bound = bind(costs, classes, positive)
+    notices = list(loaded.notices)
+
+    def coded(column: str, names: Sequence[str], fallback: Sequence[str] = ()) -> Coded:
+        codes = _codes(column, loaded.spellings(column), names, fallback)
+        notices.extend(merged_spellings(list(codes), list(codes.values()), quote(column)))
+        return Coded(column, codes)
+
+    # With two of each, a model may predict the class where the action has another name.
+    by_class = classes if len(classes) == len(bound.actions) == 2 and positive else ()
+    segments = _segments(loaded, options.by)
+    layout = Layout(
+        options=options,
+        classes=classes,
+        positive=positive,
+        costs=bound,
+        entries=[[formulas[e] if isinstance(e, str) else e for e in row] for row in bound.entries],
+        models=tuple(_model(kind, name, classes, positive, proba_columns) for kind, name in models),
+        capacity=plan.capacity if plan else _capacity(options, bound),
+        actual=coded(actual, classes) if actual is not None else None,
+        predicted=tuple(coded(column, bound.actions, by_class) for column in predicted),
+        segment=coded(options.by, segments) if options.by is not None else None,
+        segments=segments,
+        proba_columns=proba_columns,
+        notices=tuple(notices),
+    )
+    return layout, loaded
+
+
+def _named(columns: Sequence[str | None]) -> list[str]:
+    return list(dict.fromkeys(column for column in columns if column is not None))
+
+
+def load_costs(given: CostsLike, classes: Sequence[str] | None) -> Costs | None:
+    """Costs from a file or a mapping. `classes` labels a file that has no labels of its own."""
+    if isinstance(given, str | os.PathLike):
+        return read_costs(given, classes=classes)
+    return given if given is None or isinstance(given, Costs) else Costs(given)
+
+
+def _spellings(loaded: Loaded, *columns: str) -> list[str]:
+    seen = []
+    for column in columns:
+        spellings = loaded.spellings(column)
+        check_class_count(len(spellings), f"The column {quote(column)}")
+        seen += spellings
+    return seen
+
+
+def _classes(
+    options: Options,
+    costs: Costs | None,
+    declared: Sequence[str] | None,
+    seen: Sequence[str],
+    ordered: bool,
+) -> tuple[tuple[str, ...], str | None]:
+    listed = options.classes or listed_classes(costs)
+    if listed is None and options.actual is None and not seen:
+        # Unlabelled cases name no class, and the actions need names all the same.
+        positive = "1" if options.positive is None else str(options.positive)
+        classes, _ = settle_classes([positive], positive=positive)
+        return (*classes, f"not {positive}")[:2], positive
+    if listed is None and declared is not None:
+        names = Names(declared)
+        places = {names.find(spelling) for spelling in seen}
+        if None not in places and len(places) > 1:
+            listed = tuple(label for k, label in enumerate(declared) if k in places)
+    keep_order = ordered or options.classes is not None
+    return settle_classes(seen, listed, options.positive, keep_order=keep_order)
+
+
+def _proba_columns(
+    source: Source, pattern: str, classes: Sequence[str], positive: str | None
+) -> tuple[str, ...]:
+    """Each class's column. Of two classes, the positive one's column alone will do."""
+    if "{}" not in pattern:
+        raise InputError(
+            f"The pattern {quote(pattern)} needs {{}} where the class goes, as in 'p_{{}}'. "
+            "For one column that holds the positive class's probability, use --score."
+        )
+    before, _, after = pattern.partition("{}")
+    fitting = [c for c in source.columns if c.startswith(before) and c.endswith(after)]
+    spelt = Names(column[len(before) : len(column) - len(after)] for column in fitting)
+    columns = []
+    for label in classes:
+        place = spelt.find(label)
+        column = before + label + after if place is None else fitting[place]
+        if len(classes) > 2 or positive in (None, label) or source.has(column):
+            columns.append(source.find(column))
+    if len(set(columns)) < len(columns):
+        raise InputError(f"The pattern {quote(pattern)} gives two classes the same column.")
+    return tuple(columns)
+
+
+def _model(
+    kind: Kind,
+    name: str,
+    classes: Sequence[str],
+    positive: str | None,
+    proba_columns: Mapping[str, tuple[str, ...]],
+) -> Model:
+    if kind == "score":
+        need_positive(classes, positive)
+    columns = proba_columns.get(name, (name,))
+    if len(columns) == 2 and positive is not None:
+        columns = (columns[classes.index(positive)],)
+    return Model(name, kind, columns)
+
+
+def _formulas(source: Source, costs: Costs | None, actual: str | None) -> dict[str, Formula]:
+    texts = [e for row in (costs.entries if costs else ()) for e in row if isinstance(e, str)]
+    formulas = {text: parse_formula(text, source.columns) for text in texts}
+    for text, formula in formulas.items():
+        if actual is not None and source.find(actual) in formula.columns:
+            raise InputError(
+                f"The cost {quote(text)} uses the actual class, which is not known when a case "
+                "is decided. Give each class its own cost instead."
+            )
+    return formulas
+
+
+def _codes(
+    column: str, spellings: Sequence[str], names: Sequence[str], fallback: Sequence[str]
+) -> dict[str, int]:
+    first, second = Names(names), Names(fallback)
+    codes = {}
+    for spelling in spellings:
+        code = first.find(spelling)
+        if code is None and (other := second.find(spelling)) is not None:
+            code = len(names) + other
+        if code is None:
+            raise InputError(
+                f"The column {quote(column)} holds {quote(spelling)}, but the costs or --classes "
+                f"allow only {listing(names)} there. Correct the label, or list it with its costs."
+            )
+        codes[spelling] = code
+    return codes
+
+
+def _segments(loaded: Loaded, column: str | None) -> tuple[str, ...]:
+    spellings = loaded.spellings(column) if column is not None else []
+    if len(spellings) > MAX_SEGMENTS:
+        raise InputError(
+            f"The column {quote(column)} has {len(spellings):,} distinct values, and --by takes "
+            f"at most {MAX_SEGMENTS:,}. Put them into bands first."
+        )
+    return find_classes(spellings)
+
+
+def _capacity(options: Options, costs: Costs) -> Capacity | None:
+    if not options.capacity:
+        return None
+    given = pairs_of(options.capacity, "--capacity", f"{costs.actions[0]}=200")
+    capacity = parse_capacity(given, costs.actions, options.per)
+    if not capacity.is_share and (options.weight is not None or options.prevalence):
+        raise InputError(
+            "With --weight or --prevalence a row is not one case in deployment, so a capacity "
+            f"must be a share, such as {quote(capacity.action + '=5%')}."
+        )
+    return capacity

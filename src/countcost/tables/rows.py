@@ -1,0 +1,110 @@
+"""Rows of a problem, and the one operation that an engine offers on them: grouped totals."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, TypeAlias
+
+from countcost.core.ops import Ops
+from countcost.core.types import Column, Floats
+from countcost.tables.formulas import Formula
+
+FOLDS = 10
+_PRIME = 2**31 - 1
+
+Entries: TypeAlias = Sequence[Sequence[float | Formula]]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Columns of all the rows or of a run of them, as arrays or as an engine's expressions.
+
+    `number` is the row's place in the source, from 0. A row stands for `count` cases of `weight`
+    each. `actual`, `fold`, `segment`, `group` and `period` are indices. `span` is where a run of
+    arrays lies among all the rows.
+    """
+
+    ops: Ops
+    entries: Entries
+    numbers: Mapping[str, Column]
+    predicted: Mapping[str, Column]
+    number: Column
+    actual: Column = 0
+    count: Column = 1.0
+    weight: Column = 1.0
+    fold: Column = 0
+    segment: Column = 0
+    group: Column = None
+    period: Column = None
+    span: slice | None = None
+
+    @cached_property
+    def costs(self) -> list[list[Column]]:
+        """Each row's cost for every class and action. Constants stay constants."""
+        return [[self._value(entry) for entry in row] for row in self.entries]
+
+    @cached_property
+    def own_costs(self) -> list[Column]:
+        """What each action costs for the row's actual class."""
+        by_action = zip(*self.costs, strict=True)
+        return [self.ops.keep(self.ops.pick(self.actual, list(column))) for column in by_action]
+
+    @cached_property
+    def mass(self) -> Column:
+        """The row's whole weight."""
+        return self.count * self.weight
+
+    def _value(self, entry: float | Formula) -> Column:
+        if isinstance(entry, Formula):
+            return self.ops.keep(entry.evaluate(self.numbers, self.ops))
+        return entry
+
+
+@dataclass(frozen=True)
+class Query:
+    """Sums, minima and maxima for each combination of keys that occurs.
+
+    A key is a score or a small index. Anything here may be a plain number, the same on every row.
+    """
+
+    keys: Sequence[Column] = ()
+    sums: Iterable[Column] = ()
+    lows: Iterable[Column] = ()
+    highs: Iterable[Column] = ()
+
+
+@dataclass(frozen=True)
+class Totals:
+    """A query's answer, sorted by its keys: for each thing asked, an array over the groups."""
+
+    keys: list[Column]
+    sums: list[Floats]
+    lows: list[Floats]
+    highs: list[Floats]
+
+
+class Engine(Protocol):
+    """Where the rows are."""
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+
+    @property
+    def arrays(self) -> Rows | None:
+        """All the rows as arrays, if they are in memory."""
+
+    def totals(self, ask: Callable[[Rows], Query]) -> Totals:
+        """Answer a query in one pass. `ask` may be called for several runs of rows at once."""
+
+
+def fold_of(number: Column, seed: int, ops: Ops) -> Column:
+    """A random fold for each row or group number, the same on every engine.
+
+    The folds are independent draws, not dealt in turn: dealing out a sorted file would make each
+    fold a copy of the others, and then nothing would be held out.
+    """
+    mixed = ops.keep((number * 1_103_515_245 + (seed * 48_271 + 12_345) % _PRIME) % _PRIME)
+    for offset in (1_013_904_223, 362_436_069):
+        mixed = ops.keep((mixed * mixed + offset) % _PRIME)
+    return mixed % FOLDS
