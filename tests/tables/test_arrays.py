@@ -1,5 +1,4 @@
 import datetime
-import subprocess
 import sys
 from decimal import Decimal
 
@@ -145,9 +144,13 @@ def test_arrays_of_the_right_type_are_not_copied():
     assert np.shares_memory(columns.numbers["s"], scores)
 
 
-def test_numeric_arrays_import_no_polars():
-    code = (
-        "import sys; from countcost.tables.arrays import read_arrays;"
-        "read_arrays({'a': [0, 1]}, {'s': [0.5, 1]}); sys.exit('polars' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+def test_numeric_arrays_need_no_polars(monkeypatch):
+    for module in ("polars", "countcost.tables.series"):
+        monkeypatch.setitem(sys.modules, module, None)
+    assert read_arrays({"a": np.array([0, 1]), "b": ["x", "y"]}, {"s": [0.5, 1]}).rows == 2
+
+
+@pytest.mark.parametrize("repeats", [1, 4])
+def test_many_distinct_labels_keep_their_rows(repeats):
+    ids = [f"id{i * 7919 % 12_007}" for i in range(12_000) for _ in range(repeats)]
+    assert written(pl.Series(ids)) == ids

@@ -1,6 +1,6 @@
 """Columns from arrays, lists and series. Plain numeric arrays never touch Polars."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
@@ -40,7 +40,9 @@ def library(value: object) -> str:
 def one_column(values: Any, name: str) -> Any:
     """The values as a one-dimensional NumPy array, or a pandas or Polars series."""
     origin = library(values)
-    if origin == "pyarrow" or (origin == "polars" and hasattr(values, "shape")):
+    if (origin == "pyarrow" and isinstance(values, Iterable | Sized)) or (
+        origin == "polars" and hasattr(values, "shape")
+    ):
         import polars as pl
 
         values = pl.from_arrow(values) if origin == "pyarrow" else values
@@ -51,6 +53,7 @@ def one_column(values: Any, name: str) -> Any:
         if values.shape[1:] == (1,):
             values = values.iloc[:, 0]
         elif values.ndim == 1 and not isinstance(values, pd.Series):
+            values = values.to_flat_index() if isinstance(values, pd.Index) else values
             values = pd.Series(values, copy=False)
             values = values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
     else:
@@ -116,6 +119,8 @@ def to_labels(values: Any, name: str) -> Labels:
 
         return series_labels(values, name)
     if origin == "pandas" and not isinstance(values.dtype, np.dtype):
+        if values.dtype.type in (list, dict):
+            raise InputError(f"{quote(name)} holds lists. Give one label per case.")
         if hasattr(values.dtype, "categories"):
             values = getattr(values, "array", values)
             codes, distinct = values.codes, values.categories

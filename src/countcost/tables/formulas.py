@@ -15,7 +15,7 @@ import numpy as np
 from countcost.core.errors import InputError, listing, quote, suggest
 from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Column
-from countcost.tables.headers import find_column, has_number, matching_columns
+from countcost.tables.headers import find_column, matching_columns
 
 MAX_LENGTH = 2_000
 MAX_DEPTH = 100
@@ -82,7 +82,7 @@ def parse_formula(text: str, table_columns: Sequence[str]) -> Formula:
     if len(text) > MAX_LENGTH:
         raise _refusal(text, f"is over {MAX_LENGTH:,} characters long. Compute it as a column.")
     # A plain number stays a number, even where a column is named 5.
-    if matching_columns(text, table_columns) and not has_number([text]):
+    if matching_columns(text, table_columns) and not re.fullmatch(r"[-+]?[0-9.]+", text.strip()):
         name = find_column(text, table_columns, "the table")
         return Formula(text, (name,), lambda columns, _: columns[name])
     parser = _Parser(text, table_columns)

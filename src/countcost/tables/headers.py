@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from countcost.core.errors import InputError, listing, quote, suggest
+from countcost.tables.columns import MISSING
 
 MAX_COLUMNS = 20_000
 
-_NUMERIC = re.compile(r"\s*[-+]?[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?\s*")
+_NUMERIC = re.compile(r"[-+−(\s$€£¥]*+[.,]?[0-9][0-9.,'\s]*+([eE][-+]?[0-9]+)?[\s%$€£¥)]*")
 
 
 def has_number(row: Sequence[str]) -> bool:
@@ -32,21 +33,28 @@ def find_header(rows: Sequence[Sequence[str]], lines: Sequence[int]) -> int:
     if not full:
         return 0
     first = full[0]
-    if has_number(rows[first]):
+    if has_number(rows[first]) and not _is_comment(rows[first]):
         # That may be data, under a header that leaves some columns unnamed.
         named = [i for i in range(first) if len(filled[i]) > 1 and not has_number(rows[i])]
         if named:
             return named[-1]
     # A title or a comment can have as many commas as the header. A blank line or a # tells.
-    for at in range(first + 1, len(rows) - 1):
-        if has_number(rows[at]) and not rows[at][0].startswith("#"):
-            break
-        comment = rows[at - 1][0].startswith("#")
-        if not comment and (lines[at] - lines[at - 1] == 1 or "\n" in "".join(rows[at - 1])):
-            break
-        if at in full and has_number(rows[at + 1]) and not rows[at + 1][0].startswith("#"):
-            return at
+    at = first + 1
+    if _is_comment(rows[first]):
+        at = next((i for i in range(at, len(rows)) if not _is_comment(rows[i])), at)
+    elif at < len(rows) and lines[at] - lines[first] == 1 + "".join(rows[first]).count("\n"):
+        return first
+    if at in full[:-1] and _only_names(rows[at]) and has_number(rows[at + 1]):
+        return at
     return first
+
+
+def _is_comment(row: Sequence[str]) -> bool:
+    return re.match(r"#\s*[^\s0-9]", row[0]) is not None
+
+
+def _only_names(row: Sequence[str]) -> bool:
+    return not has_number(row) and not any(cell.strip().lower() in MISSING for cell in row if cell)
 
 
 def column_names(header: Sequence[str], place: str) -> tuple[str, ...]:

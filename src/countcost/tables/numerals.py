@@ -5,9 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from countcost.core.errors import quote
-from countcost.tables.columns import Locate, Marks, refuse_cell
-
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "\\n")
+from countcost.tables.columns import MISSING, Locate, Marks, refuse_cell
 
 _SPACE = r"[ \u00a0\u202f\u2009'’]"
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"

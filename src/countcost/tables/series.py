@@ -9,9 +9,9 @@ from countcost.core.errors import InputError, quote
 from countcost.core.labels import Labels
 from countcost.core.types import Floats
 from countcost.tables.arrays import cell_text, named, to_labels
-from countcost.tables.codes import code_integers
-from countcost.tables.columns import Locate, Marks
-from countcost.tables.numerals import MISSING, are_numerals, parse_numerals
+from countcost.tables.codes import code_integers, code_type
+from countcost.tables.columns import MISSING, Locate, Marks
+from countcost.tables.numerals import are_numerals, parse_numerals
 
 _SAMPLE = 10_000
 
@@ -30,7 +30,14 @@ def series_labels(series: pl.Series, name: str) -> Labels:
     if series.dtype.is_float() or (_fits_numpy(series) and not series.has_nulls()):
         return to_labels(series.to_numpy(), name)
     if not isinstance(series.dtype, pl.Categorical | pl.Enum):
-        series = _enumerated(series.cast(pl.String))
+        text = series.cast(pl.String)
+        # The first rows usually show every value, and then one pass is enough.
+        seen = text.head(_SAMPLE).drop_nulls().unique()
+        if len(seen) > _SAMPLE // 2:
+            return _ranked(text)
+        series = text.cast(pl.Enum(seen.sort()), strict=False)
+        if series.null_count() > text.null_count():
+            series = text.cast(pl.Categorical(pl.Categories.random()))
     physical = series.to_physical()
     if physical.has_nulls():
         physical = physical.cast(pl.Int64).fill_null(-1)
@@ -45,12 +52,13 @@ def series_labels(series: pl.Series, name: str) -> Labels:
     return named(codes, names.sort().to_list())
 
 
-def _enumerated(text: pl.Series) -> pl.Series:
-    """The text as an Enum: in one pass if its first rows show every value, as they often do."""
-    coded = text.cast(pl.Enum(text.head(_SAMPLE).drop_nulls().unique().sort()), strict=False)
-    if coded.null_count() == text.null_count():
-        return coded
-    return text.cast(pl.Enum(text.drop_nulls().unique().sort()))
+def _ranked(text: pl.Series) -> Labels:
+    """Labels by sorting, which for millions of distinct values is quicker than an Enum."""
+    text = text.fill_null("")
+    ranks = text.rank("dense").to_numpy() - 1
+    example = np.empty(int(ranks.max()) + 1, dtype=np.int64)
+    example[ranks] = np.arange(len(ranks))
+    return Labels(ranks.astype(code_type(len(example))), tuple(text.gather(example).to_list()))
 
 
 def series_numbers(

@@ -31,6 +31,8 @@ def check_output(path: Where, inputs: Iterable[Path] = ()) -> None:
     """Refuse a path that cannot be written or that is an input, before any long work is done."""
     if os.fspath(path) == "-":
         return
+    if "\0" in os.fspath(path):
+        raise _cannot(path, "no file can have that name", "Choose another.")
     with _writing(path):
         target = Path(path).resolve()
         if target.exists() and not target.is_file():
@@ -91,11 +93,7 @@ def write_table(
             _write_parquet(frames, temporary)
             return
         json = suffix in (".jsonl", ".ndjson")
-        texts = (
-            (f.write_ndjson() for f in _sliced(frames))
-            if json
-            else _delimited(frames, suffix, like)
-        )
+        texts = map(_json_lines, _sliced(frames)) if json else _delimited(frames, suffix, like)
         with temporary.open("wb") as raw:
             # With no name or time in its header, the same rows give the same bytes.
             file: Any = gzip.GzipFile("", "wb", 4, raw, mtime=0) if name.endswith(".gz") else raw
@@ -119,7 +117,8 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
                 frame.write_parquet(batch, compression="lz4", statistics=False)
             batches.append(batch)
         with _disk_errors():
-            (pl.scan_parquet(batches, glob=False) if batches else pl.LazyFrame()).sink_parquet(path)
+            queries = [pl.scan_parquet(batch, glob=False) for batch in batches] or [pl.LazyFrame()]
+            pl.concat(queries, how="vertical_relaxed").sink_parquet(path)
 
 
 @contextmanager
@@ -129,6 +128,10 @@ def _disk_errors() -> Iterator[None]:
         yield
     except pl.exceptions.ComputeError as error:
         raise OSError(str(error).rpartition("IO error: ")[2]) from None
+
+
+def _json_lines(frame: pl.DataFrame) -> str:
+    return frame.with_columns(pl.col(pl.Binary).bin.encode("base64")).write_ndjson()
 
 
 def _delimited(
