@@ -33,7 +33,9 @@ class Evaluation(Findings):
         if name not in self.models:
             raise InputError(f"There is no such model. {suggest(name, self.models)}")
         workings, options = self.models[name]._workings, self._origin.options
-        stored = Stored(workings.plan, self.prevalence, options.weight, options.counts.score_range)
+        stored = Stored(
+            workings.plan, self.prevalence, options.weight, options.count, workings.score_range
+        )
         return Policy(stored, self._origin.inputs)
 
     def to_dict(self) -> dict[str, Any]:

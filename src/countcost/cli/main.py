@@ -9,6 +9,7 @@ import typer
 
 from countcost.cli import decide, evaluate
 from countcost.core.errors import InputError, printable
+from countcost.report.progress import progress_bar
 
 app = typer.Typer(
     add_completion=False,
@@ -40,7 +41,8 @@ def _root(
 def run(arguments: list[str]) -> int:
     """Run a command. The status is 0 for a result, and 2 for input that is refused."""
     try:
-        app(arguments, prog_name="countcost")
+        with progress_bar():
+            app(arguments, prog_name="countcost")
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         return 2
