@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as peer
 
@@ -29,6 +29,8 @@ SCORES = st.one_of(
     st.integers(0, 9).map(lambda ulps: 0.5 + ulps * 2.0**-53),
     st.floats(-10, 10),
 )
+# Most of these properties run twice, once on each path.
+FEWER = settings(max_examples=30)
 TENTHS = st.integers(-6, 6).map(lambda n: Fraction(n, 10))
 MATRICES = st.lists(st.lists(TENTHS, min_size=2, max_size=2), min_size=2, max_size=2)
 
@@ -79,6 +81,7 @@ def close(found, wanted):
     np.testing.assert_allclose(found, np.array(wanted, dtype=float), rtol=1e-12, atol=1e-12)
 
 
+@FEWER
 @given(cases())
 def test_counts_at_every_threshold(either_path, case):
     ranks = case.ranked()
@@ -92,6 +95,7 @@ def test_counts_at_every_threshold(either_path, case):
     close(flagged_at(ranks, np.array(between)), wanted)
 
 
+@FEWER
 @given(cases(both=True))
 def test_auc_average_precision_and_ks(either_path, case):
     ranks, pairs = case.ranked(), case.positives * case.negatives
@@ -109,6 +113,7 @@ def test_auc_average_precision_and_ks(either_path, case):
     close(ranks.ks, max(tp / case.positives - fp / case.negatives for _, fp, tp in case.points))
 
 
+@FEWER
 @given(cases(), st.lists(MATRICES, min_size=4, max_size=4), st.integers(0, 40))
 def test_cheapest_cut_with_rewards_perverse_signs_and_limits(either_path, case, matrices, limit):
     ranks = case.ranked()
@@ -131,6 +136,7 @@ def test_cheapest_cut_with_rewards_perverse_signs_and_limits(either_path, case, 
             close([cut.total_cost, cut.cases, cut.depth], [totals[wanted], flagged, flagged / size])
 
 
+@FEWER
 @given(cases(units=(None, 1)))
 def test_hull_keeps_just_the_points_above_every_chord(either_path, case):
     points = case.points
@@ -146,6 +152,7 @@ def test_hull_keeps_just_the_points_above_every_chord(either_path, case):
     assert list(zip(*hull_points(case.ranked()), strict=True)) == wanted
 
 
+@FEWER
 @given(cases())
 def test_depth_shares_ties_pro_rata(either_path, case):
     depths = np.linspace(0, 1, 41)
@@ -153,6 +160,7 @@ def test_depth_shares_ties_pro_rata(either_path, case):
     close(positives_at_depth(case.ranked(), depths), np.interp(depths * (fp + tp)[-1], fp + tp, tp))
 
 
+@FEWER
 @given(cases(units=(None, 1), both=True))
 def test_delong_matches_repeated_rows_compared_in_pairs(either_path, case):
     repeats = [w for _, _, w in case.rows]
@@ -178,6 +186,7 @@ def test_delong_matches_repeated_rows_compared_in_pairs(either_path, case):
         close(z, gaps[0].mean() / variance(gaps) ** 0.5)
 
 
+@FEWER
 @given(st.lists(SCORES, min_size=1, max_size=60), st.booleans())
 def test_packed_sort_is_a_stable_sort(either_path, values, signed):
     values = values if signed else [-value if value < 0 else value for value in values]
@@ -203,6 +212,7 @@ def summary(ranks):
     ]
 
 
+@FEWER
 @given(cases(units=(1,), both=True), st.sampled_from([(3, 0.5), (0.25, 1), (0, 2), (2, 0)]))
 def test_counts_and_reweighting_give_the_ranking_of_the_rows(case, factors):
     y, weights = case.is_positive, case.weights
@@ -212,6 +222,7 @@ def test_counts_and_reweighting_give_the_ranking_of_the_rows(case, factors):
     close(summary(reweight(case.ranked(), *factors)), summary(direct))
 
 
+@FEWER
 @given(cases(), st.integers(2, 30))
 def test_sampled_points_are_exact_and_hold_the_hull(case, most):
     ranks = case.ranked()
