@@ -10,8 +10,8 @@ import numpy as np
 from countcost.core.types import Floats
 from countcost.policy.counts import ScoreCounts
 
-# How far above the minimum a cost is still plausibly the best; see docs/methods.md.
-_TEMPERATURE = 0.75
+# Chosen by simulation; docs/methods.md gives the method and what it was measured to do.
+_WORTH_A_MODEL, _LOCAL, _COOLINGS = 0.85, 0.72, 3
 
 
 def stakes(matrix: Floats, positive: int, flagging: int) -> tuple[float, float]:
@@ -54,15 +54,23 @@ def tuned_threshold(counts: ScoreCounts, gain: float, loss: float) -> float:
     per_miss, per_alarm = gain * counts.units[0], loss * counts.units[1]
     ratio = per_miss / per_alarm
     errors = ratio * missed[best] / counts.units[0] + false_alarms[best] / counts.units[1] / ratio
-    temperature = _TEMPERATURE * per_alarm * math.sqrt(ratio) * errors ** (1 / 3)
-    excess = (cost - cost[best]) / temperature
-    if min(excess[0], excess[-1]) <= 1:
+    noise = per_alarm * math.sqrt(ratio) * errors ** (1 / 3)
+    excess = cost - cost[best]
+    if min(excess[0], excess[-1]) <= _WORTH_A_MODEL * noise:
         return math.inf if excess[0] <= excess[-1] else -math.inf
 
     ranks = np.append(0.0, np.cumsum(counts.cases))
     # A cut stands for the ranks on either side of it, so that ties and bins do not tilt the mean.
     reach = np.append(counts.cases, 0.0) + np.append(0.0, counts.cases)
-    mean_rank = np.average(ranks, weights=reach * np.exp(-excess))
+    temperature = noise
+    for _ in range(_COOLINGS + 1):
+        weights = reach * np.exp(-excess / temperature)
+        weights /= weights.sum()
+        mean_rank = weights @ ranks
+        # Where the cost turns sharply, the plausible cuts are few cases apart, and so is the noise
+        # between them. A wide average would then drift down the gentler side.
+        local = _LOCAL * math.sqrt(per_miss * per_alarm * (weights @ np.abs(ranks - mean_rank)))
+        temperature = noise * min(max(local / noise, 0.05), 1) ** 1.5
     return _cut_after(counts, int(np.argmin(np.abs(ranks - mean_rank))))
 
 
