@@ -80,6 +80,9 @@ def test_a_weka_matrix_takes_the_classes_in_order(save, text):
         ("m.csv", "actual,a,b\na,0,1,5\nb,5,0\n", "line 2 has 4 cells"),
         ("m.csv", "actual,a,b\na,0,1\na,5,0\n", "'a' twice"),
         ("m.csv", "actual;a;b\na;0;1.500\nb;5;0\n", "line 2, column 'b'.*thousands"),
+        ("m.csv", "actual,a,b\na,0,1\nb,5,0\nTotal,5,1\n", "'Total' holds the totals"),
+        ("m.csv", "actual,a,b\na,0,5%\nb,5,0\n", "0.05"),
+        ("m.csv", "actual,a,b\na,0,#REF!\nb,5,0\n", "'#REF!' cannot be read"),
         ("m.cost", "2 2\n0 1\n5\n", "line 3"),
         ("m.cost", "9999999999 9999999999\n0 1\n", "not a Weka cost matrix"),
     ],
@@ -103,6 +106,7 @@ def test_inline_counts(text):
         ("Model A;\n150;40\n60;250\n", None),
         ("[[150  40]\n [ 60 250]]\n", None),
         ("actual,y,n\ny,150,40\nn,60,250\n", ("y", "n")),
+        ("y,n,actual\n150,40,y\n60,250,n\n", ("y", "n")),
         ("predicted,y,n\ny,150,60\nn,40,250\n", ("y", "n")),
     ],
 )

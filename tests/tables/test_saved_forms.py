@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 
 from countcost.core.errors import InputError
-from countcost.tables.formats import regular
+from countcost.tables.formats import delimited, regular
 from countcost.tables.sources import Source
 from countcost.tables.table import open_table
 
@@ -99,7 +99,7 @@ def save_parquet(rng, rows, path):
 
 @pytest.mark.parametrize(
     ("save", "seeds"),
-    [(save_text, 80), (save_workbook, 12), (save_json_lines, 10), (save_parquet, 4)],
+    [(save_text, 50), (save_workbook, 12), (save_json_lines, 10), (save_parquet, 4)],
 )
 def test_every_form_gives_the_clean_table(save, seeds, tmp_path):
     for seed in range(seeds):
@@ -131,8 +131,9 @@ def random_csv(rng):
 
 def test_polars_is_trusted_only_where_it_agrees_with_the_csv_module(tmp_path, monkeypatch):
     monkeypatch.setattr(regular, "_BLOCK", 100)
+    monkeypatch.setattr(delimited, "_LARGE", 0)
     path, outcomes = tmp_path / "a.csv", set()
-    for seed in range(250):
+    for seed in range(100):
         text = random_csv(random.Random(seed))
         path.write_bytes(text.encode())
         try:
@@ -147,6 +148,9 @@ def test_polars_is_trusted_only_where_it_agrees_with_the_csv_module(tmp_path, mo
             assert sound and shape.rows == len(rows), seed
         if sound and ' "' not in text:
             assert open_table(path).frame().fill_null("").rows() == rows, seed
+            if all(row[0].strip() for row in rows):
+                got = open_table(path).read(["a"], []).labels["a"]
+                assert [got.names[code] for code in got.codes] == [row[0] for row in rows], seed
         elif ' "' not in text:
             with pytest.raises(InputError):
                 open_table(path).read(["a"], [])

@@ -41,8 +41,10 @@ def code_integers(values: NDArray[Any]) -> tuple[Ints, list[Any]]:
         values = np.subtract(values, low, dtype=wide if wide.kind == "i" else np.int64)
     codes = values.astype(code_type(span), copy=False)
     present = _present(codes, span)
-    if not present.all():
-        codes = (present.cumsum() - 1).astype(code_type(int(present.sum()))).take(codes)
+    if span > present.sum() == 2:
+        codes = (codes != 0).view(np.int8)
+    elif not present.all():
+        codes = (present.cumsum() - 1).astype(code_type(int(present.sum())))[codes]
     return codes, (np.flatnonzero(present) + low).tolist()
 
 

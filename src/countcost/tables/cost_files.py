@@ -12,6 +12,7 @@ from countcost.core.errors import InputError, listing, printable, quote, suggest
 from countcost.core.labels import listed_names
 from countcost.tables import matrices
 from countcost.tables.formats import workbook
+from countcost.tables.formulas import parse_formula
 from countcost.tables.sources import open_source, reading, small_text
 
 _TOML = re.compile(r"""(?m)^[ \t]*(?:\[[ \t"']*[^\W\d]|(?:unit|actual)\b[^\n,;=]{0,200}=)""")
@@ -40,7 +41,7 @@ def read_costs(path: str | os.PathLike[str], *, classes: Sequence[str] | None = 
     if matrix is None:
         raise matrices.no_corner(source.name)
     with naming(source.name):
-        return from_rows(matrix.classes, matrix.actions, matrix.cells)
+        return _sound(from_rows(matrix.classes, matrix.actions, matrix.cells))
 
 
 @contextmanager
@@ -51,6 +52,14 @@ def naming(name: str) -> Iterator[None]:
     except InputError as error:
         message = str(error)
         raise InputError(f"In {name}, {message[0].lower()}{message[1:]}") from None
+
+
+def _sound(costs: Costs) -> Costs:
+    """Refuse now, while the file can be named, text such as 5% that no table could make a cost."""
+    for entry in {entry: None for row in costs.entries for entry in row}:
+        if isinstance(entry, str) and re.fullmatch(r"[\W\d]*|#[A-Z/0]+[!?]?", entry):
+            parse_formula(entry, [])
+    return costs
 
 
 def _toml_costs(text: str) -> Costs:
@@ -76,7 +85,7 @@ def _toml_costs(text: str) -> Costs:
     for label, row in table.items():
         if isinstance(row.get("unit"), str) and not all("unit" in r for r in table.values()):
             raise InputError(f"The unit is under the class {quote(label)}. Move it to the top.")
-    return Costs(table, document.get("unit"))
+    return _sound(Costs(table, document.get("unit")))
 
 
 def _weka_costs(text: str, name: str, classes: Sequence[str] | None) -> Costs:
@@ -112,4 +121,4 @@ def _weka_costs(text: str, name: str, classes: Sequence[str] | None) -> Costs:
         )
     cells = matrices.parse_cells(rows, places, names, ".")
     with naming(name):
-        return from_rows(names, names, cells)
+        return _sound(from_rows(names, names, cells))

@@ -16,7 +16,6 @@ from countcost.tables.cost_files import naming
 from countcost.tables.matrices import Grid
 from countcost.tables.numerals import are_numerals
 from countcost.tables.sources import open_source, reading
-from countcost.tables.totals import TOTAL
 
 # Far above any real count, and low enough that products of four counts do not overflow.
 MAX_COUNT = 1e50
@@ -53,17 +52,7 @@ def read_counts(text_or_path: str | os.PathLike[str]) -> Counts:
         classes = listed_names(matrix.classes, "classes")
         actions = listed_names(matrix.actions, "actions")
     places = [f"{source.name}, class {quote(label)}" for label in classes]
-    counts = _checked(matrix.cells, places, source.name)
-    for label, last, rest in (
-        (classes[-1], counts[-1], counts[:-1].sum(axis=0)),
-        (actions[-1], counts[:, -1], counts[:, :-1].sum(axis=1)),
-    ):
-        if (TOTAL.fullmatch(label) or label.casefold() == "all") and np.allclose(last, rest):
-            raise InputError(
-                f"In {source.name}, {quote(label)} holds the totals of the rest. "
-                "Remove the totals, leaving only the counts."
-            )
-    return Counts(counts, classes, actions, name)
+    return Counts(_checked(matrix.cells, places, source.name), classes, actions, name)
 
 
 def _inline(text: str) -> Grid:

@@ -1,5 +1,6 @@
 """Small matrices as people type and save them, shared by costs and counts."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,10 +16,12 @@ from countcost.tables.formats.records import first_records, records
 from countcost.tables.headers import column_key
 from countcost.tables.numerals import are_numerals, parse_numerals
 from countcost.tables.sources import Source, as_utf8, check_small
+from countcost.tables.totals import TOTAL
 
 _ACTUAL = r"(?:actual|true|truth|observed|reference)(?: class| label)?"
 _PREDICTED = r"(?:predicted|prediction|action|decision)(?: class| label)?"
 _THEN = r"\s*(?:[\\/|]|vs\.?)\s*"
+_CORNER = re.compile(f"{_ACTUAL}(?:{_THEN}{_PREDICTED})?|{_PREDICTED}(?:{_THEN}{_ACTUAL})?")
 _MOST_LINES = MAX_CLASSES + 100
 
 
@@ -73,28 +76,36 @@ def check_size(rows: Sequence[Sequence[str]], name: str) -> None:
 
 def labelled_matrix(grid: Grid) -> Matrix | None:
     """The matrix under a corner cell that says what its rows are; None if there is none."""
-    corners = [_corner(row) for row in grid.rows]
-    at = next((at for at, corner in enumerate(corners) if corner), None)
+    at = next((at for at, row in enumerate(grid.rows) if _is_header(row)), None)
     if at is None:
         return None
     header, *rows = rectangle(grid, at)
     if not rows:
         raise InputError(f"In {grid.places[at]} has no rows under it. Add one for each class.")
-    down, across = [row[0] for row in rows], header[1:]
-    cells = parse_cells([row[1:] for row in rows], grid.places[at + 1 :], across, grid.marks)
-    if corners[at] == "predicted":
-        return Matrix(across, down, [list(cells) for cells in zip(*cells, strict=True)])
-    return Matrix(down, across, cells)
+    corner = next(j for j, cell in enumerate(header) if _CORNER.fullmatch(column_key(cell)))
+    transposed = re.match(_PREDICTED, column_key(header.pop(corner)))
+    down = [row.pop(corner) for row in rows]
+    cells = parse_cells(rows, grid.places[at + 1 :], header, grid.marks)
+    turned = [list(column) for column in zip(*cells, strict=True)]
+    _refuse_totals(grid.name, down[-1], cells)
+    _refuse_totals(grid.name, header[-1], turned)
+    return Matrix(header, down, turned) if transposed else Matrix(down, header, cells)
 
 
-def _corner(row: list[str]) -> str:
-    """What a header says that the rows are: "actual" or "predicted". It is "" for other rows."""
-    first, *others = (cell for cell in row if cell)
-    if others and re.fullmatch(f"{_ACTUAL}(?:{_THEN}{_PREDICTED})?", column_key(first)):
-        return "actual"
-    if others and re.fullmatch(f"{_PREDICTED}(?:{_THEN}{_ACTUAL})?", column_key(first)):
-        return "predicted"
-    return ""
+def _is_header(row: list[str]) -> bool:
+    cells = [column_key(cell) for cell in row if cell]
+    return len(cells) > 1 and any(map(_CORNER.fullmatch, cells))
+
+
+def _refuse_totals(name: str, label: str, rows: list[list[float | str]]) -> None:
+    """Refuse a last row that is both named as the total of the others and equal to it."""
+    if len(rows) > 2 and (TOTAL.fullmatch(label) or label.casefold() == "all"):
+        *others, last = ([0 if isinstance(cell, str) else cell for cell in row] for row in rows)
+        sums = map(sum, zip(*others, strict=True))
+        if all(math.isclose(a, b, rel_tol=1e-4) for a, b in zip(sums, last, strict=True)):
+            raise InputError(
+                f"In {name}, {quote(label)} holds the totals of the rest. Remove the totals."
+            )
 
 
 def rectangle(grid: Grid, at: int) -> list[list[str]]:

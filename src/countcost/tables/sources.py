@@ -31,7 +31,7 @@ class Source:
     """Bytes that can be read many times: a plain file, or a temporary copy of something else."""
 
     def __init__(self, name: str, path: Path, *, temporary: bool = False) -> None:
-        self.name, self.path, self._temporary = name, path, temporary
+        self.name, self.path, self.temporary = name, path, temporary
         if temporary:
             weakref.finalize(self, path.unlink, missing_ok=True)
         with path.open("rb") as file:
@@ -40,7 +40,7 @@ class Source:
 
     def for_polars(self) -> Path | IO[bytes]:
         """An absolute path is never taken for a URL. An open file outlives a temporary path."""
-        if self._temporary or not str(self.path).isprintable():
+        if self.temporary or not str(self.path).isprintable():
             return self.path.open("rb")
         return self.path.absolute()
 

@@ -102,7 +102,7 @@ class Table:
         """These columns, checked, under the names as they are given here."""
         found = {name: self.find(name) for name in [*labels, *numbers]}
         pieces = []
-        for part, own in self._checked:
+        for part, own in zip(self._parts, self._spellings, strict=True):
             with reading(part.name):
                 piece = _read(part, {n: own[found[n]] for n in found}, labels, numbers)
             pieces += [(part, piece)] if piece.rows else []
@@ -220,6 +220,7 @@ def _read(
     """One part's columns, with their gaps still in them."""
     only_numbers = {own[name] for name in numbers} - {own[name] for name in labels}
     cells = part.cells(list(dict.fromkeys(own.values())) or part.columns[:1], only_numbers)
+    totals.check_named_totals(part)
     rows = len(next(iter(cells.values())))
     if not rows:
         return Columns(0, {}, {})

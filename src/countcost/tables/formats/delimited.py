@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -18,6 +19,7 @@ from countcost.tables.headers import column_names, find_header
 from countcost.tables.sources import Source, as_utf8, spool
 
 _BATCH = 10_000
+_LARGE = 8 << 20
 
 
 class Delimited(Part):
@@ -64,13 +66,18 @@ class Delimited(Part):
         return (record for record in every if record[0] > self._header_end)
 
     @cached_property
+    def _shape(self) -> Shape | None:
+        """The file's shape, if Polars can read it as it is."""
+        # Polars would unpack a file that began with "x^", taking that for zlib's signature.
+        if self._source.head.startswith(b"x^"):
+            return None
+        return regular_shape(self._source, self._header_end, self.separator, len(self.columns))
+
+    @cached_property
     def _body(self) -> tuple[Source, int, Shape]:
         """A file that Polars will read rightly, the lines before its rows, and its shape."""
-        # Polars would unpack a file that began with "x^", taking that for zlib's signature.
-        if not self._source.head.startswith(b"x^"):
-            shape = regular_shape(self._source, self._header_end, self.separator, len(self.columns))
-            if shape is not None:
-                return self._source, self._header_end, shape
+        if self._shape is not None:
+            return self._source, self._header_end, self._shape
         self._source = as_utf8(self._source)
         shapes: list[Shape] = []
         return spool(self.name, self._cleaned(shapes)), 1, shapes[0]
@@ -105,16 +112,20 @@ class Delimited(Part):
 
     def _lazy(self, names: Sequence[str], numbers: Collection[str] = ()) -> pl.LazyFrame:
         source, skip_lines, shape = self._body
-        schema = {name: pl.Float64 if name in numbers else pl.String for name in self.columns}
+        lazy = self._unchecked(source, skip_lines, names, numbers)
         if not shape.rows:
-            return pl.LazyFrame(schema={name: schema[name] for name in names})
+            return pl.LazyFrame(schema=lazy.collect_schema())
+        return lazy.head(shape.rows) if shape.trailing else lazy
+
+    def _unchecked(
+        self, source: Source, skip_lines: int, names: Sequence[str], numbers: Collection[str]
+    ) -> pl.LazyFrame:
         return pl.scan_csv(
             source.for_polars(),
             has_header=False,
             separator=self.separator,
             skip_lines=skip_lines,
-            schema=schema,
-            n_rows=shape.rows if shape.trailing else None,
+            schema={name: pl.Float64 if name in numbers else pl.String for name in self.columns},
             glob=False,
         ).select(map(column, names))
 
@@ -133,15 +144,25 @@ class Delimited(Part):
         return [cell for row in self._first for cell in row[at : at + 1] if cell]
 
     def cells(self, names: Sequence[str], numbers: Collection[str]) -> Mapping[str, Any]:
+        plain = self._plain(numbers)
+        # Coding repeated labels batch by batch spares holding a whole column of text.
+        codes = [
+            column(name).cast(pl.Categorical(pl.Categories.random()))
+            for name in names
+            if name not in numbers and 2 * len(set(self._sample(name))) < len(self._first)
+        ]
         # Whatever Polars will not take for a number gets a closer look as text.
         with suppress(*POLARS_ERRORS):
-            # Coding repeated labels batch by batch spares holding a whole column of text.
-            codes = [
-                column(name).cast(pl.Categorical(pl.Categories.random()))
-                for name in names
-                if name not in numbers and 2 * len(set(self._sample(name))) < len(self._first)
-            ]
-            return self._lazy(names, self._plain(numbers)).with_columns(codes).collect().to_dict()
+            if self._source.size > _LARGE and not self._source.temporary:
+                # A large file is parsed while it is checked. An unpacked one might be a bomb.
+                with ThreadPoolExecutor(1) as pool:
+                    checking = pool.submit(lambda: self._shape)
+                    lazy = self._unchecked(self._source, self._header_end, names, plain)
+                    cells = lazy.with_columns(codes).collect()
+                if (shape := checking.result()) is not None:
+                    return cells.head(shape.rows).to_dict()
+                del cells
+            return self._lazy(names, plain).with_columns(codes).collect().to_dict()
         return self.frame(names).to_dict()
 
     def scan(self, names: Sequence[str], numbers: Collection[str]) -> pl.LazyFrame | None:
