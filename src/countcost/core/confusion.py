@@ -197,7 +197,7 @@ class Confusion:
 
     def _priced(self, costs: Costs) -> tuple[tuple[str, ...], Floats, list[int]]:
         """The costs' actions, their matrix, and the column of it for each action here."""
-        bound = bind_to_counts(costs, self.classes, self.positive)
+        bound = bind(costs, self.classes, self.positive)
         matrix, names = constant_matrix(bound), Names(bound.actions)
         found = [column for action in self.actions if (column := names.find(action)) is not None]
         if len(set(found)) == len(self.actions):
@@ -220,15 +220,6 @@ class Confusion:
         regrets = matrix - matrix.min(axis=1, keepdims=True)
         constant = regrets[:, [int((self.counts.sum(axis=1) @ regrets).argmin())]]
         return _sum(self.counts * (constant - regrets[:, columns])), _sum(self.counts * constant)
-
-
-def bind_to_counts(costs: Costs, classes: tuple[str, ...], positive: str | None) -> Costs:
-    """`bind`, for costs that come straight from a caller."""
-    if costs is not None and not isinstance(costs, Costs):
-        raise InputError(
-            f"The costs are {quote(costs)}. Give a Costs, such as Costs.binary(fn=5, fp=1)."
-        )
-    return bind(costs, classes, positive)
 
 
 def _class_metrics() -> dict[str, Callable[[Cells], Any]]:

@@ -150,6 +150,10 @@ def bind(costs: Costs | None, classes: Sequence[str], positive: str | None) -> C
 
     Where there is one action per class, the actions take the classes' order and spelling too.
     """
+    if not isinstance(costs, Costs | None):
+        raise InputError(
+            f"The costs are {quote(costs)}. Give a Costs, such as Costs.binary(fn=5, fp=1)."
+        )
     if costs is None:
         if len(classes) < 2:
             need_positive(classes, positive)

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from countcost.core import threads
-from countcost.core.confusion import Confusion, bind_to_counts
-from countcost.core.costs import Costs, constant_matrix, flagging_action
+from countcost.core.confusion import Confusion
+from countcost.core.costs import Costs, bind, constant_matrix, flagging_action
 from countcost.core.cuts import Cut, find_cut
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.sorting import gather, sort_rows, sorted_keys
@@ -283,7 +283,7 @@ def cheapest_cut(ranking: Ranking, matrix: ArrayLike, most: float | None = None)
 
 def flagging_matrix(ranking: Ranking, costs: Costs) -> Floats:
     """Constant two-action costs as `[[tp, fn], [fp, tn]]`."""
-    bound = bind_to_counts(costs, ranking.classes, ranking.positive)
+    bound = bind(costs, ranking.classes, ranking.positive)
     if len(bound.actions) != 2:
         raise InputError(
             f"One threshold chooses between two actions, but the costs have "
