@@ -1,4 +1,4 @@
-"""Derive german_credit.csv: three models' out-of-fold probabilities that a loan goes bad.
+"""Derive german_credit.csv, three models' out-of-fold probabilities of a bad loan, and loans.csv.
 
     python examples/make_german_credit.py credit-g.csv
 
@@ -25,6 +25,19 @@ MODELS = {
     "naive_bayes": GaussianNB(),
     "forest": RandomForestClassifier(200, random_state=0),
 }
+KEPT = {
+    "account": "checking_status",
+    "months": "duration",
+    "history": "credit_history",
+    "purpose": "purpose",
+    "amount": "credit_amount",
+    "savings": "savings_status",
+    "employment": "employment",
+    "instalment_rate": "installment_commitment",
+    "property": "property_magnitude",
+    "other_plans": "other_payment_plans",
+    "outcome": "class",
+}
 
 
 def main(source: str) -> None:
@@ -45,6 +58,7 @@ def main(source: str) -> None:
         )
         table[name] = pl.Series(chances[:, 1].round(5))
     pl.DataFrame(table).write_csv(Path(__file__).with_name("german_credit.csv"))
+    loans.select(**KEPT).write_csv(Path(__file__).with_name("loans.csv"))
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ def midway(below: float, above: float) -> float:
     """A short number near the middle of two scores, which flags `above` and not `below`.
 
     >>> midway(0.41232, 0.41237)
-    0.41234
+    0.41235
     """
     middle, slack = below / 2 + above / 2, above / 8 - below / 8
     for digits in range(1, 18):

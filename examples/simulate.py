@@ -1,0 +1,55 @@
+"""Write the simulated examples: a fraud queue, a mailing and a triage. No row is a real case.
+
+python examples/simulate.py
+"""
+
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy.special import expit, softmax
+
+HERE = Path(__file__).parent
+
+
+def payments(random: np.random.Generator, first: date, days: int) -> pl.DataFrame:
+    """250 payments a day, about 4 % of them fraud, with a score from 0 to 1,000."""
+    rows = 250 * days
+    risk = random.normal(-4.6, 1.9, rows)
+    return pl.DataFrame(
+        {
+            "day": [first + timedelta(row // 250) for row in range(rows)],
+            "amount": random.lognormal(4.4, 1.0, rows).round(2),
+            "score": (1_000 * expit(0.8 * risk + 2)).round().astype(int),
+            "actual": np.where(random.random(rows) < expit(risk), "fraud", "legit"),
+        }
+    )
+
+
+def mailing(random: np.random.Generator) -> pl.DataFrame:
+    """5,000 households, about 5 % of which buy."""
+    chance = expit(random.normal(-3.5, 1.1, 5_000))
+    return pl.DataFrame({"score": chance.round(4), "bought": random.binomial(1, chance)})
+
+
+def triage(random: np.random.Generator) -> pl.DataFrame:
+    """A study of 400 patients from each of three classes, with overconfident probabilities."""
+    classes, actual = ["urgent", "soon", "routine"], random.permutation(np.arange(1_200) % 3)
+    centres = np.array([1.8, 0.0, -1.5])
+    signs = random.normal(centres[actual], 1)
+    chances = softmax(-0.75 * (signs[:, None] - centres) ** 2, axis=1).round(4)
+    columns = {f"p_{label}": chances[:, k] for k, label in enumerate(classes)}
+    return pl.DataFrame({"actual": np.array(classes)[actual], **columns})
+
+
+def main() -> None:
+    random = np.random.default_rng(0)
+    payments(random, date(2026, 3, 2), 20).write_csv(HERE / "fraud.csv")
+    payments(random, date(2026, 3, 22), 2).drop("actual").write_csv(HERE / "fraud_new.csv")
+    mailing(random).write_csv(HERE / "mailing.csv")
+    triage(random).write_csv(HERE / "triage.csv")
+
+
+if __name__ == "__main__":
+    main()
