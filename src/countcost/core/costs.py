@@ -1,6 +1,7 @@
 """What each action costs for each class."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -124,7 +125,8 @@ def a_case(label: str) -> str:
     """ "a bad case", "an ill case", or "a class 1 case" where the label is not a word."""
     if len(label) < 2 or not label[0].isalpha() or label.isupper():
         return f"a class {label} case"
-    return f"{'an' if label[0].lower() in 'aeio' else 'a'} {label} case"
+    sounds_a_vowel = re.match(r"(?i)(?!eu|one|uni[^mn]|u[rst][aeiou])[aeiou]", label)
+    return f"{'an' if sounds_a_vowel else 'a'} {label} case"
 
 
 def from_rows(

@@ -85,6 +85,13 @@ def confusion(name: str, model: ModelResult) -> Grid:
     return matrix(f"Cases under {name}", model.confusion, model.confusion.counts)
 
 
+def charged(name: str, model: ModelResult) -> Grid:
+    """The counts that the costs were charged on."""
+    if adjusted := model.adjusted_confusion:
+        return matrix(f"Cases under {name}, at the prevalence given", adjusted, adjusted.counts)
+    return confusion(name, model)
+
+
 def details(found: Findings) -> Iterator[Grid]:
     """Every table that applies, beyond the summary and those that an option asks for."""
     models, small = ordered(found), len(found.classes) <= _MOST_CLASSES_SHOWN
@@ -92,8 +99,8 @@ def details(found: Findings) -> Iterator[Grid]:
         yield matrix("What one case costs", found.costs, found.costs.entries)
     for name, model in models.items() if small else ():
         yield confusion(name, model)
-        if adjusted := model.adjusted_confusion:
-            yield matrix(f"Cases under {name}, at the prevalence given", adjusted, adjusted.counts)
+        if model.adjusted_confusion:
+            yield charged(name, model)
         yield matrix(f"Cost by cell under {name}", model.confusion, model.cell_costs)
         if "kappa" in model.metrics and len(models) == 1:
             counts = model.adjusted_confusion or model.confusion

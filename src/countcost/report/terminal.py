@@ -28,7 +28,7 @@ def evaluation(found: Findings, details: bool = False) -> str:
         answer.append(f"Capacity: {use}")
     blocks = [paragraphs(answer), table(grids.summary(found), titled=False)]
     if not details and len(found.models) == 1 and len(found.classes) <= _SMALL_CONFUSION:
-        blocks.append(table(grids.confusion(name, best), titled=False))
+        blocks.append(table(grids.charged(name, best), titled=bool(best.adjusted_confusion)))
     context = [sentences.sample(found), f"Costs: {sentences.costs(found.costs)}"]
     blocks.append(paragraphs([" ".join(filter(None, context)), sentences.break_even(found)]))
     blocks += map(table, grids.details(found) if details else ())
