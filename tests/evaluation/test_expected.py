@@ -53,7 +53,7 @@ def test_folds_are_even_and_unrelated_to_position():
 def test_rare_equal_mistakes_get_the_gamma_limits(errors):
     low, high = Spread(errors, errors, errors, 1, 0).interval()
     assert low == pytest.approx(stats.gamma.ppf(0.025, errors), abs=0.03)
-    assert high == pytest.approx(stats.gamma.ppf(0.975, errors + 0.5), rel=0.005)
+    assert high == pytest.approx(stats.gamma.ppf(0.975, errors + 0.75), rel=0.005)
 
 
 def test_the_interval_moves_with_a_fee_and_turns_with_the_sign(table):

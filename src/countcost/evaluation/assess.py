@@ -70,7 +70,14 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
 
     baseline = Baseline(layout.costs.actions[base.action], accounts[base.decider].total_cost)
     perfect = Total(yardsticks.perfect(problem))
-    by_pair = dict(zip(pairs, found, strict=True))
+    optimism: dict[Decider | None, float] = {
+        one.held_out: accounts[one.held_out].mean_cost - accounts[one.final].mean_cost
+        for one in fits.values()
+    }
+    by_pair = {
+        pair: spread.widened(optimism.get(decider, 0.0) for decider in pair)
+        for pair, spread in zip(pairs, found, strict=True)
+    }
     books = _Books(accounts, by_pair, base.decider, baseline, perfect, not unsure)
     segments = breakdown.segments(problem, [one.final for one in fits.values()], base.decider)
     models = {

@@ -1,8 +1,8 @@
 """Intervals for a mean cost, and for the metrics of a confusion."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -12,7 +12,10 @@ from countcost.core.types import Floats
 
 TAIL = 0.025
 # Each limit allows for this much of one more case, as bad or as good as any could be.
-_EXTRA_CASE = 0.5
+_EXTRA_CASE = 0.75
+# A policy that changes much from fold to fold is less sure than its cases alone suggest. This
+# share of its squared optimism counts as variance. Both figures were chosen by simulation.
+_UNSTEADINESS = 1 / 3
 _MOST_SKEW = 2 * math.sqrt(2)
 _DRAWS = 1_000
 
@@ -44,6 +47,11 @@ class Spread:
             max(self.up, -other.down),
             min(self.down, -other.up),
         )
+
+    def widened(self, optimisms: Iterable[float]) -> "Spread":
+        """Allow for learned policies, by how much dearer each is out of fold than on the file."""
+        extra = _UNSTEADINESS * sum(optimism**2 for optimism in optimisms)
+        return replace(self, variance=self.variance + extra)
 
     def interval(self, tail: float = TAIL) -> tuple[float, float]:
         """Limits that each leave `tail` outside.
