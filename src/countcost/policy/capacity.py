@@ -11,7 +11,7 @@ from countcost.core.labels import Names
 from countcost.core.types import Bools, Floats, Ints
 
 # 0.29 * 100 is 28.999999999999996, and must still buy 29 cases.
-_ROUNDING = 1 + 1e-11
+ROUNDING = 1 + 1e-11
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,15 @@ def queue(capacity: Capacity, rows: int, period: Ints | None, weights: Floats | 
     period = np.zeros(rows, dtype=np.intp) if period is None else period
     size = np.ones(rows) if weights is None else weights
     totals = np.bincount(period, size).astype(np.float64)
+    return Queue(period, size, room_of(capacity, totals, whole=weights is None))
+
+
+def room_of(capacity: Capacity, totals: Floats, *, whole: bool) -> Floats:
+    """The room in periods of these sizes, which may have to be a whole number of cases."""
     room: Floats = (
         totals * capacity.limit if capacity.is_share else np.minimum(totals, capacity.limit)
     )
-    return Queue(period, size, np.floor(room * _ROUNDING) if weights is None else room)
+    return np.floor(room * ROUNDING) if whole else room
 
 
 def served(line: Queue, wants: Bools, priorities: Sequence[Floats]) -> tuple[Floats, Ints]:
@@ -80,7 +85,7 @@ def served(line: Queue, wants: Bools, priorities: Sequence[Floats]) -> tuple[Flo
     first = np.searchsorted(period, period)
     used -= used[first] - size[first]
     room = line.room[period]
-    fits = used <= room * _ROUNDING
+    fits = used <= room * ROUNDING
     part = np.zeros(len(wants))
     part[waiting] = fits
     turned_away = np.flatnonzero(~fits & ((first == np.arange(len(fits))) | np.roll(fits, 1)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from countcost.core.costs import Costs
 from countcost.core.ops import NUMPY, Ops
-from countcost.core.types import Column, Floats, Ints
+from countcost.core.types import Bools, Column, Floats, Ints
 from countcost.policy.calibration import Calibration
 from countcost.policy.capacity import Capacity, Queue, served
 
@@ -146,13 +146,20 @@ def choose(plan: Plan, cases: Cases) -> Column:
 
 def ration(plan: Plan, cases: Cases, capped: int, line: Queue) -> Rationed:
     """Each case's action, when the action `capped` is scarce. The cases are arrays."""
+    wants, priorities, otherwise = claims(plan, cases, capped, len(line.size))
+    part, turned_away = served(line, wants, priorities)
+    return Rationed(np.where(part == 1, capped, otherwise), turned_away)
+
+
+def claims(plan: Plan, cases: Cases, capped: int, rows: int) -> tuple[Bools, list[Floats], Column]:
+    """Which cases want the action `capped`, their priorities, and what each gets otherwise."""
     scores = [cases.numbers[plan.model.columns[0]]] if plan.model.has_one_score else []
     if plan.threshold is None:
         costs = expected_costs(probabilities(plan, cases), cases.costs)
-        return ration_by_cost(costs, capped, line, scores)
+        otherwise, gain = gain_of(costs, capped, rows)
+        return gain > 0, [gain, *scores], otherwise
     priority = scores[0] if capped == plan.flagging else -scores[0]
-    part, turned_away = served(line, choose(plan, cases) == capped, [priority])
-    return Rationed(np.where(part == 1, capped, 1 - capped), turned_away)
+    return choose(plan, cases) == capped, [priority], 1 - capped
 
 
 def ration_by_cost(

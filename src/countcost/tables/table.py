@@ -71,6 +71,11 @@ class Table:
         return sum(part.estimated_rows for part in self._parts)
 
     @property
+    def is_lazy(self) -> bool:
+        """Whether there are rows that are not yet in memory."""
+        return any(part.is_lazy for part in self._parts)
+
+    @property
     def style(self) -> tuple[str, Marks]:
         """The separator and the decimal mark, for writing a table like this one."""
         return self._parts[0].separator, self._parts[0].marks
@@ -90,7 +95,8 @@ class Table:
         return orders.pop() if len(orders) == 1 else None
 
     @cached_property
-    def _checked(self) -> list[tuple[Part, dict[str, str]]]:
+    def parts(self) -> list[tuple[Part, dict[str, str]]]:
+        """Each part, cleared of totals rows, with its own spelling of each column."""
         with reading(self.name):
             for part in self._parts:
                 totals.check_named_totals(part)
@@ -107,7 +113,7 @@ class Table:
                 piece = _read(part, {n: own[found[n]] for n in found}, labels, numbers)
             pieces += [(part, piece)] if piece.rows else []
         if not pieces:
-            raise self._no_rows()
+            raise self.no_rows()
         parts = [part for part, _ in pieces]
         starts = np.cumsum([0, *(piece.rows for _, piece in pieces)])
 
@@ -118,12 +124,7 @@ class Table:
         def describe_gap(name: str, row: int) -> str:
             part, at = _place(parts, starts, row)
             own = self._spellings[self._parts.index(part)][found[name]]
-            cell = part.frame([own]).to_series()[at]
-            shown = f": it holds {quote(cell)}" if isinstance(cell, str) and cell.strip() else ""
-            return (
-                f"has no value{shown}. Fill it in, or drop incomplete rows with --drop-missing "
-                "(drop_missing=True in Python)."
-            )
+            return no_value(part.frame([own]).to_series()[at])
 
         def check_dropped(dropped: Bools) -> None:
             for part, mask in zip(parts, np.split(dropped, starts[1:-1]), strict=True):
@@ -143,14 +144,14 @@ class Table:
 
     def frame(self) -> pl.DataFrame:
         """Every row and column, in order. Cells of text files stay text, as they were written."""
-        return self._stack([self._frame(part, own) for part, own in self._checked])
+        return self._stack([self._frame(part, own) for part, own in self.parts])
 
     def features(self) -> pl.DataFrame:
         """Every column as Float64 if all its values are numbers, or else as String.
 
         A missing value is null. A column with declared classes is always String.
         """
-        pieces = [(part, self._frame(part, own)) for part, own in self._checked]
+        pieces = [(part, self._frame(part, own)) for part, own in self.parts]
         typed = {}
         for name in self.columns:
             nominal = self.declared_classes(name) is not None
@@ -169,7 +170,7 @@ class Table:
         """
         found = {name: self.find(name) for name in [*labels, *numbers]}
         queries = []
-        for part, own in self._checked:
+        for part, own in self.parts:
             names = list(dict.fromkeys(own[name] for name in found.values()))
             query = part.scan(names, {own[found[name]] for name in numbers})
             if query is None:
@@ -199,19 +200,31 @@ class Table:
             }
         )
 
-    def _stack(self, pieces: list[pl.DataFrame]) -> pl.DataFrame:
+    def stack(self, pieces: list[pl.DataFrame]) -> pl.DataFrame:
+        """The pieces one below another, in types that hold them all."""
         try:
-            whole = pl.concat(pieces, how="diagonal_relaxed") if len(pieces) > 1 else pieces[0]
+            return pl.concat(pieces, how="diagonal_relaxed") if len(pieces) > 1 else pieces[0]
         except pl.exceptions.PolarsError:
             raise InputError(
                 f"The files of {self.name} give one column different types. Make them agree."
             ) from None
-        if whole.is_empty():
-            raise self._no_rows()
+
+    def _stack(self, pieces: list[pl.DataFrame]) -> pl.DataFrame:
+        if (whole := self.stack(pieces)).is_empty():
+            raise self.no_rows()
         return whole
 
-    def _no_rows(self) -> InputError:
+    def no_rows(self) -> InputError:
         return InputError(f"There are no rows under the header of {self.name}. Give at least one.")
+
+
+def no_value(cell: object) -> str:
+    """What is wrong with a cell that is a gap."""
+    shown = f": it holds {quote(cell)}" if isinstance(cell, str) and cell.strip() else ""
+    return (
+        f"has no value{shown}. Fill it in, or drop incomplete rows with --drop-missing "
+        "(drop_missing=True in Python)."
+    )
 
 
 def _read(

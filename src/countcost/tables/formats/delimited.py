@@ -25,6 +25,8 @@ _LARGE = 8 << 20
 class Delimited(Part):
     """Opening one reads only its head."""
 
+    is_lazy = True
+
     def __init__(self, source: Source) -> None:
         self.name, self._source = source.name, source
         try:
@@ -132,6 +134,9 @@ class Delimited(Part):
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
         with damage(self.name, "CSV"):
             return self._lazy(names).collect()
+
+    def query(self, names: Sequence[str]) -> pl.LazyFrame:
+        return self._lazy(names)
 
     def _plain(self, numbers: Collection[str]) -> list[str]:
         """The columns whose first rows hold numbers that need no cleaning."""

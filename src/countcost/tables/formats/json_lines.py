@@ -24,6 +24,8 @@ _CONSTANTS = {"NaN": "null", "Infinity": '"inf"', "-Infinity": '"-inf"'}
 class JsonLines(Part):
     """Values are read as text, since a guessed type turns what it cannot hold into null."""
 
+    is_lazy = True
+
     def __init__(self, source: Source) -> None:
         self.name, self._source = source.name, as_utf8(source)
         self.estimated_rows = 0
@@ -76,6 +78,9 @@ class JsonLines(Part):
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
         with damage(self.name, "JSON Lines"):
             return self._lazy(names, as_text=False).collect()
+
+    def query(self, names: Sequence[str]) -> pl.LazyFrame:
+        return self._lazy(names, as_text=False)
 
     def head(self) -> pl.DataFrame:
         with damage(self.name, "JSON Lines"):

@@ -25,12 +25,18 @@ class Part:
     declared: Mapping[str, tuple[str, ...]] = {}
     notices: tuple[Notice, ...] = ()
     separator = ","
+    # Whether the rows stay on disk, or uncomputed, until they are asked for.
+    is_lazy = False
     # Unnamed columns that seem empty, which spreadsheets leave around a table.
     padding: Collection[str] = ()
 
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
         """These columns, with every data row."""
         raise NotImplementedError
+
+    def query(self, names: Sequence[str]) -> pl.LazyFrame:
+        """What `frame` gives, lazily."""
+        return self.frame(names).lazy()
 
     def cells(self, names: Sequence[str], numbers: Collection[str]) -> Mapping[str, Any]:
         """These columns as arrays or series. Those in `numbers` may come ready parsed."""
@@ -78,6 +84,8 @@ class TextPart(Part):
 class Lazy(Part):
     """A typed Polars query, of which only the columns asked for are collected."""
 
+    is_lazy = True
+
     def __init__(self, name: str, query: Callable[[], pl.LazyFrame], kind: str) -> None:
         self.name, self._query, self._kind = name, query, kind
         with damage(name, kind):
@@ -93,7 +101,10 @@ class Lazy(Part):
 
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
         with damage(self.name, self._kind):
-            return self._query().select(map(column, names)).collect()
+            return self.query(names).collect()
+
+    def query(self, names: Sequence[str]) -> pl.LazyFrame:
+        return self._query().select(map(column, names))
 
     def head(self) -> pl.DataFrame:
         with damage(self.name, self._kind):
