@@ -18,6 +18,7 @@ from countcost.tables.rows import Engine, Query, Rows
 EXACT_ROWS = 20_000
 _RANGES = 12
 _TINY = 5e-324
+_OFF_EDGE = 1 / math.pi
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Counter:
     ) -> Bins:
         """Look again at the mixed bins whose urgency is above zero, until there are none."""
         before = math.inf
-        while passes > 0 and (urgent := np.where(bins.mixed, urgency(bins), 0)).any():
+        while passes > 0 and (urgent := np.where(bins.mixed, urgency(bins), 0)).max() > 0:
             wanted = np.flatnonzero(urgent > 0)
             if len(wanted) > _RANGES and len(wanted) >= before:
                 # Wide ranges got nowhere. A bin on its own always splits.
@@ -120,7 +121,8 @@ def _slot(
     scale = _scale(low, high, first)
     start, end = (float(scale(np.float64(edge), Ops())) for edge in (low, high))
     along = (scale(ops.keep(ops.clip(score, low, high)), ops) - start) / (end - start)
-    return ops.floor(ops.clip(along, 0.0, 1.0) * grid)
+    # Engines differ in a logarithm's last digit, so no end or round share may lie on an edge.
+    return ops.floor(ops.clip(along, 0.0, 1.0) * grid + _OFF_EDGE)
 
 
 def _scale(low: float, high: float, first: bool) -> Callable[[Column, Ops], Column]:
