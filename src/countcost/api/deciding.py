@@ -12,6 +12,7 @@ from countcost.core.errors import InputError
 from countcost.core.labels import label_text, listed_names, settle_classes
 from countcost.core.types import Floats, Ints
 from countcost.evaluation.deciding import decide_rows, prepare
+from countcost.tables.engines.choosing import refuse_engine
 from countcost.tables.layout import load_costs
 from countcost.tables.loading import WholeTable
 from countcost.tables.options import CostsLike, Options, Settings, classes_of, models_of
@@ -73,6 +74,8 @@ def _decided(
     given: dict[str, Any],
 ) -> tuple[list[Any], Ints, list[Floats]]:
     """The actions as the caller would name them, each case's choice, and the expected costs."""
+    for source in (probabilities, data):
+        refuse_engine(source, "Deciding")
     labels = (
         None
         if classes is None

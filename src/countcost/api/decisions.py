@@ -9,10 +9,11 @@ import polars as pl
 
 from countcost.core.errors import InputError, Notice, listing
 from countcost.core.ops import NUMPY
+from countcost.core.types import Ints
 from countcost.evaluation.deciding import Unlabelled, decide_rows, prepare
 from countcost.policy.plan import Plan
 from countcost.policy.storage import Stored
-from countcost.tables.loading import WholeTable
+from countcost.tables.engines.choosing import LocalTable
 from countcost.tables.options import Options
 from countcost.tables.rows import Rows
 from countcost.tables.table import Table
@@ -44,9 +45,9 @@ class Decisions:
             names += ["expected_cost", *(f"expected_cost_{action}" for action in each)]
         return [self.prefix + name for name in names]
 
-    def columns(self, rows: Rows) -> pl.DataFrame:
+    def columns(self, rows: Rows, rationed: Ints | None = None) -> pl.DataFrame:
         """The new columns for some rows."""
-        actions, costs = decide_rows(self.plan, rows)
+        actions, costs = decide_rows(self.plan, rows, rationed)
         values: list[Any] = [pl.Series(self.plan.costs.actions).gather(np.asarray(actions))]
         if costs is not None:
             values += [NUMPY.pick(actions, costs), *(costs if self.details else ())]
@@ -54,8 +55,17 @@ class Decisions:
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """The table with the new columns, batch by batch."""
-        assert self.cases.engine.arrays is not None
-        yield self.table.frame().hstack(self.columns(self.cases.engine.arrays))
+        if (rows := self.cases.engine.arrays) is not None:
+            yield self.table.frame().hstack(self.columns(rows))
+            return
+        from countcost.evaluation.rationing import cutoffs
+        from countcost.tables.engines.cases import cases_of
+
+        cases, cuts = cases_of(self.cases.engine), None
+        if self.plan.capacity is not None:
+            cuts = cutoffs(self.plan, cases.periods, lambda: (rows for _, rows in cases.batches()))
+        for cells, rows in cases.batches(whole=True):
+            yield cells.hstack(self.columns(rows, cuts.actions(rows) if cuts else None))
 
     def added_to(self, data: Any) -> Any:
         """The new columns on the caller's own pandas or Arrow table, or else on a Polars frame."""
@@ -74,7 +84,8 @@ def decisions(
     table: Table, options: Options, details: bool, prefix: str, stored: Stored | None = None
 ) -> Decisions:
     """Read and check a table's cases."""
-    made = Decisions(table, prepare(WholeTable(table), options, stored), details, prefix)
+    cases = prepare(LocalTable(table, copied=True), options, stored)
+    made = Decisions(table, cases, details, prefix)
     if taken := [name for name in made.names if table.has(name)]:
         raise InputError(
             f"There is already a column {listing(taken)} in {table.name}. Give the new columns a "

@@ -15,8 +15,8 @@ from countcost.evaluation.assess import assess
 from countcost.evaluation.deciding import drift
 from countcost.evaluation.lift import checked_depths, contacts, lift_tables
 from countcost.policy.storage import Stored
+from countcost.tables.engines.choosing import open_cases
 from countcost.tables.layout import Source
-from countcost.tables.loading import WholeTable
 from countcost.tables.options import (
     ColumnNames,
     CostsLike,
@@ -29,7 +29,6 @@ from countcost.tables.options import (
     paths_of,
 )
 from countcost.tables.problem import resolve
-from countcost.tables.table import open_table
 
 
 def evaluate(
@@ -63,7 +62,8 @@ def evaluate(
 ) -> Evaluation:
     """What each model costs, what to do with each case, and how sure that is.
 
-    `data` is a path, a data frame or a dict of columns. The keywords are the flags of
+    `data` is a path, a data frame or a dict of columns. A large file is streamed, and a Spark,
+    Dask or DuckDB table is counted where it is. The keywords are the flags of
     `countcost evaluate`; `prevalence` and `capacity` take dicts, such as `{"review": 200}`.
 
     >>> table = {"actual": [1, 0, 0], "said": [0, 1, 1]}
@@ -96,11 +96,15 @@ def evaluate(
         folds=saved is None,
         **_columns(named),
     )
-    source, inputs = _open(data, sheet, options)
+    source, inputs = _open(data, sheet, options, costliest)
     notices: list[Notice] = []
     if saved is not None:
         options, notices = _as_saved(options, saved._stored, source)
     problem = resolve(source, options)
+    if problem.engine.arrays is None and options.count is not None:
+        # Outside memory a row's cases cannot be shared among folds, so nothing may be learned.
+        unlearned = replace(problem.layout.options, folds=False)
+        problem = replace(problem, layout=replace(problem.layout, options=unlearned))
     if saved is not None:
         notices += drift(problem.engine, problem.layout.models[0].columns[0], saved._stored)
         inputs += saved._inputs
@@ -156,9 +160,11 @@ def lift(
     return Lift(**parts_of(found), _origin=Origin(options, inputs))
 
 
-def _open(data: Any, sheet: str | None, options: Options) -> tuple[Source, tuple[Path, ...]]:
-    table = open_table(data, sheet=sheet)
-    return WholeTable(table), (*table.paths, *paths_of(options.costs))
+def _open(
+    data: Any, sheet: str | None, options: Options, costliest: int = 0
+) -> tuple[Source, tuple[Path, ...]]:
+    source, paths = open_cases(data, sheet, costliest)
+    return source, (*paths, *paths_of(options.costs))
 
 
 def _columns(named: Mapping[str, str | None]) -> dict[str, Any]:

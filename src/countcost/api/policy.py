@@ -13,6 +13,7 @@ from countcost.core.errors import InputError, printable
 from countcost.policy import storage
 from countcost.policy.storage import Stored
 from countcost.report import sentences
+from countcost.tables.engines.choosing import refuse_engine
 from countcost.tables.options import Options
 from countcost.tables.table import Table, open_table
 from countcost.tables.writing import whole_file
@@ -80,6 +81,7 @@ class Policy:
         one for every action. `prefix` goes before the new columns' names. A pandas or Arrow table
         comes back as one; anything else comes back as a Polars frame.
         """
+        refuse_engine(data, "Policy.decide")
         made = apply(self, open_table(data, sheet=sheet), details, prefix)
         for notice in made.warnings:
             warnings.warn(notice.message, stacklevel=2)

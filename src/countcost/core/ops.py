@@ -37,6 +37,10 @@ class Ops:
         """Round down, to 64-bit integers."""
         return np.floor(values).astype(np.int64)
 
+    def remainder(self, values: Column, divisor: int) -> Column:
+        """`values % divisor` for integers. NumPy divides by a constant far faster than that."""
+        return values - values // divisor * divisor
+
     def pick(self, index: Column, choices: list[Column]) -> Column:
         """`choices[index]`, row by row."""
         if all(np.ndim(choice) == 0 for choice in choices):

@@ -11,7 +11,7 @@ from countcost.core.costs import is_constant
 from countcost.core.types import Column, Floats, Ints
 from countcost.evaluation.intervals import Spread
 from countcost.tables.problem import Problem
-from countcost.tables.rows import Query, Rows
+from countcost.tables.rows import Query, Rows, Totals
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +139,11 @@ def spreads(problem: Problem, wanted: Sequence[tuple[Account, Account | None]]) 
         each = list(pulls(rows))
         return Query([], (s for pull in each for s in _powers(pull, rows)), each, each)
 
-    found = problem.engine.totals(ask)
+    alike = is_constant(problem.layout.costs) and problem.layout.options.weight is None
+    if alike and not grouped and not any(a.decider.extra for pair in wanted for a in pair if a):
+        found = _cell_pulls(problem, wanted, centres)
+    else:
+        found = problem.engine.totals(ask)
     units = len(found.keys[0]) if grouped else problem.cases.sum()
     bessel = units / max(units - 1, 1)
     results = []
@@ -166,6 +170,27 @@ def spreads(problem: Problem, wanted: Sequence[tuple[Account, Account | None]]) 
             )
         )
     return results
+
+
+def _cell_pulls(
+    problem: Problem, wanted: Sequence[tuple[Account, Account | None]], centres: Sequence[Floats]
+) -> Totals:
+    """Where all the cases of a cell pull alike, the accounts spare a pass over the rows."""
+
+    def loss(account: Account | None) -> Column:
+        if account is None:
+            return 0.0
+        price = account.decider.price * (account.action == problem.capped)
+        return problem.mean_costs[account.actual, account.action] + price
+
+    found = Totals([], [], [], [])
+    for (one, other), centre in zip(wanted, centres, strict=True):
+        scale = problem.factors[one.actual] / problem.total_weight
+        pull = (loss(one) - loss(other) - centre[one.actual]) * scale
+        found.sums.extend(np.array([one.cases @ pull**power]) for power in (2, 3))
+        found.lows.append(pull.min(keepdims=True))
+        found.highs.append(pull.max(keepdims=True))
+    return found
 
 
 def _powers(pull: Column, rows: Rows) -> Iterator[Column]:

@@ -58,10 +58,17 @@ def prepare(source: Source, options: Options, stored: Stored | None = None) -> U
     return Unlabelled(layout, engine, plan, tuple(warnings))
 
 
-def decide_rows(plan: Plan, rows: Rows) -> tuple[Ints, list[Floats] | None]:
-    """Each row's action, and every action's expected cost where the plan has probabilities."""
+def decide_rows(
+    plan: Plan, rows: Rows, rationed: Ints | None = None
+) -> tuple[Ints, list[Floats] | None]:
+    """Each row's action, and every action's expected cost where the plan has probabilities.
+
+    A batch cannot fill a capacity by itself, so it comes with its actions already `rationed`.
+    """
     size, capacity = len(rows.number), plan.capacity
-    if capacity is None:
+    if rationed is not None:
+        actions = rationed
+    elif capacity is None:
         actions = np.broadcast_to(choose(plan, rows), size)
     else:
         line = queue(capacity, size, rows.period, rows.mass if np.ndim(rows.mass) else None)

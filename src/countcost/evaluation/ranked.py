@@ -164,15 +164,25 @@ def _from_bins(
     depths: Sequence[float],
     most: float,
 ) -> Ranked:
+    by_steps = problem.flagging is not None and not is_constant(problem.layout.costs)
+
     def measure(rows: Rows) -> tuple[Column, list[Column]]:
         weight = rows.ops.keep(problem.adjusted(rows))
-        change = rows.ops.keep(weight * _change(problem, rows))
-        values = [rows.mass, weight, rows.mass * rows.weight, change, rows.ops.minimum(change, 0.0)]
+        values = [rows.mass, weight, rows.mass * rows.weight]
+        if by_steps:
+            change = rows.ops.keep(weight * _change(problem, rows))
+            values += [change, rows.ops.minimum(change, 0.0)]
         return rows.ops.where(rows.actual == positive, 0, 1), values
 
+    def changes(bins: Bins) -> tuple[Floats, Floats]:
+        """What flagging each bin adds to the cost, and the most that flagging a part could save."""
+        if by_steps:
+            return bins.sums[:, :, _CHANGE].sum(axis=1), bins.sums[:, :, _GAINS].sum(axis=1)
+        by_class, mass = flagging_matrix(problem) @ [1, -1], bins.sums[:, :, _ADJUSTED]
+        return mass @ by_class, mass @ np.minimum(by_class, 0)
+
     def steps_of(bins: Bins) -> Steps:
-        both = bins.sums.sum(axis=1)
-        return _steps(problem, bins.low, both[:, _ADJUSTED], both[:, _CHANGE])
+        return _steps(problem, bins.low, bins.sums[:, :, _ADJUSTED].sum(axis=1), changes(bins)[0])
 
     def urgency(rising: Bins) -> Floats:
         bins = rising[::-1]
@@ -187,7 +197,7 @@ def _from_bins(
             steps = steps_of(bins)
             within = (edges <= most) | (most >= 1)
             best, slack = steps.cheapest(within), _rounding(steps.costs)
-            floor = steps.costs[:-1] + bins.sums[:, :, _GAINS].sum(axis=1) - steps.costs[best]
+            floor = steps.costs[:-1] + changes(bins)[1] - steps.costs[best]
             # Above the best cut, even a tie would win.
             limit = np.where(np.arange(len(floor)) < best, slack, -slack)
             wanted |= (floor <= limit) & (floor < 0 if slack == 0 else True) & within[:-1]
@@ -199,5 +209,4 @@ def _from_bins(
         from_counts(bins.low, bins.sums[:, 0, j], bins.sums[:, 1, j], classes)
         for j in (_MASS, _ADJUSTED)
     )
-    by_steps = problem.flagging is not None and not is_constant(problem.layout.costs)
     return Ranked(observed, ranking, steps_of(bins) if by_steps else None, bins)

@@ -8,6 +8,8 @@ greatest score that fell in it, so a cut between two bins is exact.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
@@ -78,6 +80,9 @@ class Counter:
         ranges = list(zip(bins.low[firsts].tolist(), bins.high[lasts].tolist(), strict=True))
         grid = self.grid // len(ranges)
 
+        def within(score: Column) -> Column:
+            return reduce(or_, ((score >= low) & (score <= high) for low, high in ranges))
+
         def slot(score: Column, ops: Ops) -> Column:
             key: Column = 0
             for j, (low, high) in enumerate(ranges):
@@ -85,7 +90,7 @@ class Counter:
                 key = ops.keep(ops.where((score >= low) & (score <= high), inside, key))
             return key
 
-        finer = self._count(slot, skip_zero=True)
+        finer = self._count(slot, within)
         pieces, done = [], 0
         for first, last, (low, high) in zip(firsts, lasts, ranges, strict=True):
             new = finer[(finer.low >= low) & (finer.high <= high)]
@@ -99,11 +104,18 @@ class Counter:
             np.concatenate([piece.sums for piece in pieces]),
         )
 
-    def _count(self, slot: Callable[[Column, Ops], Column], skip_zero: bool = False) -> Bins:
+    def _count(
+        self,
+        slot: Callable[[Column, Ops], Column],
+        within: Callable[[Column], Column] | None = None,
+    ) -> Bins:
+        """Count by slot. Where only the scores `within` some ranges matter, slot 0 is the rest."""
+
         def ask(rows: Rows) -> Query:
             score = rows.numbers[self.column]
             cell, values = self.measure(rows)
-            return Query([slot(score, rows.ops), cell], values, [score], [score])
+            wanted = within(score) if within else True
+            return Query([slot(score, rows.ops), cell], values, [score], [score], wanted)
 
         found = self.engine.totals(ask)
         slots, starts, place = np.unique(found.keys[0], return_index=True, return_inverse=True)
@@ -111,7 +123,7 @@ class Counter:
         sums[place, found.keys[1]] = np.column_stack(found.sums)
         low = np.minimum.reduceat(found.lows[0], starts) + 0.0
         bins = Bins(low, np.maximum.reduceat(found.highs[0], starts) + 0.0, sums)
-        return bins[slots != 0] if skip_zero else bins
+        return bins[slots != 0] if within else bins
 
 
 def _slot(

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from countcost.core.costs import MAX_COST
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.types import Column
+from countcost.core.weights import check_weights, negative_weight
 from countcost.core.wording import exact
+from countcost.tables.columns import refuse_cell
 from countcost.tables.layout import Layout
 from countcost.tables.rows import Engine, Query, Rows
 
@@ -31,19 +35,27 @@ def check_rows(
 ) -> dict[str, tuple[float, float]]:
     """Refuse impossible probabilities and costs. Return each score column's least and greatest."""
     scores = [c for model in layout.models if model.kind != "predicted" for c in model.columns]
-    checks = list(_checks(layout))
+    # Arrays had their weights checked as they were loaded, before any row was repeated.
+    named = (layout.options.count, layout.options.weight) if engine.arrays is None else ()
+    weights = [column for column in named if column is not None]
+    checks = [*map(_is_weight, weights), *_checks(layout)]
+    if weights and layout.options.count is not None:
+        checks.insert(1, _is_whole(layout.options.count))
     if not scores and not checks:
         return {}
 
     def ask(rows: Rows) -> Query:
         values = [rows.numbers[column] for column in scores]
         failed = (rows.ops.where(_passes(check, rows), 0.0, 1.0) for check in checks)
-        return Query(sums=failed, lows=values, highs=values)
+        sums = chain(failed, (rows.numbers[column] for column in weights))
+        return Query(sums=sums, lows=values, highs=values)
 
     found = engine.totals(ask)
-    for check, failures in zip(checks, found.sums, strict=True):
+    for check, failures in zip(checks, found.sums, strict=False):
         if failures[0]:
             _refuse(engine, check, where)
+    for column, total in zip(weights, found.sums[len(checks) :], strict=True):
+        check_weights(total, column, where)
     ends = zip(scores, found.lows, found.highs, strict=True)
     return {column: (float(low[0]), float(high[0])) for column, low, high in ends}
 
@@ -58,10 +70,36 @@ def _refuse(engine: Engine, check: _Check, where: Callable[[int], str]) -> None:
         lambda rows: Query(lows=[rows.ops.where(_passes(check, rows), np.inf, rows.number)])
     )
     row = int(first.lows[0][0])
-    value = engine.totals(
-        lambda rows: Query(lows=[rows.ops.where(rows.number == row, check.value(rows), np.inf)])
+
+    def ask(rows: Rows) -> Query:
+        here, value = rows.number == row, check.value(rows)
+        return Query(
+            sums=[rows.ops.where(here, value, 0)], lows=[rows.ops.where(here, value, np.inf)]
+        )
+
+    # The row may have been repeated, which spoils the sum; but an engine's minimum passes over NaN.
+    found = engine.totals(ask)
+    value = np.nan if np.isnan(found.sums[0][0]) else float(found.lows[0][0])
+    raise InputError(check.complaint(where(row), value))
+
+
+def _is_weight(column: str) -> _Check:
+    return _Check(lambda rows: rows.numbers[column], 0, np.inf, partial(negative_weight, column))
+
+
+def _is_whole(column: str) -> _Check:
+    return _Check(
+        lambda rows: rows.ops.where(rows.numbers[column] % 1.0 == 0, 0.0, rows.numbers[column]),
+        0,
+        0,
+        partial(broken_count, column),
     )
-    raise InputError(check.complaint(where(row), float(value.lows[0][0])))
+
+
+def broken_count(column: str, place: str, value: float) -> str:
+    """The refusal of a count that is not a whole number."""
+    problem = f"is {value:g}, not a whole number of cases. For weights, use --weight."
+    return str(refuse_cell(place, column, problem))
 
 
 def _checks(layout: Layout) -> Iterator[_Check]:

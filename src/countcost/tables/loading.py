@@ -10,8 +10,9 @@ from countcost.core.labels import Labels, label_key
 from countcost.core.ops import NUMPY
 from countcost.core.types import Floats, Ints
 from countcost.core.weights import check_weights
-from countcost.tables.columns import Columns, refuse_cell
-from countcost.tables.layout import Coded, Layout
+from countcost.tables.checks import broken_count
+from countcost.tables.columns import Columns
+from countcost.tables.layout import Coded, Layout, Loaded
 from countcost.tables.memory import Memory, in_runs, take
 from countcost.tables.options import Options
 from countcost.tables.rows import FOLDS, Rows, fold_of
@@ -40,7 +41,7 @@ class WholeTable:
     def declared_classes(self, column: str) -> tuple[str, ...] | None:
         return self.table.declared_classes(column)
 
-    def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> "Arrays":
+    def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded:
         return Arrays(self.table.read(labels, numbers, drop_missing=options.drop_missing))
 
 
@@ -100,8 +101,7 @@ class Arrays:
         values = self._weights(column)
         if (broken := values != np.floor(values)).any():
             row = int(broken.argmax())
-            problem = f"is {values[row]:g}, not a whole number of cases. For weights, use --weight."
-            raise refuse_cell(self.where(row), column, problem)
+            raise InputError(broken_count(column, self.where(row), values[row]))
         return values
 
 

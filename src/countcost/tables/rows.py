@@ -65,12 +65,14 @@ class Query:
     """Sums, minima and maxima for each combination of keys that occurs.
 
     A key is a score or a small index. Anything here may be a plain number, the same on every row.
+    To save work, an engine may leave out the rows that are not `wanted`.
     """
 
     keys: Sequence[Column] = ()
     sums: Iterable[Column] = ()
     lows: Iterable[Column] = ()
     highs: Iterable[Column] = ()
+    wanted: Column = True
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ def fold_of(number: Column, seed: int, ops: Ops) -> Column:
     The folds are independent draws, not dealt in turn: dealing out a sorted file would make each
     fold a copy of the others, and then nothing would be held out.
     """
-    mixed = ops.keep((number * 1_103_515_245 + (seed * 48_271 + 12_345) % _PRIME) % _PRIME)
+    mixed = ops.remainder(number * 1_103_515_245 + (int(seed) * 48_271 + 12_345) % _PRIME, _PRIME)
     for offset in (1_013_904_223, 362_436_069):
-        mixed = ops.keep((mixed * mixed + offset) % _PRIME)
-    return mixed % FOLDS
+        mixed = ops.remainder(mixed * mixed + offset, _PRIME)
+    return ops.remainder(mixed, FOLDS)

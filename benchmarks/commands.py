@@ -1,0 +1,214 @@
+"""Time whole commands, from start to exit, and check their answers.
+
+    python -m benchmarks.commands [--csv-rows 10000000] [--rows 1000000 10000000 100000000]
+
+The data is made in a temporary folder, or kept in --folder. Each time is the best of the repeats,
+and memory is the peak resident size. The exit status is 1 if a target is missed.
+"""
+
+import argparse
+import json
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
+
+MISS, ALARM = 5, 1
+MOST_MEMORY = 2 << 30
+COUNTCOST = [sys.executable, "-m", "countcost"]
+MODEL = ["--score", "score", "--fn", str(MISS), "--fp", str(ALARM)]
+
+PEER = f"""
+import json, sys
+import numpy as np, pandas as pd
+from sklearn import metrics
+
+table = pd.read_csv(sys.argv[1])
+actual, score = table["actual"].to_numpy(), table["score"].to_numpy()
+_, fp, fn, _, thresholds = metrics.confusion_matrix_at_thresholds(actual, score)
+costs = {MISS} * fn + {ALARM} * fp
+flagged = score >= thresholds[costs.argmin()]
+print(json.dumps({{
+    "total_cost": costs.min(),
+    "threshold": thresholds[costs.argmin()],
+    "confusion": metrics.confusion_matrix(actual, flagged, labels=[1, 0]).tolist(),
+    "kappa": metrics.cohen_kappa_score(actual, flagged),
+    "auc": metrics.roc_auc_score(actual, score),
+    "average_precision": metrics.average_precision_score(actual, score),
+}}))
+"""
+
+# The answers by a plain sort, for tables too large for the peer.
+SORTED = f"""
+import json, sys
+import numpy as np, polars as pl
+
+table = pl.scan_parquet(sys.argv[1])
+sides = (table.filter(actual=k).select("score").collect()["score"].to_numpy() for k in (1, 0))
+positives, negatives = map(np.sort, sides)
+def errors(cut):
+    return np.searchsorted(positives, cut), len(negatives) - np.searchsorted(negatives, cut)
+cuts = np.append(np.inf, positives[::-1])
+costs = np.dot([{MISS}, {ALARM}], errors(cuts))
+fn, fp = map(int, errors(float(sys.argv[2])))
+print(json.dumps({{
+    "total_cost": int(costs.min()),
+    "threshold": cuts[costs.argmin()],
+    "confusion": [[len(positives) - fn, fn], [fp, len(negatives) - fp]],
+}}))
+"""
+
+THREE_MODELS = f"""
+import time
+import numpy as np
+import countcost as cc
+
+rng = np.random.default_rng(0)
+actual = rng.random(1000) < 0.3
+table = {{name: 1 / (1 + np.exp(1.5 - rng.normal(1.5 * actual))) for name in "abc"}}
+table["actual"] = actual
+start = time.perf_counter()
+cc.evaluate(table, actual="actual", score=list("abc"), fn={MISS}, fp={ALARM})
+print(time.perf_counter() - start)
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    cpu: float
+    peak: int
+    output: str
+
+    def __str__(self):
+        return f"{self.seconds:7.2f} s {self.cpu:7.2f} s CPU {self.peak / 2**20:6.0f} MiB"
+
+
+def run(command, repeats=1):
+    """The quickest of several runs of a command."""
+    runs = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+            process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=err)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - start
+            process.returncode = os.waitstatus_to_exitcode(status)
+            out.seek(0)
+            err.seek(0)
+            if process.returncode:
+                sys.exit(err.read())
+            peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+            runs.append(Run(seconds, usage.ru_utime + usage.ru_stime, peak, out.read()))
+    return min(runs, key=lambda one: one.seconds)
+
+
+def simulate(path, rows):
+    """Write 2 % positives, calibrated scores with an AUC of about 0.86, and an amount."""
+    import numpy as np
+    import polars as pl
+
+    def batch(start):
+        rng, size = np.random.default_rng(start), min(rows - start, 1_000_000)
+        actual = (rng.random(size) < 0.02).astype(np.int64)
+        score = 1 / (1 + 49 * np.exp(1.125 - 1.5 * rng.normal(1.5 * actual)))
+        amount = rng.lognormal(1.5, 1, size).round(2)
+        return pl.DataFrame({"actual": actual, "score": score, "amount": amount})
+
+    table = pl.concat(map(batch, range(0, rows, 1_000_000)), rechunk=False)
+    table.write_csv(path) if path.suffix == ".csv" else table.write_parquet(path)
+
+
+def data(folder, rows, suffix):
+    """A table's path. Another process makes it, as a child's peak starts from its parent's."""
+    path = folder / f"{rows}{suffix}"
+    if not path.exists():
+        maker = get_context("spawn").Process(target=simulate, args=(path, rows))
+        maker.start()
+        maker.join()
+    return path
+
+
+def labelled(command, path, *more):
+    return [*COUNTCOST, command, path, "--actual", "actual", *MODEL, "--json", *more]
+
+
+def model_of(result):
+    return json.loads(result.output)["models"]["score"]
+
+
+def agree(ours, theirs):
+    for name, value in theirs.items():
+        mine = float(ours[name]) if name != "confusion" else ours[name]
+        if not (mine == value or (name != "confusion" and math.isclose(mine, value))):
+            sys.exit(f"The answers differ on {name}: {mine} against {value}.")
+
+
+def against_peer(folder, rows, repeats):
+    path = data(folder, rows, ".csv")
+    ours = run(labelled("evaluate", path), repeats)
+    theirs = run([sys.executable, "-c", PEER, path], repeats)
+    best = model_of(ours)["hindsight"]
+    there = model_of(run(labelled("evaluate", path, "--threshold", best["threshold"])))
+    agree(best | there["metrics"] | {"confusion": there["confusion"]}, json.loads(theirs.output))
+    print(f"evaluate on {rows:,} rows of CSV; the answers agree")
+    print(f"  countcost               {ours}\n  pandas and scikit-learn {theirs}")
+    ratio = theirs.seconds / ours.seconds
+    yield f"{ratio:.1f}x as fast (target 5x)", ratio >= 5
+    yield f"{ours.peak / theirs.peak:.2f} of the memory (target 1)", ours.peak <= theirs.peak
+
+
+def growth(folder, rows):
+    path, out = data(folder, rows, ".parquet"), folder / "decisions.parquet"
+    evaluated = run(labelled("evaluate", path))
+    model = model_of(evaluated)
+    exact = json.loads(run([sys.executable, "-c", SORTED, path, model["threshold"]]).output)
+    agree(model["hindsight"] | {"confusion": model["confusion"]}, exact)
+    lifted = run(labelled("lift", path))
+    agree(model_of(lifted)["best"], {"total_cost": exact["total_cost"]})
+    decided = run([*COUNTCOST, "decide", path, *MODEL, "--out", out])
+    out.unlink()
+    print(f"{rows:,} rows of Parquet; the answers agree with a plain sort")
+    print(f"  evaluate {evaluated}\n  lift     {lifted}\n  decide   {decided}")
+    peak = max(one.peak for one in (evaluated, lifted, decided))
+    yield f"{peak / 2**30:.2f} GiB at most (target 2)", peak <= MOST_MEMORY
+
+
+def start_up(folder, repeats):
+    ours = run(labelled("evaluate", data(folder, 1000, ".csv")), 3 * repeats)
+    bare = run([sys.executable, "-c", "import numpy, polars"], 3 * repeats)
+    print(f"1,000 rows\n  evaluate             {ours}\n  import numpy, polars {bare}")
+    ratio = ours.seconds / bare.seconds
+    yield f"{ratio:.2f}x the imports (target 2x)", ratio <= 2
+    three = min(float(run([sys.executable, "-c", THREE_MODELS]).output) for _ in range(repeats))
+    yield f"{three:.3f} s for three models, after imports (target 0.2)", three <= 0.2
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--csv-rows", type=int, default=10**7, help="0 leaves this out")
+    parser.add_argument("--rows", type=int, nargs="*", default=[10**6, 10**7, 10**8])
+    parser.add_argument("--repeats", type=int, default=3, help="the Parquet runs are made once")
+    parser.add_argument("--folder", type=Path)
+    options = parser.parse_args()
+    missed = False
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = options.folder or Path(temporary)
+        trials = [start_up(folder, options.repeats)]
+        if options.csv_rows:
+            trials.append(against_peer(folder, options.csv_rows, options.repeats))
+        trials += [growth(folder, rows) for rows in options.rows]
+        for trial in trials:
+            for finding, met in trial:
+                missed |= not met
+                print(f"  {finding}{'' if met else '  missed'}", flush=True)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
