@@ -147,3 +147,14 @@ def test_doubtful_costs_are_warned_of():
     with pytest.warns(UserWarning, match="'review' can never be the cheapest"):
         costs = {"a": {"no": 4, "review": 2, "yes": 0}, "b": {"no": 0, "review": 2, "yes": 4}}
         cc.decide([0.5], costs, positive="a")
+
+
+@pytest.mark.parametrize("capacity", [None, {"review": 1}])
+def test_rounding_does_not_settle_a_tie(capacity):
+    # Both actions cost 0.3, but 0.1 * 3 is the larger in floating point.
+    costs = {
+        "bad": {"approve": 3, "review": 0.3, "decline": 9},
+        "good": {"approve": 0, "review": 0.3, "decline": 9},
+    }
+    chances = {"bad": [0.1], "good": [0.9]}
+    assert cc.decide(chances, costs, capacity=capacity).tolist() == ["approve"]

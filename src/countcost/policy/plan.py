@@ -15,6 +15,9 @@ from countcost.policy.capacity import Capacity, Queue, served
 Kind = Literal["predicted", "score", "proba"]
 Rule = Literal["predicted", "threshold", "tuned", "bayes"]
 
+# Costs this close are equal. Rounding, which differs between engines, must not settle a tie.
+_TIE = 1e-12
+
 
 @dataclass(frozen=True)
 class Model:
@@ -118,7 +121,8 @@ def cheapest(
     action: Column = among[0]
     least = costs[among[0]]
     for candidate in among[1:]:
-        action = ops.keep(ops.where(costs[candidate] < least, candidate, action))
+        cheaper = costs[candidate] < least - _TIE * ops.abs(least)
+        action = ops.keep(ops.where(cheaper, candidate, action))
         least = ops.keep(ops.minimum(costs[candidate], least))
     return action, least
 
@@ -174,7 +178,8 @@ def ration_by_cost(
 def gain_of(costs: Sequence[Column], capped: int, rows: int) -> tuple[Column, Floats]:
     """Each case's best other action, and what the capped action saves against it."""
     otherwise, least = cheapest(costs, [a for a in range(len(costs)) if a != capped])
-    return otherwise, np.broadcast_to(least - costs[capped], rows)
+    gain = least - costs[capped]
+    return otherwise, np.broadcast_to(np.where(abs(gain) > _TIE * abs(least), gain, 0.0), rows)
 
 
 def by_fold(plans: Sequence[Plan], fold: Column, ops: Ops) -> Plan:
