@@ -53,7 +53,7 @@ def study(seed: int, samples: int) -> list[float]:
     ]
 
 
-def main(samples: int = 1_000) -> None:
+def main(samples: int = 600) -> None:
     print("| World | Bias | Coverage | False winner | Power | Beats baseline |")
     print("|---|--:|--:|--:|--:|--:|")
     rows = []
@@ -66,9 +66,8 @@ def main(samples: int = 1_000) -> None:
             print(
                 f"| {world.name} | {shown} | {' | '.join(f'{x:.1%}' for x in shares)} |", flush=True
             )
-    print(
-        f"| mean, of those that cost something | | {' | '.join(f'{x:.1%}' for x in np.mean(rows, 0))} |"
-    )
+    means = " | ".join(f"{x:.1%}" for x in np.mean(rows, 0))
+    print(f"| mean, of those that cost something | | {means} |")
 
 
 if __name__ == "__main__":

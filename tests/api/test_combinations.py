@@ -92,9 +92,16 @@ class Brute:
         return all(used[members].sum() <= room + 1e-9 for members, room in self.periods)
 
     def serve(self, otherwise, wants, key):
-        actions = np.array(otherwise)
+        """The actions, row by row. `even` becomes the cost when equal claims share the room."""
+        actions, self.even = np.array(otherwise), self.cost(otherwise)
+        change = self.weight * (self.own[:, self.capped] - self.own[range(len(actions)), actions])
         for members, room in self.periods:
-            for i in sorted((i for i in members if wants[i]), key=key):
+            line = sorted((i for i in members if wants[i]), key=key)
+            for i in line:
+                ahead = sum(self.weight[j] for j in line if key(j)[:-1] < key(i)[:-1])
+                level = sum(self.weight[j] for j in line if key(j)[:-1] == key(i)[:-1])
+                self.even += np.clip((room - ahead) / level, 0, 1) * change[i]
+            for i in line:
                 room -= self.weight[i]
                 if room < -1e-9:
                     break
@@ -180,8 +187,8 @@ def test_options_in_combination(kind, rule, size, cap, prevalence, tmp_path):
     else:
         believed = (chances if rule == "bayes" else calibrated(saved, chances)) * brute.factors
         actions = brute.by_expectation(believed / believed.sum(axis=1, keepdims=True), scores)
-    if kind != "three_classes":
-        # With three classes, twentieths make exact ties that rounding may settle either way.
+    if not (capacity and kind == "three_classes"):
+        # There, unlike probabilities give equal gains, which rounding may put in either order.
         counts = np.zeros(model.confusion.counts.shape)
         np.add.at(counts, (brute.actual, actions), brute.observed)
         assert model.confusion.counts == pytest.approx(counts)
@@ -192,6 +199,9 @@ def test_options_in_combination(kind, rule, size, cap, prevalence, tmp_path):
     elif rule == "tuned":
         assert model.total_cost == pytest.approx(brute.cost(actions))
 
+    if rule != "tuned" and not (capacity and kind == "three_classes"):
+        even = brute.even / brute.observed.sum() if capacity else model.mean_cost
+        assert model.expected.mean_cost == pytest.approx(even)
     assert model.cases == len(brute.cases)
     assert model.mean_cost == pytest.approx(model.total_cost / brute.observed.sum())
     assert result.baseline.total_cost == pytest.approx(brute.baseline())
@@ -199,7 +209,9 @@ def test_options_in_combination(kind, rule, size, cap, prevalence, tmp_path):
     assert model.total_cost >= result.perfect.total_cost - 1e-9
     if kind in ("per_row", "three_actions"):
         flat = brute.by_expectation(np.tile(brute.shares, (len(scores), 1)), 0 * scores)
-        assert result.no_model.total_cost == pytest.approx(brute.cost(flat))
+        assert result.no_model.total_cost == pytest.approx(
+            brute.even if capacity else brute.cost(flat)
+        )
     if kind in ("constant", "per_row"):
         cuts = [(t, np.where(scores >= t, 0, 1)) for t in [math.inf, *np.unique(scores)]]
         cost, cut = min((round(brute.cost(a), 9), -t) for t, a in cuts if brute.fits(a))
@@ -207,8 +219,6 @@ def test_options_in_combination(kind, rule, size, cap, prevalence, tmp_path):
             pytest.approx(cost),
             -cut,
         )
-    if rule != "tuned":
-        assert model.expected.mean_cost == pytest.approx(model.mean_cost)
 
     result.policy().save(tmp_path / "policy.json")
     again = cc.evaluate(table, actual="actual", policy=tmp_path / "policy.json")

@@ -10,6 +10,7 @@ from countcost.core.sorting import gather, run_starts, sort_rows
 from countcost.core.types import Bools, Floats
 
 _Z_95 = 1.959963984540054
+_FEWEST_WRONG = 3
 
 
 def auc_variance(ranking: Ranking) -> float:
@@ -39,11 +40,30 @@ def auc_variance(ranking: Ranking) -> float:
     )
 
 
-def auc_interval(auc: float, variance: float) -> tuple[float, float]:
-    """The normal 95 % interval, cut off at 0 and 1."""
-    reach = _Z_95 * math.sqrt(variance)
+def auc_interval(
+    auc: float, variance: float, cases: tuple[float, float] | None = None, z: float = _Z_95
+) -> tuple[float, float]:
+    """The normal 95 % interval, cut off at 0 and 1.
+
+    It is far too narrow when the rarer class has hardly any cases on the wrong side. So, given the
+    `cases` of each class, it then widens to take in Newcombe's score interval.
+    """
+    reach = z * math.sqrt(variance)
     low, high = np.clip([auc - reach, auc + reach], 0, 1).tolist()
-    return low, high
+    if cases is None or not min(cases) * min(auc, 1 - auc) < _FEWEST_WRONG:
+        return low, high
+    return min(low, _score_limit(auc, cases, z, 0.0)), max(high, _score_limit(auc, cases, z, 1.0))
+
+
+def _score_limit(auc: float, cases: tuple[float, float], z: float, far: float) -> float:
+    """The true AUC, towards `far`, from which the one seen is `z` standard errors away."""
+    near = auc
+    for _ in range(50):
+        true = (near + far) / 2
+        shape = 1 + (sum(cases) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
+        variance = true * (1 - true) * shape / math.prod(cases)
+        near, far = (true, far) if (true - auc) ** 2 <= z**2 * variance else (near, true)
+    return near
 
 
 def placements(is_positive: Bools, scores: Floats, weights: Floats | None = None) -> Floats:

@@ -38,7 +38,9 @@ class Labels:
 
     def recode(self, positions: Sequence[int]) -> Ints:
         """Each row's code, once name `j` is given the code `positions[j]`."""
-        small: type[np.signedinteger[Any]] = np.int8 if max(positions, default=0) < 128 else np.int32
+        small: type[np.signedinteger[Any]] = (
+            np.int8 if max(positions, default=0) < 128 else np.int32
+        )
         codes: Ints = np.asarray(positions).astype(small)
         return codes.take(self.codes)
 

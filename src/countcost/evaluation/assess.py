@@ -50,7 +50,7 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
 
     wanted = [base.decider, amounts]
     for one in fits.values():
-        wanted += [one.final, one.held_out, one.trusted, one.recalibrated]
+        wanted += [one.final, one.even, one.held_out, one.trusted, one.recalibrated]
     deciders = [decider for decider in dict.fromkeys(wanted) if decider is not None]
     accounts = dict(zip(deciders, charge(problem, deciders), strict=True))
     best = min(fits, key=lambda name: accounts[fits[name].held_out].total_cost)
@@ -71,7 +71,7 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
     baseline = Baseline(layout.costs.actions[base.action], accounts[base.decider].total_cost)
     perfect = Total(yardsticks.perfect(problem))
     optimism: dict[Decider | None, float] = {
-        one.held_out: accounts[one.held_out].mean_cost - accounts[one.final].mean_cost
+        one.held_out: accounts[one.held_out].mean_cost - accounts[one.even].mean_cost
         for one in fits.values()
     }
     by_pair = {
@@ -88,6 +88,7 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
     warnings = [*diagnostics.about_input(problem), *unsure]
     for name, model in models.items():
         warnings += diagnostics.about_model(problem, name, model)
+        warnings += diagnostics.row_order(name, model, accounts[fits[name].even].total_cost)
     return Findings(
         cases=models[best].cases,
         classes=layout.classes,

@@ -10,6 +10,7 @@ import numpy as np
 from countcost.core.costs import is_constant
 from countcost.core.types import Column, Floats, Ints
 from countcost.evaluation.intervals import Spread
+from countcost.policy.plan import Rationed
 from countcost.tables.problem import Problem
 from countcost.tables.rows import Query, Rows, Totals
 
@@ -18,26 +19,44 @@ from countcost.tables.rows import Query, Rows, Totals
 class Decider:
     """Gives rows their actions.
 
-    `extra` adds to each row's cost. `price` is what a unit of the capped action is worth at the
-    margin: a case that takes one displaces another, which is part of its pull on the total.
+    `chance` is each row's chance of the capped action instead. `price` is what a unit of that is
+    worth at the margin: a case that takes one displaces another, which is part of its pull on the
+    total.
     """
 
     act: Callable[[Rows], Column]
-    extra: Callable[[Rows], Column] | None = None
+    chance: Callable[[Rows], Column] | None = None
     price: float = 0.0
 
 
-def decided(actions: Ints, price: float = 0.0) -> Decider:
-    """A decider for actions that are already settled, for rows in memory."""
-    return Decider(lambda rows: actions[rows.span] if rows.span else actions, price=price)
+def settled(values: Column) -> Callable[[Rows], Column]:
+    """A column that is already worked out, for rows in memory."""
+    return lambda rows: values[rows.span] if rows.span else values
+
+
+def shared_evenly(rationed: Rationed, price: float) -> Decider:
+    """A capacity as it works out on average, whatever the order and the weights of the rows."""
+    part = rationed.served.part
+    actions = np.where(part == 1, rationed.capped, rationed.otherwise)
+    chance = np.where(part == 1, 0.0, part)
+    return Decider(settled(actions), settled(chance) if chance.any() else None, price)
+
+
+def _by_chance(decider: Decider, rows: Rows, capped: int | None) -> tuple[Column, Column]:
+    """Each row's chance of the capped action, and what that adds to its cost."""
+    if decider.chance is None or capped is None:
+        return 0.0, 0.0
+    chance, costs = decider.chance(rows), rows.own_costs
+    return chance, chance * (costs[capped] - rows.ops.pick(decider.act(rows), costs))
 
 
 @dataclass(frozen=True, eq=False)
 class Account:
     """One decider's charges, for each cell of rows that share a part, a class and all actions.
 
-    `mass` and `squares` total the weights as observed, and `cost` is at the class mix in
-    deployment. Accounts that were charged together have the same cells.
+    `mass` and `squares` total the weights as observed, and `taken` is the part of `mass` that gets
+    the capped action. `cost` is at the class mix in deployment. Accounts that were charged
+    together have the same cells.
     """
 
     problem: Problem
@@ -48,6 +67,7 @@ class Account:
     cases: Floats
     mass: Floats
     squares: Floats
+    taken: Floats
     cost: Floats
 
     @cached_property
@@ -71,19 +91,15 @@ class Account:
         """Each row's cost, plus the price of any capacity that it takes."""
         action = rows.ops.keep(self.decider.act(rows))
         loss = rows.ops.pick(action, rows.own_costs)
-        if self.decider.extra is not None:
-            loss = loss + self.decider.extra(rows)
-        if self.decider.price:
-            loss = loss + self.decider.price * (action == self.problem.capped)
+        if (capped := self.problem.capped) is not None:
+            chance, extra = _by_chance(self.decider, rows, capped)
+            loss = loss + extra + self.decider.price * ((action == capped) + chance)
         return rows.ops.keep(loss)
 
     @property
     def class_losses(self) -> Floats:
         """The total of `loss` for each class, in deployment."""
-        capped = (
-            self.mass * self.problem.factors[self.actual] * (self.action == self.problem.capped)
-        )
-        losses = self.cost + self.decider.price * capped
+        losses = self.cost + self.decider.price * self.taken * self.problem.factors[self.actual]
         return np.bincount(self.actual, losses, len(self.problem.weights)).astype(np.float64)
 
 
@@ -95,7 +111,8 @@ def charge(
 
     def sums(rows: Rows) -> Iterator[Column]:
         yield from (rows.count, rows.mass, rows.mass * rows.weight)
-        yield from (rows.mass * d.extra(rows) if d.extra else 0.0 for d in deciders)
+        for decider in (d for d in deciders if d.chance):
+            yield from (rows.mass * x for x in _by_chance(decider, rows, problem.capped))
         if not constant:
             yield from (rows.mass * cost for cost in rows.own_costs)
 
@@ -104,16 +121,19 @@ def charge(
     )
     parts, actual, *actions = found.keys
     cases, mass, squares, *rest = found.sums
-    by_action = None if constant else np.column_stack(rest[len(deciders) :])
+    by_chance = {d: (rest.pop(0), rest.pop(0)) for d in deciders if d.chance}
+    by_action = None if constant else np.column_stack(rest)
     accounts = []
-    for decider, action, extra in zip(deciders, actions, rest, strict=False):
+    for decider, action in zip(deciders, actions, strict=True):
+        chance, extra = by_chance.get(decider, (0.0, 0.0))
+        taken = mass * (action == problem.capped) + chance
         if by_action is None:
             cost = mass * problem.mean_costs[actual, action]
         else:
             cost = by_action[np.arange(len(action)), action]
         cost = (cost + extra) * problem.factors[actual]
         accounts.append(
-            Account(problem, decider, parts, actual, action, cases, mass, squares, cost)
+            Account(problem, decider, parts, actual, action, cases, mass, squares, taken, cost)
         )
     return accounts
 
@@ -125,7 +145,8 @@ def spreads(problem: Problem, wanted: Sequence[tuple[Account, Account | None]]) 
     grouped = problem.layout.options.group is not None
 
     def pulls(rows: Rows) -> Iterator[Column]:
-        ops, scale = rows.ops, rows.ops.keep(rows.weight * problem.factor(rows) / total)
+        ops = rows.ops
+        scale = ops.keep(ops.where(rows.count > 0, rows.weight * problem.factor(rows) / total, 0.0))
         accounts = dict.fromkeys(a for pair in wanted for a in pair if a is not None)
         losses = {account: account.loss(rows) for account in accounts}
         for (one, other), centre in zip(wanted, centres, strict=True):
@@ -140,7 +161,7 @@ def spreads(problem: Problem, wanted: Sequence[tuple[Account, Account | None]]) 
         return Query([], (s for pull in each for s in _powers(pull, rows)), each, each)
 
     alike = is_constant(problem.layout.costs) and problem.layout.options.weight is None
-    if alike and not grouped and not any(a.decider.extra for pair in wanted for a in pair if a):
+    if alike and not grouped and not any(a.decider.chance for pair in wanted for a in pair if a):
         found = _cell_pulls(problem, wanted, centres)
     else:
         found = problem.engine.totals(ask)
@@ -185,7 +206,7 @@ def _cell_pulls(
 
     found = Totals([], [], [], [])
     for (one, other), centre in zip(wanted, centres, strict=True):
-        scale = problem.factors[one.actual] / problem.total_weight
+        scale = (one.cases > 0) * problem.factors[one.actual] / problem.total_weight
         pull = (loss(one) - loss(other) - centre[one.actual]) * scale
         found.sums.extend(np.array([one.cases @ pull**power]) for power in (2, 3))
         found.lows.append(pull.min(keepdims=True))

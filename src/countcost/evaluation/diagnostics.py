@@ -17,6 +17,10 @@ MIN_CASES = 5
 MIN_GROUPS = 10
 # The cost rests on too few cases when its skew is that of fewer equal ones than this.
 _FEW = 6
+# Where the classes weigh differently, a period needs room for this many of the heavier cases.
+_LEAST_ROOM = 10
+# The order of the rows is worth a warning if it moves this share of what is at stake.
+_ORDER_MATTERS = 0.02
 
 
 def effective_cases(problem: Problem) -> Floats:
@@ -52,7 +56,37 @@ def too_few(problem: Problem) -> list[Notice]:
                 f"{MIN_CASES}."
             )
             return [Notice("too_few_cases", message)]
-    return []
+    return _too_little_room(problem)
+
+
+def _too_little_room(problem: Problem) -> list[Notice]:
+    """A line of a few weighted rows is no likeness of the real one: light rows slip in ahead."""
+    units = problem.units * problem.factors
+    if problem.capped is None or units.max() < 1.5 * units.min():
+        return []
+    room = float(problem.queue.room.mean() / units.max())
+    if not 0 < room < _LEAST_ROOM:
+        return []
+    label = problem.layout.classes[int(units.argmax())]
+    message = (
+        f"The capacity has room for only {about(room, 2)} of the rows of {quote(label)} at a time, "
+        "and those outweigh the other rows, so the costs are likely to be off and get no "
+        f"intervals. It needs room for {_LEAST_ROOM}: leave out --per, or use a fair sample."
+    )
+    return [Notice("too_few_cases", message)]
+
+
+def row_order(name: str, model: ModelResult, even: float) -> Iterator[Notice]:
+    """A warning where the cost on the file is far from `even`, that of a capacity shared evenly."""
+    at_stake = model.baseline.total_cost - model.perfect.total_cost
+    if abs(model.total_cost - even) > _ORDER_MATTERS * at_stake > 0:
+        yield Notice(
+            "row_order",
+            f"For {quote(name)}, the capacity runs out among equal scores or inside a weighted "
+            f"row. Whole rows, the earlier first, cost {amount(model.total_cost)} on these cases, "
+            f"and even shares would cost {amount(even)}. Go by the expected cost, which shares "
+            "evenly, and not by the total or the metrics.",
+        )
 
 
 def about_input(problem: Problem) -> list[Notice]:
@@ -113,7 +147,8 @@ def about_model(problem: Problem, name: str, model: ModelResult) -> Iterator[Not
 
 def _against_baseline(name: str, model: ModelResult, weight: float) -> Iterator[Notice]:
     base, rounding = model.baseline, 1e-12 * abs(model.baseline.total_cost)
-    against = f"{amount(base.total_cost)} for giving every case {quote(base.action)}"
+    against = amount(base.total_cost)
+    against += "" if model.capacity else f" for giving every case {quote(base.action)}"
     if model.saving < -rounding:
         message = f"it costs {amount(model.total_cost)}, against {against}"
     elif model.saving > rounding > model.expected.mean_saving * weight + 2 * rounding:

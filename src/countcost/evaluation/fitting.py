@@ -6,7 +6,7 @@ import numpy as np
 
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.types import Column, Floats
-from countcost.evaluation.charges import Decider, decided
+from countcost.evaluation.charges import Decider, settled, shared_evenly
 from countcost.evaluation.yardsticks import marginal_worth
 from countcost.policy import rules
 from countcost.policy.counts import ScoreCounts, unit_weights
@@ -33,12 +33,14 @@ _MOST_REFINEMENTS = 4
 class Fitted:
     """A model's plan, and the deciders to charge.
 
-    `held_out` decides each case by a plan that never saw it; it is `final` where nothing was
-    learned. `trusted` and `recalibrated` are set where the scores may be probabilities.
+    `even` is `final` with any capacity shared evenly. `held_out` decides each case by a plan that
+    never saw it; it is `even` where nothing was learned. `trusted` and `recalibrated` are set
+    where the scores may be probabilities.
     """
 
     plan: Plan
     final: Decider
+    even: Decider
     held_out: Decider
     trusted: Decider | None = None
     recalibrated: Decider | None = None
@@ -62,24 +64,23 @@ def fit(problem: Problem, model: Model) -> Fitted:
         # Only so that `decide` can say what each case is expected to cost.
         plan = rules.calibrated(plan, samples[:1])[0]
     if rows is None or capped is None:
-        final = _decider(problem, [plan], 0.0)
+        final = even = _decider(problem, [plan], 0.0)
     else:
         rationed = ration(plan, rows, capped, problem.queue)
         believed = plan if plan.has_probabilities else rules.calibrated(plan, samples[:1])[0]
         costs = expected_costs(probabilities(believed, rows), rows.costs)
-        full, worth = (
-            len(rationed.turned_away),
-            marginal_worth(problem, costs, rationed.turned_away),
-        )
-        final = decided(rationed.actions, max(worth, 0.0))
+        turned_away = rationed.served.turned_away
+        full, worth = len(turned_away), marginal_worth(problem, costs, turned_away)
+        final, even = Decider(settled(rationed.actions)), shared_evenly(rationed, max(worth, 0.0))
 
-    cross_fitted = _decider(problem, plans[1:], final.price) if learns else None
+    cross_fitted = _decider(problem, plans[1:], even.price) if learns else None
     trusted = None
     if probable:
         is_final = plan.rule == "bayes"
-        trusted = final if is_final else _decider(problem, [rules.trusting(bare)], final.price)
-    held_out = cross_fitted if fixed is None and cross_fitted else final
-    return Fitted(plan, final, held_out, trusted, cross_fitted if probable else None, full, worth)
+        trusted = even if is_final else _decider(problem, [rules.trusting(bare)], even.price)
+    held_out = cross_fitted if fixed is None and cross_fitted else even
+    recalibrated = cross_fitted if probable else None
+    return Fitted(plan, final, even, held_out, trusted, recalibrated, full, worth)
 
 
 def fixed_plan(
@@ -110,7 +111,7 @@ def _decider(problem: Problem, plans: list[Plan], price: float) -> Decider:
     rows, capped = problem.engine.arrays, problem.capped
     if rows is None or capped is None:
         return Decider(lambda rows: choose(plan(rows), rows))
-    return decided(ration(plan(rows), rows, capped, problem.queue).actions, price)
+    return shared_evenly(ration(plan(rows), rows, capped, problem.queue), price)
 
 
 def _samples(problem: Problem, model: Model) -> list[list[ScoreCounts]]:

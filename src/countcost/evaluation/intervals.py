@@ -63,6 +63,13 @@ class Spread:
         z = critical_value(tail, self.groups)
         return 0.0 - (-self)._upper(z), self._upper(z)
 
+    def paired_interval(self, tail: float = TAIL) -> tuple[float, float]:
+        """For the difference of two policies. A dear case could have fallen on either side, so a
+        skew may widen the normal limits but not narrow them."""
+        low, high = self.interval(tail)
+        reach = critical_value(tail, self.groups) * math.sqrt(self.variance)
+        return min(low, self.mean - reach), max(high, self.mean + reach)
+
     def _upper(self, z: float) -> float:
         variance = self.variance + _EXTRA_CASE * self.up**2
         centre = self.mean + _EXTRA_CASE * self.up
@@ -115,7 +122,12 @@ def metric_intervals(
         draws *= class_totals[:, None] / draws.sum(axis=2, keepdims=True)
     defined: Sequence[str] = [name for name, value in estimates.items() if not math.isnan(value)]
     values = np.sort(np.array(list(label_metric_draws(draws, positive, defined).values())))
-    low, high = values[:, int(TAIL * _DRAWS)], values[:, -1 - int(TAIL * _DRAWS)]
+    tail, groups = TAIL, len(parts)
+    if groups > 1:
+        # Few groups understate their own variance, and leave it unsure.
+        reach = critical_value(TAIL, groups) * math.sqrt((groups + 1) / (groups - 1))
+        tail = NormalDist().cdf(-reach)
+    low, high = values[:, int(tail * _DRAWS)], values[:, -1 - int(tail * _DRAWS)]
     return {
         name: (min(float(low[j]), estimates[name]), max(float(high[j]), estimates[name]))
         for j, name in enumerate(defined)

@@ -9,6 +9,7 @@ import numpy as np
 from countcost.core.costs import Costs, bind, constant_matrix, listed_classes
 from countcost.core.errors import InputError, Notice, join_words, listing, quote
 from countcost.core.labels import Names, implied_positive
+from countcost.core.types import Floats
 from countcost.core.wording import amount
 from countcost.evaluation import diagnostics
 from countcost.evaluation.assess import assess
@@ -56,16 +57,38 @@ def assess_matrices(matrices: Mapping[str, Counts], options: Options) -> Finding
             break_even=None,
             warnings=(_different_totals(models, classes), *whole.warnings),
         )
-    winner = models[best]._workings
     rivals: list[tuple[str, Rival, Spread]] = [
-        (name, "model", model._workings.cost - winner.cost)
+        (name, "model", _unpaired(model, models[best], bool(options.prevalence)))
         for name, model in models.items()
         if name != best
     ]
-    rivals.append(("baseline", "baseline", winner.saving))
+    rivals.append(("baseline", "baseline", models[best]._workings.saving))
     sure = all(model.expected.interval for model in models.values())
     judged = verdict(best, rivals, models[best].cases, sure)
     return replace(whole, verdict=judged, break_even=break_even(models))
+
+
+def _unpaired(one: ModelResult, other: ModelResult, fixed_mix: bool) -> Spread:
+    """How much dearer one model is. The two share their classes, and nothing else is known."""
+    (first, first_means), (second, second_means) = map(_within_classes, (one, other))
+    gap = replace(first - second, mean=one.mean_cost - other.mean_cost)
+    if fixed_mix:
+        return gap
+    cases = one.confusion.counts.sum(axis=1)
+    between = cases @ (first_means - second_means - gap.mean) ** 2 / cases.sum() ** 2
+    return replace(gap, variance=gap.variance + float(between))
+
+
+def _within_classes(model: ModelResult) -> tuple[Spread, Floats]:
+    """The spread of a model's cost about each class's own mean, and those means."""
+    counts, costs = model.confusion.counts, constant_matrix(model._workings.plan.costs)
+    cases, weights = counts.sum(axis=1), (model.adjusted_confusion or model.confusion).counts
+    cases = np.where(cases > 0, cases, np.inf)
+    means = (counts * costs).sum(axis=1) / cases
+    scale = weights.sum(axis=1) / cases / weights.sum()
+    pull = (costs - means[:, None]) * scale[:, None] * counts.any(axis=0)
+    variance, third = (float(np.sum(counts * pull**power)) for power in (2, 3))
+    return Spread(0.0, variance, third, max(pull.max(), 0.0), min(pull.min(), 0.0)), means
 
 
 def _numbered(count: int) -> tuple[str, ...]:

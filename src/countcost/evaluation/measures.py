@@ -11,7 +11,7 @@ from countcost.core.delong import auc_interval, auc_variance, delong_test, place
 from countcost.core.metrics import METRICS, confusion_metrics, ranking_metrics
 from countcost.core.types import Floats
 from countcost.evaluation.charges import Account, charge
-from countcost.evaluation.intervals import metric_intervals
+from countcost.evaluation.intervals import TAIL, critical_value, metric_intervals
 from countcost.evaluation.ranked import Ranked, error_bounds, ranked, weighted_auc_variance
 from countcost.evaluation.results import AucTest, Interval
 from countcost.policy.plan import Model
@@ -74,7 +74,10 @@ def measure(problem: Problem, model: Model, account: Account, sure: bool) -> Mea
         bounds = error_bounds(scores)
         if sure:
             variance = _auc_variance(problem, model.columns[0], scores)
-            intervals["auc"] = auc_interval(metrics["auc"], variance)
+            rows, (one, other) = problem.engine.arrays, problem.weights / problem.units
+            groups = None if rows is None or rows.group is None else int(rows.group.max()) + 1
+            z = critical_value(TAIL, groups)
+            intervals["auc"] = auc_interval(metrics["auc"], variance, (one, other), z)
     elif model.kind == "proba":
         each = [ranked(problem, column, k) for k, column in enumerate(model.columns)]
         for label, one in zip(layout.classes, each, strict=True):

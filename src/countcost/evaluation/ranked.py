@@ -97,7 +97,7 @@ def hindsight(problem: Problem, scores: Ranked, column: str) -> Hindsight:
     if problem.capped is not None and rows is not None:
         score, flags = rows.numbers[column], problem.capped == problem.flagging
         everyone = np.ones(len(score), dtype=bool)
-        unserved = score[served(problem.queue, everyone, [score if flags else -score])[1]]
+        unserved = score[served(problem.queue, everyone, [score if flags else -score]).turned_away]
         if flags:
             allowed = steps.thresholds > unserved.max(initial=-np.inf)
         else:

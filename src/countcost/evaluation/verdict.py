@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from countcost.evaluation.intervals import TAIL, Spread, critical_value
-from countcost.evaluation.results import Comparison, Rival, Verdict
+from countcost.evaluation.results import Comparison, Interval, Rival, Verdict
 
 # The number of cases that would settle a comparison is the one that does so four times in five.
 _POWER = 0.8
@@ -22,9 +22,10 @@ def verdict(
     tail = TAIL / math.comb(len(rivals) + 1, 2)
     comparisons = []
     for name, kind, saving in rivals:
-        interval = saving.interval(tail) if sure else None
+        limits = saving.interval(tail) if kind == "baseline" else saving.paired_interval(tail)
+        interval = limits if sure else None
         unsettled = interval is not None and interval[0] <= 0 <= interval[1]
-        needed = _cases_to_settle(saving, cases, tail) if unsettled else None
+        needed = _cases_to_settle(saving, limits, cases, tail) if unsettled else None
         comparisons.append(Comparison(name, kind, saving.mean, interval, needed))
     return Verdict(
         best,
@@ -34,11 +35,11 @@ def verdict(
     )
 
 
-def _cases_to_settle(saving: Spread, cases: float, tail: float) -> int | None:
+def _cases_to_settle(saving: Spread, limits: Interval, cases: float, tail: float) -> int | None:
     """How many cases in all it would take, if the difference seen is the true one."""
     if saving.mean**2 == 0:
         return None
-    low, high = saving.interval(tail)
+    low, high = limits
     reach = saving.mean - low if saving.mean > 0 else high - saving.mean
     reach *= 1 + critical_value(1 - _POWER) / critical_value(tail)
     needed = cases * reach**2 / saving.mean**2

@@ -7,7 +7,7 @@ import numpy as np
 
 from countcost.core.costs import is_constant
 from countcost.core.types import Column, Floats
-from countcost.evaluation.charges import Decider, decided
+from countcost.evaluation.charges import Decider, settled, shared_evenly
 from countcost.policy.capacity import served
 from countcost.policy.plan import cheapest, expected_costs, gain_of, preference, ration_by_cost
 from countcost.tables.problem import Problem
@@ -41,13 +41,12 @@ def baseline(problem: Problem) -> Constant:
 
     options = []
     for action in (a for a in order if a != capped):
-        extra = share * (rows.own_costs[capped] - rows.own_costs[action])
-        change = float(extra @ line.size)
+        change = float(share * (rows.own_costs[capped] - rows.own_costs[action]) @ line.size)
         options.append((totals[action], _constant(action)))
         if change < 0 and (share == 1).all():
             options.append((totals[capped], _constant(capped)))
         elif change < 0:
-            decider = Decider(_constant(action).decider.act, extra=decided(extra).act)
+            decider = Decider(_constant(action).decider.act, settled(share))
             options.append((totals[action] + change, Constant(action, decider, fills=True)))
     return min(options, key=lambda option: option[0])[1]
 
@@ -70,7 +69,7 @@ def no_model(problem: Problem) -> Decider | None:
     assert problem.engine.arrays is not None
     each = costs(problem.engine.arrays)
     rationed = ration_by_cost(each, problem.capped, problem.queue)
-    return decided(rationed.actions, marginal_worth(problem, each, rationed.turned_away))
+    return shared_evenly(rationed, marginal_worth(problem, each, rationed.served.turned_away))
 
 
 def marginal_worth(problem: Problem, costs: list[Column], turned_away: Column) -> float:
@@ -90,5 +89,5 @@ def perfect(problem: Problem) -> float:
         return math.fsum((problem.perfect_sums * problem.factors).tolist()) + 0.0
     line = problem.queue
     otherwise, gain = gain_of(rows.own_costs, capped, problem.engine.size)
-    part = served(line, gain > 0, [gain])[0]
+    part = served(line, gain > 0, [gain]).part
     return float(line.size @ (rows.ops.pick(otherwise, rows.own_costs) - part * gain)) + 0.0

@@ -15,7 +15,8 @@ from countcost.core.types import Column, Floats
 from countcost.policy.counts import ScoreCounts
 
 _PIECES = 12
-_EDGE = 1e-12
+# Log-odds cannot tell scores apart within this of 0 or 1, so only a few may lie there.
+_EDGE, _MOST_MERGED = 1e-12, 0.1
 _MAX_LOG_ODDS = 35.0
 # Prior standard deviations, in log-odds: of the level, of each shape's slope per standard
 # deviation of the score, and of the free bending per unit of normal rank.
@@ -45,8 +46,10 @@ class Calibrator:
     """Fits calibrations that share their knots, which depend on the scores but on no label."""
 
     def __init__(self, counts: ScoreCounts) -> None:
-        self._logit = bool(counts.low[-1] >= 0 and counts.high[0] <= 1)
         middle = counts.low / 2 + counts.high / 2
+        edge = np.minimum(middle, 1 - middle)
+        merged = np.average((edge > 0) & (edge < _EDGE), weights=counts.cases)
+        self._logit = bool(counts.low[-1] >= 0 and counts.high[0] <= 1 and merged < _MOST_MERGED)
         position = _logit(middle, NUMPY) if self._logit else middle
         self._knots, normal = _knots(position[::-1], counts.cases[::-1])
         steps, normal_steps = np.diff(self._knots), np.diff(normal)
@@ -64,11 +67,14 @@ class Calibrator:
 
     def fit(self, counts: ScoreCounts) -> Calibration:
         """The most probable rising line, given counts over the same bins."""
-        totals = np.array([counts.positives.sum(), counts.negatives.sum()])
-        unit = float(totals @ counts.units / totals.sum()) if totals.any() else 1.0
-        positives, trials = counts.positives / unit, (counts.positives + counts.negatives) / unit
-        self._start = fitted = self._maximise(positives, trials)
-        heights = fitted[0] - self._centre @ fitted[1:] + np.append(0.0, np.cumsum(fitted[1:]))
+        # The evidence is the cases, whatever each class weighs. The weights only shift the odds.
+        positives, negatives = (
+            counts.positives / counts.units[0],
+            counts.negatives / counts.units[1],
+        )
+        self._start = fitted = self._maximise(positives, positives + negatives)
+        level = fitted[0] - self._centre @ fitted[1:] + np.log(counts.units[0] / counts.units[1])
+        heights = level + np.append(0.0, np.cumsum(fitted[1:]))
         return Calibration(self._logit, tuple(self._knots.tolist()), tuple(heights.tolist()))
 
     def _maximise(self, positives: Floats, trials: Floats) -> Floats:

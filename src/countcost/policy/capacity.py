@@ -33,6 +33,20 @@ class Queue:
     room: Floats
 
 
+@dataclass(frozen=True)
+class Served:
+    """Who got a place, and the first case turned away in each period that was full.
+
+    `whole` is what really happens: earlier rows go first, and a row goes whole or not at all.
+    Both can give away the class, in a sorted file or where the classes weigh differently. So
+    estimates use `part`, where equal claims share evenly and the last place is split.
+    """
+
+    whole: Bools
+    part: Floats
+    turned_away: Ints
+
+
 def parse_capacity(
     given: Mapping[object, object], actions: Sequence[str], per: str | None
 ) -> Capacity:
@@ -71,12 +85,8 @@ def room_of(capacity: Capacity, totals: Floats, *, whole: bool) -> Floats:
     return np.floor(room * ROUNDING) if whole else room
 
 
-def served(line: Queue, wants: Bools, priorities: Sequence[Floats]) -> tuple[Floats, Ints]:
-    """The part of each case that fits, and the first case turned away in each period.
-
-    Cases are served by the first of `priorities`, highest first, then by the next, then in row
-    order. Only a weighted case can fit in part.
-    """
+def served(line: Queue, wants: Bools, priorities: Sequence[Floats]) -> Served:
+    """Serve cases by the first of `priorities`, highest first, then by the next, then by row."""
     waiting = np.flatnonzero(wants)
     keys = [-priority[waiting] for priority in reversed(priorities)]
     waiting = waiting[np.lexsort([*keys, line.period[waiting]])]
@@ -86,9 +96,16 @@ def served(line: Queue, wants: Bools, priorities: Sequence[Floats]) -> tuple[Flo
     used -= used[first] - size[first]
     room = line.room[period]
     fits = used <= room * ROUNDING
-    part = np.zeros(len(wants))
-    part[waiting] = fits
-    turned_away = np.flatnonzero(~fits & ((first == np.arange(len(fits))) | np.roll(fits, 1)))
-    left = np.maximum(room - used + size, 0)[turned_away]
-    part[waiting[turned_away]] = left / size[turned_away]
-    return part, waiting[turned_away]
+    starts = first == np.arange(len(fits))
+    turned_away = np.flatnonzero(~fits & (starts | np.roll(fits, 1)))
+
+    for priority in priorities:
+        starts[1:] |= np.diff(priority[waiting]) != 0
+    tie = np.cumsum(starts) - 1
+    sizes, cut = np.bincount(tie, size), tie[turned_away]
+    shares = fits[starts].astype(np.float64)
+    left = (room - used + size)[starts][cut]
+    shares[cut] = np.where(left > room[turned_away] * (ROUNDING - 1), left / sizes[cut], 0.0)
+    whole, part = np.zeros(len(wants), dtype=bool), np.zeros(len(wants))
+    whole[waiting], part[waiting] = fits, shares[tie]
+    return Served(whole, part, waiting[turned_away])

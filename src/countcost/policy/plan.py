@@ -10,7 +10,7 @@ from countcost.core.costs import Costs
 from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Bools, Column, Floats, Ints
 from countcost.policy.calibration import Calibration
-from countcost.policy.capacity import Capacity, Queue, served
+from countcost.policy.capacity import Capacity, Queue, Served, served
 
 Kind = Literal["predicted", "score", "proba"]
 Rule = Literal["predicted", "threshold", "tuned", "bayes"]
@@ -77,10 +77,15 @@ class Plan:
 
 @dataclass(frozen=True)
 class Rationed:
-    """Actions within a capacity, and the first case that each full period turned away."""
+    """Who gets the action `capped`, and what each case gets otherwise."""
 
-    actions: Ints
-    turned_away: Ints
+    capped: int
+    served: Served
+    otherwise: Column
+
+    @property
+    def actions(self) -> Ints:
+        return np.where(self.served.whole, self.capped, self.otherwise)
 
 
 def probabilities(plan: Plan, cases: Cases) -> list[Column]:
@@ -151,8 +156,7 @@ def choose(plan: Plan, cases: Cases) -> Column:
 def ration(plan: Plan, cases: Cases, capped: int, line: Queue) -> Rationed:
     """Each case's action, when the action `capped` is scarce. The cases are arrays."""
     wants, priorities, otherwise = claims(plan, cases, capped, len(line.size))
-    part, turned_away = served(line, wants, priorities)
-    return Rationed(np.where(part == 1, capped, otherwise), turned_away)
+    return Rationed(capped, served(line, wants, priorities), otherwise)
 
 
 def claims(plan: Plan, cases: Cases, capped: int, rows: int) -> tuple[Bools, list[Floats], Column]:
@@ -166,13 +170,10 @@ def claims(plan: Plan, cases: Cases, capped: int, rows: int) -> tuple[Bools, lis
     return choose(plan, cases) == capped, [priority], 1 - capped
 
 
-def ration_by_cost(
-    costs: Sequence[Column], capped: int, line: Queue, tie_breaks: Sequence[Floats] = ()
-) -> Rationed:
+def ration_by_cost(costs: Sequence[Column], capped: int, line: Queue) -> Rationed:
     """Give the capped action where it saves most, and only where it saves something."""
     otherwise, gain = gain_of(costs, capped, len(line.size))
-    part, turned_away = served(line, gain > 0, [gain, *tie_breaks])
-    return Rationed(np.where(part == 1, capped, otherwise), turned_away)
+    return Rationed(capped, served(line, gain > 0, [gain]), otherwise)
 
 
 def gain_of(costs: Sequence[Column], capped: int, rows: int) -> tuple[Column, Floats]:

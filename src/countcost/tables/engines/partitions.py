@@ -48,7 +48,7 @@ class Partitions:
 
     def total(self, program: Program, coded: Sequence[Coded]) -> pl.DataFrame:
         work = partial(_tally, own=self.own, program=program, coded=coded)
-        whole = self.reduce(work, partial(batches.merge, program))
+        whole: batches.Tally = self.reduce(work, partial(batches.merge, program))
         check_digests(self.digests, whole.digests)
         return whole.answer
 

@@ -17,7 +17,7 @@ from countcost.tables.rows import Query, Totals
 # The columns that a program may read or give, beside the user's own.
 ROW, ROWS, DIGEST, WANTED = "row", "rows", "digest", "wanted"
 
-_TYPES = {bool: nw.Boolean, int: nw.Int64, float: nw.Float64}
+_TYPES: dict[type, Any] = {bool: nw.Boolean, int: nw.Int64, float: nw.Float64}
 _INPUTS = ("label", "number", ROW)
 # Narwhals writes out these operations' arguments several times, for the SQL engines.
 _REPEATING = ("truediv", "mod", "log", "clip", "is_nan")

@@ -10,6 +10,7 @@ import polars as pl
 
 from countcost.core import progress
 from countcost.core.errors import InputError, Notice, listing
+from countcost.core.types import Bools
 from countcost.tables.columns import Columns, Locate, complete_columns, gaps
 from countcost.tables.engines import batches
 from countcost.tables.engines.counting import (
@@ -45,9 +46,7 @@ class Batch:
         return batches.read_cells(cells, labels, numbers, self.locate, lambda: self.part.marks)
 
     def without_gaps(self, read: Columns) -> "Batch":
-        columns = [*read.labels.values(), *read.numbers.values()]
-        masks = [mask for values in columns if (mask := gaps(values)) is not None]
-        if not masks:
+        if not (masks := [mask for _, mask in _gaps(read)]):
             return self
         kept = np.flatnonzero(~np.logical_or.reduce(masks))
         return Batch(self.cells[kept], self.part, lambda row: self.locate(int(kept[row])))
@@ -150,7 +149,7 @@ def _survey(stream: Stream, options: Options) -> Surveyed:
     labels, numbers = stream.labels, stream.numbers
     own, limits = stream.own(labels, numbers), most_spellings(labels, options)
     seen: dict[str, Counter[str]] = {name: Counter() for name in labels}
-    rows, kept, first, lacking = 0, 0, "", set()
+    rows, kept, first, lacking = 0, 0, "", set[str]()
     for batch in stream.watched(stream.batches(own), "Reading"):
         read, rows = batch.read(own, labels, numbers), rows + batch.cells.height
         for name, values in read.numbers.items():
@@ -158,8 +157,7 @@ def _survey(stream: Stream, options: Options) -> Surveyed:
             batches.check_plain(batch.cells[own[name]], values, name, marks)
         check_read_rows({own[name]: read.labels[name] for name in labels}, {}, batch.locate)
         if options.drop_missing and (rest := batch.without_gaps(read)) is not batch:
-            columns = [*read.labels.items(), *read.numbers.items()]
-            holes = {name: mask for name, values in columns if (mask := gaps(values)) is not None}
+            holes = dict(_gaps(read))
             lacking.update(holes)
             first = first or batch.locate(min(int(mask.argmax()) for mask in holes.values()))
             if not rest.cells.height:
@@ -182,6 +180,13 @@ def _survey(stream: Stream, options: Options) -> Surveyed:
         dropped = f"Dropped {rows - kept:,} of {rows:,} rows for a missing value in {where}."
         notices.append(Notice("rows_dropped", f"{dropped} The first was {first}."))
     return Surveyed(replace(stream, drops=kept < rows, size=kept), kept, seen, notices)
+
+
+def _gaps(read: Columns) -> Iterator[tuple[str, Bools]]:
+    for columns in (read.labels, read.numbers):
+        for name in columns:
+            if (mask := gaps(columns[name])) is not None:
+                yield name, mask
 
 
 def _describe_gap(cells: pl.DataFrame, own: Mapping[str, str], name: str, row: int) -> str:
