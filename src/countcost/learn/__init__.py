@@ -1,1 +1,16 @@
-"""Cost-sensitive estimators for scikit-learn."""
+"""Cost-sensitive learning with scikit-learn, and the comparison of its methods."""
+
+from countcost.learn.deciding import ExpectedCostClassifier, ThresholdClassifier
+from countcost.learn.scoring import cost_scorer
+from countcost.learn.teaching import MetaCostClassifier, ResampledClassifier, WeightedClassifier
+from countcost.learn.weights import cost_weights
+
+__all__ = [
+    "ExpectedCostClassifier",
+    "MetaCostClassifier",
+    "ResampledClassifier",
+    "ThresholdClassifier",
+    "WeightedClassifier",
+    "cost_scorer",
+    "cost_weights",
+]

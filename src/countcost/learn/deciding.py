@@ -1,0 +1,177 @@
+"""Classifiers that train without the costs, and apply them when a case is decided."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from countcost.core.costs import is_constant
+from countcost.core.errors import InputError, listing
+from countcost.core.ops import NUMPY, Ops
+from countcost.core.types import Bools, Column, Floats, Ints
+from countcost.learn.base import CostClassifier
+from countcost.learn.fits import Fits, chances, scores
+from countcost.learn.pricing import Cells, Priced, cells_of
+from countcost.learn.teaching import has_probabilities
+from countcost.learn.weights import lessons
+from countcost.policy import rules
+from countcost.policy.counts import ScoreCounts, unit_weights
+from countcost.policy.plan import Model, Plan, choose, probabilities
+from countcost.policy.threshold import tuned_threshold
+from countcost.tables.options import ColumnNames, CostsLike
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """Cases as a plan sees them. A class's scores are in the column named by its index."""
+
+    numbers: Mapping[str, Column]
+    costs: Cells
+    ops: Ops = NUMPY
+    predicted: Mapping[str, Column] = field(default_factory=dict)
+
+
+class ExpectedCostClassifier(CostClassifier):
+    """Gives each case the action of least expected cost, under calibrated probabilities.
+
+    It takes any classes and actions, and per-row costs apply to each new case exactly. The
+    calibration is learned from scores held out by `cv`, a number of folds or a splitter; the
+    learner is then fitted to all the cases. `calibrate=False` trusts its own probabilities.
+
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from countcost import Costs
+    >>> costs = Costs({"ill": {"treat": 0, "test": 2, "wait": 50},
+    ...                "well": {"treat": 9, "test": 2, "wait": 0}})
+    >>> model = ExpectedCostClassifier(DummyClassifier(), costs)
+    >>> model.fit([[0]] * 50, ["ill"] * 10 + ["well"] * 40).predict([[0]]).tolist()
+    ['test']
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        costs: CostsLike = None,
+        *,
+        calibrate: bool = True,
+        cv: Any = 5,
+        positive: object = None,
+        ignore: ColumnNames = None,
+        random_state: Any = 0,
+    ) -> None:
+        super().__init__(
+            estimator, costs, positive=positive, ignore=ignore, random_state=random_state
+        )
+        self.calibrate = calibrate
+        self.cv = cv
+
+    def _recalibrates(self) -> bool:
+        return bool(self.calibrate)
+
+    def _learn(self, fits: Fits, rows: Priced) -> None:
+        if not self.calibrate and not has_probabilities(self):
+            raise InputError(
+                f"The {type(self.estimator).__name__} gives no probabilities to trust. Leave "
+                "calibrate=True, which makes them from its scores."
+            )
+        self.estimator_, self._plan = fits.whole, _bare_plan(rows)
+        if self.calibrate:
+            held, found = fits.held_out(self.cv)
+            classes = map(int, self._plan.model.columns)
+            sample = [_counts(found[:, k], rows.actual[held] == k) for k in classes]
+            self._plan = rules.calibrated(self._plan, [sample])[0]
+
+    def _choose(self, X: Any) -> Ints:
+        cells = cells_of(self.costs_, X)[: len(self.classes_)]
+        return np.asarray(choose(self._plan, _scored(self, X, cells)))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each class's calibrated probability. The costs are not in it."""
+        check_is_fitted(self)
+        return np.column_stack(probabilities(self._plan, _scored(self, X, [])))
+
+
+class ThresholdClassifier(CostClassifier):
+    """Flags the cases that score `threshold_` or more, for two classes and two actions.
+
+    The threshold is tuned as by `evaluate`, on scores held out by `cv`; the learner is then fitted
+    to all the cases. The score is the positive class's probability, or else the learner's
+    `decision_function` turned towards that class. Per-row costs get one threshold for all cases.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        costs: CostsLike = None,
+        *,
+        cv: Any = 5,
+        positive: object = None,
+        ignore: ColumnNames = None,
+        random_state: Any = 0,
+    ) -> None:
+        super().__init__(
+            estimator, costs, positive=positive, ignore=ignore, random_state=random_state
+        )
+        self.cv = cv
+
+    def _recalibrates(self) -> bool:
+        return True
+
+    def _needs_two_classes(self) -> bool:
+        return True
+
+    def _learn(self, fits: Fits, rows: Priced) -> None:
+        if rows.flagging is None:
+            raise InputError(
+                f"A threshold needs two classes and two actions, but the costs have the classes "
+                f"{listing(rows.costs.classes)} and the actions {listing(rows.costs.actions)}. "
+                "Use ExpectedCostClassifier."
+            )
+        self.estimator_, plan = fits.whole, _bare_plan(rows)
+        held, found = fits.held_out(self.cv)
+        score = found[:, rows.positive]
+        if is_constant(rows.costs):
+            counts = _counts(score, rows.actual[held] == rows.positive)
+            self._plan = rules.tuned(plan, [[counts]])[0]
+        else:
+            # With the stakes in the weights, a unit of either error costs the same.
+            taught, weights = lessons(rows)
+            counts = _counts(score, taught[held] == rows.positive, weights[held])
+            self._plan = replace(plan, threshold=tuned_threshold(counts, 1.0, 1.0))
+        self.threshold_ = self._plan.threshold
+
+    def _choose(self, X: Any) -> Ints:
+        return np.asarray(choose(self._plan, _scored(self, X, [])))
+
+    @available_if(has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """The learner's own probabilities, uncalibrated. The costs are not in them."""
+        check_is_fitted(self)
+        return chances(self.estimator_, self._features(X), self.classes_)
+
+
+def _bare_plan(rows: Priced) -> Plan:
+    """Of two classes, one score says all."""
+    if len(rows.classes) > 2:
+        model = Model("", "proba", tuple(map(str, range(len(rows.classes)))))
+        return Plan(model, rows.costs, "bayes")
+    positive = min(rows.positive, 1)
+    return Plan(Model("", "score", (str(positive),)), rows.costs, "bayes", positive, rows.flagging)
+
+
+def _scored(fitted: CostClassifier, X: Any, cells: Cells) -> _Scored:
+    found = scores(fitted.estimator_, fitted._features(X), fitted.classes_)
+    return _Scored({str(k): column for k, column in enumerate(found.T)}, cells)
+
+
+def _counts(score: Floats, is_positive: Bools, weights: Floats | None = None) -> ScoreCounts:
+    """Each distinct score as a bin of its own."""
+    weights = np.ones(len(score)) if weights is None else weights
+    negated, bins = np.unique(-score, return_inverse=True)
+    sides = np.array([weights * is_positive, weights * ~is_positive])
+    positives, negatives = (np.bincount(bins, side).astype(np.float64) for side in sides)
+    units = unit_weights(sides.sum(axis=1), (sides**2).sum(axis=1))
+    cases = np.bincount(bins).astype(np.float64)
+    return ScoreCounts(-negated, -negated, cases, positives, negatives, tuple(units.tolist()))
