@@ -1,16 +1,25 @@
 """The results that users hold, which print and save themselves."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
+
+import polars as pl
 
 from countcost.api.policy import Policy
 from countcost.core.errors import InputError, Notice, suggest
 from countcost.evaluation.results import Findings, LiftFindings
 from countcost.policy.storage import Stored
-from countcost.report import as_json, grids, terminal
+from countcost.report import as_json, frames, grids, terminal
+from countcost.report.charts import catalogue
+from countcost.report.page.reproduce import python_call
 from countcost.tables.options import Options
+from countcost.tables.writing import Where, check_output, whole_file
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -21,8 +30,49 @@ class Origin:
     inputs: tuple[Path, ...]
 
 
+class _Shown:
+    """The charts, tables and files of a result."""
+
+    @property
+    def charts(self) -> tuple[str, ...]:
+        """The names that `plot` takes for this result."""
+        return catalogue.names(_subject(self))
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        """The names that `table` takes for this result."""
+        subject = _subject(self)
+        return tuple(frames.makers(subject.found, subject.seed))
+
+    def plot(self, name: str, ax: "Axes | None" = None) -> "Axes":
+        """Draw one of `charts` on `ax`, or on a new pyplot figure, and return the axes."""
+        from countcost.report.charts import drawing
+
+        return drawing.plot(_subject(self), name, ax)
+
+    def table(self, name: str) -> pl.DataFrame:
+        """One of `tables`, as a Polars data frame at full precision."""
+        subject = _subject(self)
+        return frames.table(subject.found, name, subject.seed)
+
+    def save(self, path: Where) -> None:
+        """Write the page if the name ends in .html, or `to_dict()` if it ends in .json."""
+        result = cast("Evaluation | Lift", self)
+        if catalogue.format_of(path, (".html", ".htm", ".json")) == ".json":
+            text = json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
+            _write(result, path, text.encode())
+        else:
+            origin = result._origin
+            save_page(result, path, python_call(result, origin.options, origin.inputs))
+
+    def _repr_html_(self) -> str:
+        from countcost.report.page import rendering
+
+        return rendering.fragment(_subject(self).found)
+
+
 @dataclass(frozen=True, repr=False)
-class Evaluation(Findings):
+class Evaluation(Findings, _Shown):
     """What `evaluate` and `matrix` return. Its attributes are the keys of `to_dict()`."""
 
     _origin: Origin
@@ -44,14 +94,14 @@ class Evaluation(Findings):
 
     def to_text(self, details: bool = False) -> str:
         """The result as the command line prints it, without the warnings."""
-        return terminal.evaluation(self, details)
+        return terminal.evaluation(self, details, self._origin.options.seed)
 
     def __repr__(self) -> str:
         return with_warnings(self.to_text(), self.warnings)
 
 
 @dataclass(frozen=True, repr=False)
-class Lift(LiftFindings):
+class Lift(LiftFindings, _Shown):
     """What `lift` returns. Its attributes are the keys of `to_dict()`."""
 
     _origin: Origin
@@ -66,6 +116,38 @@ class Lift(LiftFindings):
 
     def __repr__(self) -> str:
         return with_warnings(self.to_text(), self.warnings)
+
+
+def save_page(result: Evaluation | Lift, path: Where, how: Sequence[str]) -> None:
+    """Write the page. `how` holds the lines of the command or program that gives it again."""
+    from countcost.report.page import rendering
+
+    check_output(path, result._origin.inputs)
+    _write(result, path, rendering.page(result, result._origin.options.seed, how).encode())
+
+
+def check_chart(result: Evaluation | Lift, name: str) -> None:
+    """Refuse a chart that does not apply."""
+    catalogue.check(name, _subject(result))
+
+
+def save_chart(result: Evaluation | Lift, name: str, path: Where) -> list[Notice]:
+    """Write a chart in the format that the path's suffix names, and give any warning about it."""
+    from countcost.report.charts import drawing
+
+    content, notices = drawing.render(_subject(result), name, catalogue.format_of(path)[1:])
+    _write(result, path, content)
+    return notices
+
+
+def _subject(shown: _Shown) -> catalogue.Subject:
+    result = cast("Evaluation | Lift", shown)
+    return catalogue.Subject(result, result._origin.options.seed)
+
+
+def _write(result: Evaluation | Lift, path: Where, content: bytes) -> None:
+    with whole_file(path, inputs=result._origin.inputs) as temporary:
+        temporary.write_bytes(content)
 
 
 def parts_of(found: Findings | LiftFindings) -> dict[str, Any]:

@@ -7,11 +7,11 @@ import typer
 from countcost.api import evaluating, matrices
 from countcost.cli import flags as f
 from countcost.cli.flags import OUTPUT, POLICY, flag
-from countcost.cli.output import say, show
-from countcost.tables.writing import check_output
+from countcost.cli.output import plan_files, say, show
 
 
 def evaluate(
+    context: typer.Context,
     file: f.File,
     actual: f.Actual,
     predicted: f.Predicted = None,
@@ -40,6 +40,8 @@ def evaluate(
     by: Annotated[f.Text, flag(OUTPUT, "COL", "Also show the cost in each segment.")] = None,
     costliest: Annotated[int, flag(OUTPUT, "N", "Also show the N costliest cases.")] = 0,
     as_json: f.Json = False,
+    report: f.Report = None,
+    chart: f.Chart = None,
     save_policy: Annotated[
         f.Text, flag(OUTPUT, "FILE", "Write the cheapest model's policy, as JSON.")
     ] = None,
@@ -48,8 +50,7 @@ def evaluate(
 
     countcost evaluate loans.csv --actual outcome --positive bad --score forest --fn 5 --fp 1
     """
-    if save_policy is not None:
-        check_output(save_policy)
+    files = plan_files(context, report, chart, [file, costs, policy], save_policy)
     result = evaluating.evaluate(
         file,
         actual=actual,
@@ -78,14 +79,17 @@ def evaluate(
         sheet=sheet,
         drop_missing=drop_missing,
     )
+    notices = files.write(result)
     if save_policy is not None:
         result.policy().save(save_policy)
     show(result, as_json, details=details)
+    files.announce(notices)
     if save_policy is not None:
         say(f"Saved the policy of {result.policy().model} to {save_policy}.")
 
 
 def matrix(
+    context: typer.Context,
     counts: Annotated[
         list[str],
         typer.Argument(
@@ -107,11 +111,14 @@ def matrix(
     seed: f.Seed = 0,
     details: f.Details = False,
     as_json: f.Json = False,
+    report: f.Report = None,
+    chart: f.Chart = None,
 ) -> None:
     """Compare models by their confusion matrices.
 
     countcost matrix "150,40;60,250" "170,20;110,200" --fn 5 --fp 1
     """
+    files = plan_files(context, report, chart, [*counts, costs])
     result = matrices.matrix(
         counts,
         costs=costs,
@@ -124,10 +131,13 @@ def matrix(
         prevalence=prevalence,
         seed=seed,
     )
+    notices = files.write(result)
     show(result, as_json, details=details)
+    files.announce(notices)
 
 
 def lift(
+    context: typer.Context,
     file: f.File,
     actual: f.Actual,
     score: Annotated[list[str], flag(f.MODELS, "COL", "A model's scores. May be repeated.")],
@@ -153,11 +163,14 @@ def lift(
     sheet: f.Sheet = None,
     drop_missing: f.DropMissing = False,
     as_json: f.Json = False,
+    report: f.Report = None,
+    chart: f.Chart = None,
 ) -> None:
     """Show gains, lift and cost down a ranked list, and the cheapest depth.
 
     countcost lift mailing.csv --actual bought --score score --tp -38 --fn 0 --fp 2
     """
+    files = plan_files(context, report, chart, [file, costs])
     result = evaluating.lift(
         file,
         actual=actual,
@@ -178,4 +191,6 @@ def lift(
         sheet=sheet,
         drop_missing=drop_missing,
     )
+    notices = files.write(result)
     show(result, as_json)
+    files.announce(notices)

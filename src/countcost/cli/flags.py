@@ -4,6 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
+from countcost.report.charts.catalogue import CHARTS
+
 
 def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
     """An option, shown under a heading in the help."""
@@ -90,4 +92,15 @@ Seed = Annotated[int, flag(POLICY, "N", "The seed of every random step; 0 if not
 Json = Annotated[bool, flag(OUTPUT, None, "Print the whole result as JSON.", "--json")]
 Details = Annotated[
     bool, flag(OUTPUT, None, "Also print the matrices, metrics and break-even ranges.", "--details")
+]
+Report = Annotated[
+    Text, flag(OUTPUT, "FILE.html", "Write one page for the person who decides.", "--report")
+]
+Chart = Annotated[
+    Texts,
+    flag(
+        OUTPUT,
+        "NAME=FILE",
+        f"Save a chart as PNG, SVG or PDF. May be repeated. The names: {', '.join(CHARTS)}.",
+    ),
 ]

@@ -1,12 +1,13 @@
-"""Cost curves, net benefit and the H-measure, read off a ranking."""
+"""Cost curves, net benefit, reliability and the H-measure, read off a ranking."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from countcost.core.errors import InputError, quote
-from countcost.core.ranking import Ranking, flagged_at, hull_points
+from countcost.core.ranking import Ranking, flagged_at, hull_points, sample_points
 from countcost.core.types import Floats
 
 
@@ -36,12 +37,37 @@ def net_benefit(ranking: Ranking, thresholds: ArrayLike) -> Floats:
                 "Give scores from 0 to 1."
             )
     chances = _chances(thresholds)
-    return _benefit(ranking, chances, *flagged_at(ranking, chances))
+    return benefit(ranking.positives + ranking.negatives, chances, *flagged_at(ranking, chances))
 
 
 def net_benefit_of_all(ranking: Ranking, thresholds: ArrayLike) -> Floats:
     """The net benefit of flagging everybody, at each threshold probability."""
-    return _benefit(ranking, _chances(thresholds), ranking.positives, ranking.negatives)
+    positives, negatives = ranking.positives, ranking.negatives
+    return benefit(positives + negatives, _chances(thresholds), positives, negatives)
+
+
+def benefit(cases: float, chances: Floats, tp: Floats | float, fp: Floats | float) -> Floats:
+    """The net benefit of some true and false positives, at each threshold probability."""
+    odds = chances / np.where(chances < 1, 1 - chances, np.nan)
+    return (tp - fp * odds) / cases
+
+
+def reliability(ranking: Ranking, bins: int) -> tuple[Floats, Floats, Floats]:
+    """The mean score, the positives and the negatives in bins of about equal weight, lowest first.
+
+    Equal scores share a bin, so there may be fewer bins than were asked for.
+    """
+    thresholds, fp, tp = sample_points(ranking)
+    shares = np.arange(1, bins + 1) / bins * (1 - 1e-12)
+    ends = np.unique(np.append((tp + fp).searchsorted(shares * (tp + fp)[-1]), [0, len(tp) - 1]))
+    sweep, sums = ranking._sweep, np.zeros(len(ends) - 1)
+    for side, unit in zip((sweep.positives, sweep.negatives), ranking._units, strict=True):
+        weighted = side.keys if side.running is None else side.keys * np.diff(side.running)
+        edges = side.keys.searchsorted(-thresholds[ends], side="right")
+        sums -= [unit * weighted[start:end].sum() for start, end in pairwise(edges)]
+    positives, negatives = np.diff(tp[ends]), np.diff(fp[ends])
+    kept = np.flatnonzero(positives + negatives > 0)[::-1]
+    return sums[kept] / (positives + negatives)[kept], positives[kept], negatives[kept]
 
 
 def h_measure(ranking: Ranking, severity_ratio: float | None = None) -> float:
@@ -83,8 +109,3 @@ def _chances(thresholds: ArrayLike) -> Floats:
             "Give probabilities, from 0 to 1."
         )
     return chances
-
-
-def _benefit(ranking: Ranking, chances: Floats, tp: Floats | float, fp: Floats | float) -> Floats:
-    odds = chances / np.where(chances < 1, 1 - chances, np.nan)
-    return (tp - fp * odds) / (ranking.positives + ranking.negatives)

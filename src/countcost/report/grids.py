@@ -4,16 +4,20 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from countcost.core.confusion import Confusion
 from countcost.core.costs import Costs
 from countcost.core.metrics import METRICS
 from countcost.core.types import Floats
 from countcost.core.wording import about, amount, exact, percent, ratio
+from countcost.evaluation import curves
 from countcost.evaluation.results import Findings, LiftFindings, ModelResult
+from countcost.evaluation.traces import traces
 from countcost.report import sentences
 from countcost.report.sentences import PER, estimate
 
-_MOST_CLASSES_SHOWN = 30
+MOST_CLASSES_SHOWN = 30
 
 
 @dataclass(frozen=True)
@@ -92,9 +96,9 @@ def charged(name: str, model: ModelResult) -> Grid:
     return confusion(name, model)
 
 
-def details(found: Findings) -> Iterator[Grid]:
+def details(found: Findings, seed: int = 0) -> Iterator[Grid]:
     """Every table that applies, beyond the summary and those that an option asks for."""
-    models, small = ordered(found), len(found.classes) <= _MOST_CLASSES_SHOWN
+    models, small = ordered(found), len(found.classes) <= MOST_CLASSES_SHOWN
     if small:
         yield matrix("What one case costs", found.costs, found.costs.entries)
     for name, model in models.items() if small else ():
@@ -112,6 +116,7 @@ def details(found: Findings) -> Iterator[Grid]:
     yield from _hindsight(models)
     yield from _comparisons(found)
     yield from _break_even(found)
+    yield from _curves(found, seed)
     yield from _miscalibration(models)
 
 
@@ -119,11 +124,8 @@ def _metrics(models: dict[str, ModelResult]) -> Grid:
     def cell(model: ModelResult, name: str) -> str:
         if name not in model.metrics:
             return ""
-        text = ratio(model.metrics[name])
-        if name in (model.error_bounds or {}):
-            text = "~" + text
-        limits = (model.metric_intervals or {}).get(name)
-        return f"{text} ({ratio(limits[0])} to {ratio(limits[1])})" if limits else text
+        text = _within(model.metrics[name], (model.metric_intervals or {}).get(name))
+        return "~" + text if name in (model.error_bounds or {}) else text
 
     rows = [["saving share", *(ratio(model.saving_share) for model in models.values())]]
     for name, metric in METRICS.items():
@@ -192,6 +194,45 @@ def _break_even(found: Findings) -> Iterator[Grid]:
         "other at its given value. Scores are at their best thresholds unless one was fixed."
     )
     yield Grid("Cheapest on these cases", ["choice", "cost ratio", "prevalence"], rows, note)
+
+
+def _curves(found: Findings, seed: int) -> Iterator[Grid]:
+    """Cost curves and net benefit, at a few points around the costs given."""
+    if found.break_even is None:
+        return
+    every = traces(found)
+    models = [every[name] for name in ordered(found)]
+    names, first = [trace.name for trace in models], models[0]
+    ratios = found.break_even.cost_ratio.given * np.array([0.1, 0.2, 0.5, 1, 2, 5, 10])
+    x = curves.probability_cost(first, ratios)
+    columns = [[*map(about, ratios)], [*map(ratio, x)]]
+    for trace in models:
+        curve = curves.cost_curve(trace, x, seed)
+        limits = zip(curve.y, curve.low, curve.high, strict=True)
+        columns.append(
+            [_within(y, (low, high) if trace.cases else None) for y, low, high in limits]
+        )
+    note = (
+        "The cost above perfect, as a share of what getting every case wrong would lose, with any "
+        "95% band. Scores are at their best thresholds unless one was fixed."
+    )
+    header = ["cost ratio", "probability\ncost", *names]
+    yield Grid("Cost curves", header, list(zip(*columns, strict=True)), note)
+    if any(trace.is_probability for trace in models):
+        chances = 1 / (1 + ratios[::-1])
+        benefits = [curves.net_benefit(trace, chances) for trace in models]
+        benefits.append(curves.net_benefit_of_all(first, chances))
+        columns = [[*map(percent, chances)], *([*map(about, 100 * each)] for each in benefits)]
+        note = (
+            "Positives found per 100 cases, less the false alarms at the threshold's odds. "
+            "Probabilities are taken at their word; other models keep to their policies."
+        )
+        header = ["threshold", *names, "(flag everyone)"]
+        yield Grid("Net benefit", header, list(zip(*columns, strict=True)), note)
+
+
+def _within(value: float, limits: tuple[float, float] | None) -> str:
+    return f"{ratio(value)} ({ratio(limits[0])} to {ratio(limits[1])})" if limits else ratio(value)
 
 
 def _miscalibration(models: dict[str, ModelResult]) -> Iterator[Grid]:

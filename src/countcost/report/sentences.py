@@ -2,7 +2,7 @@
 
 import math
 
-from countcost.core.costs import Costs
+from countcost.core.costs import Costs, a_case
 from countcost.core.errors import join_words
 from countcost.core.wording import about, amount, cases, exact, percent
 from countcost.evaluation.results import (
@@ -38,10 +38,12 @@ def for_everyone(costs: Costs, action: str) -> str:
     return f"choosing {action} for everyone"
 
 
-def baseline(found: Findings) -> str:
+def baseline(found: Findings | LiftFindings) -> str:
     """The baseline, as a noun phrase."""
     assert found.baseline is not None
     text = for_everyone(found.costs, found.baseline.action)
+    if isinstance(found, LiftFindings):
+        return "spending the budget at random" if found._baseline_fills else text
     fills = found._baseline_fills and found.capacity
     return f"{text}, with {fills.action} filled at random" if fills else text
 
@@ -169,6 +171,11 @@ def sample(found: Findings) -> str | None:
     return text + prevalence(found) + "."
 
 
+def lift_sample(found: LiftFindings) -> str:
+    """How many cases a lift table is of."""
+    return f"{cases(found.cases)}{prevalence(found)}; the positive class is {found.positive}."
+
+
 def prevalence(found: Findings | LiftFindings) -> str:
     """A clause for the class mix in deployment, if one was given."""
     shares = (f"{percent(p)} {_class(label)}" for label, p in (found.prevalence or {}).items())
@@ -177,6 +184,11 @@ def prevalence(found: Findings | LiftFindings) -> str:
 
 def _class(label: str) -> str:
     return label if label[0].isalpha() else f"of class {label}"
+
+
+def of_class(label: str) -> str:
+    """ "bad cases", or "class 1 cases" where the label is not a word."""
+    return a_case(label).split(" ", 1)[1] + "s"
 
 
 def cheapest_in(found: Findings, stretch: Stretch) -> str:
@@ -210,9 +222,14 @@ def _span(ranges: Ranges, as_percent: bool) -> str:
     return f"{low} to {high}" if low and high else f"over {low}" if low else f"under {high}"
 
 
+def cheapest_lift(found: LiftFindings) -> str:
+    """The model whose best depth costs least."""
+    return min(found.models, key=lambda name: found.models[name].best.total_cost)
+
+
 def best_depth(found: LiftFindings) -> str:
     """The cheapest depth of the cheapest model."""
-    name = min(found.models, key=lambda name: found.models[name].best.total_cost)
+    name = cheapest_lift(found)
     best: BestDepth = found.models[name].best
     within = " within the budget" if found.models[name].budget else ""
     unit = f" {found.costs.unit}" if found.costs.unit else ""
@@ -220,11 +237,8 @@ def best_depth(found: LiftFindings) -> str:
     if best.cases == 0:
         return f"The cheapest depth{within} is 0: flag nobody, which costs {cost}."
     cut = "" if best.threshold is None else f", down to a score of {exact(best.threshold)}"
-    against = for_everyone(found.costs, found.baseline.action)
-    if found._baseline_fills:
-        against = "spending the budget at random"
     return (
         f"The cheapest depth{within}, in hindsight, is the top {percent(best.depth)} by {name} "
         f"({cases(best.cases)}{cut}). It costs {cost}, against "
-        f"{amount(found.baseline.total_cost)} for {against}."
+        f"{amount(found.baseline.total_cost)} for {baseline(found)}."
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from countcost.core.errors import printable
-from countcost.core.wording import cases, exact
+from countcost.core.wording import exact
 from countcost.evaluation.results import Findings, LiftFindings
 from countcost.report import grids, sentences
 from countcost.report.grids import Grid
@@ -15,7 +15,7 @@ _WIDEST_NAME = 28
 _SMALL_CONFUSION = 4
 
 
-def evaluation(found: Findings, details: bool = False) -> str:
+def evaluation(found: Findings, details: bool = False, seed: int = 0) -> str:
     """The answer first, then the figures behind it."""
     name, best = next(iter(grids.ordered(found).items()))
     plan = best._workings.plan
@@ -31,17 +31,14 @@ def evaluation(found: Findings, details: bool = False) -> str:
         blocks.append(table(grids.charged(name, best), titled=bool(best.adjusted_confusion)))
     context = [sentences.sample(found), f"Costs: {sentences.costs(found.costs)}"]
     blocks.append(paragraphs([" ".join(filter(None, context)), sentences.break_even(found)]))
-    blocks += map(table, grids.details(found) if details else ())
+    blocks += map(table, grids.details(found, seed) if details else ())
     blocks += map(table, grids.breakdowns(found))
     return "\n\n".join(blocks)
 
 
 def lift(found: LiftFindings) -> str:
     """The cheapest depth, then the lift table."""
-    context = (
-        f"{cases(found.cases)}{sentences.prevalence(found)}; the positive class is "
-        f"{found.positive}. Costs: {sentences.costs(found.costs)}"
-    )
+    context = f"{sentences.lift_sample(found)} Costs: {sentences.costs(found.costs)}"
     blocks = [paragraphs([sentences.best_depth(found)]), *map(table, grids.lift(found))]
     return "\n\n".join([*blocks, paragraphs([context])])
 

@@ -1,0 +1,1 @@
+"""Charts. `catalogue` says which apply, and is the only module here that needs no Matplotlib."""

@@ -1,0 +1,193 @@
+"""What other choices would cost: other thresholds, other depths and other costs."""
+
+import math
+
+import numpy as np
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+from countcost.core.wording import about, exact
+from countcost.evaluation import curves
+from countcost.evaluation.results import LiftFindings
+from countcost.evaluation.traces import Trace
+from countcost.report import sentences
+from countcost.report.charts.ranks import at_depth, depth_axis, overlay
+from countcost.report.charts.style import DASHED, DOTTED, INK, PALE, SMALL, Sheet, tick
+from countcost.report.sentences import of_class
+
+
+def threshold(sheet: Sheet) -> None:
+    subject, ax = sheet.subject, sheet.ax
+    first = min(subject.scored, key=lambda trace: subject.ranked.index(trace.name))
+    matrix, alike = first.matrix, [t for t in subject.scored if _share_a_scale(t, first)]
+    assert matrix is not None
+    marked = [float(t.chosen.thresholds[0]) for t in alike if t.chosen]
+    marked = list(filter(math.isfinite, marked))
+    ends = [*marked, *(end for trace in alike for end in _span(trace))]
+    low, high = min(ends), max(ends)
+    margin = (high / 2 - low / 2) / 25 or abs(high) / 10 or 1.0
+    left, right = low - margin, high + margin
+    if low >= 0 and marked and min(marked) > 0 and max(marked) < high / 30:
+        left, right = max(low / 1.2, min(marked) / 30), high * 1.2
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter(FuncFormatter(tick))
+        ax.xaxis.set_minor_locator(NullLocator())
+    for trace in subject.traces:
+        if trace.ranking is None:
+            sheet.line(trace.name, [left, right], [trace.chosen_cost] * 2)
+            sheet.key(trace.name, marker=False, more=" (labels)")
+        elif trace in alike and trace.chosen:
+            cuts = trace.by_threshold()
+            everyone, nobody = trace.at(np.array([-np.inf, np.inf])).total_cost(matrix)
+            x = np.maximum([right, *cuts.thresholds, left], left)
+            y = [nobody, *cuts.total_cost(matrix), everyone]
+            sheet.line(trace.name, x, y, drawstyle="steps-post")
+            own = float(trace.chosen.thresholds[0])
+            sheet.dots(trace.name, np.clip([own], left, right), [trace.chosen_cost])
+            sheet.key(trace.name, more=f", at {exact(own)}" if _is_short(own) else "")
+    if len(alike) < len(subject.scored):
+        sheet.notes.append("Scores on other scales are left out: see cost by depth.")
+    ax.set_xlim(left, right)
+    _baseline(sheet, [t for t in subject.traces if t in alike or t.ranking is None])
+    sheet.label("Threshold: flag scores at or above it", sheet.in_unit("Cost on these cases"))
+
+
+def depth(sheet: Sheet) -> None:
+    found, models = sheet.subject.found, sheet.subject.traces
+    if (matrix := models[0].matrix) is not None:
+        overlay(sheet, lambda cuts: (cuts.depth, cuts.total_cost(matrix)), more=at_depth)
+    else:
+        assert isinstance(found, LiftFindings)
+        sheet.notes.append("Costs vary by case, so only the marked depths are exact.")
+        for trace in models:
+            model = found.models[trace.name]
+            rows = [*model.rows, *([model.budget] if model.budget else [])]
+            points = {row.depth: row.total_cost for row in rows}
+            x, y = np.array(sorted((points | {model.best.depth: trace.chosen_cost}).items())).T
+            sheet.line(trace.name, x, y, marker=".", linewidth=0.8)
+            sheet.dots(trace.name, [model.best.depth], [trace.chosen_cost])
+            sheet.key(trace.name, more=at_depth(trace))
+    _baseline(sheet, models)
+    depth_axis(sheet, sheet.in_unit("Cost on these cases"))
+
+
+def cost_curves(sheet: Sheet) -> None:
+    found, ax, models = sheet.subject.evaluation, sheet.ax, sheet.subject.traces
+    assert found is not None and found.break_even is not None
+    ratios, first = found.break_even.cost_ratio, models[0]
+    top = 0.55
+    for trace in models:
+        curve = curves.cost_curve(trace, seed=sheet.subject.seed)
+        sheet.line(trace.name, curve.x, curve.y)
+        sheet.key(trace.name, marker=False)
+        if trace.cases:
+            colour = sheet.colour(trace.name)
+            ax.fill_between(curve.x, curve.low, curve.high, color=colour, alpha=0.14, linewidth=0)
+        top = max(top, 1.1 * float(np.interp(0.5, curve.x, curve.y)))
+    sheet.guide("treating everyone alike", [0, 0.5, 1], [0, 0.5, 0], DASHED)
+    given = curves.probability_cost(first, np.array([ratios.given]))[0]
+    sheet.upright(f"these costs (ratio {about(ratios.given)})", given)
+
+    strip = top / 16
+    for stretch in ratios.ranges:
+        start, end = curves.probability_cost(first, np.array([stretch.low, stretch.high]))
+        # Models that tie share the strip.
+        colours = [sheet.colour(name) for name in stretch.models] or [PALE]
+        for j, colour in enumerate(colours):
+            bottom = -strip * (0.3 + (j + 1) / len(colours))
+            ax.bar(start, strip / len(colours), end - start, bottom, align="edge", color=colour)
+    ax.set(xlim=(0, 1), ylim=(-1.3 * strip, top))
+    heights = [y for y in ax.get_yticks() if 0 <= y <= top]
+    ax.set_yticks([-0.9 * strip, *heights], ["cheapest", *(f"{y:.0%}" for y in heights)])
+    sheet.percent("x")
+    stake = of_class(found.positive or "")
+    sheet.label(f"Share of the stakes on {stake} (probability cost)", "Share of the stakes lost")
+    _ratio_axis(sheet, first)
+
+
+def net_benefit(sheet: Sheet) -> None:
+    found, ax, models = sheet.subject.found, sheet.ax, sheet.subject.traces
+    first = models[0]
+    chances = curves.benefit_thresholds(first)
+    for trace in models:
+        sheet.line(trace.name, chances, 100 * curves.net_benefit(trace, chances))
+        sheet.key(trace.name, marker=False, more="" if trace.is_probability else " (its policy)")
+    sheet.guide(
+        "flagging everyone", chances, 100 * curves.net_benefit_of_all(first, chances), DASHED
+    )
+    sheet.level("flagging nobody", 0, DOTTED)
+    given = curves.break_even_probability(first)
+    sheet.upright("these costs", given)
+    ax.set_xlim(0, chances[-1] + chances[1])
+    ax.set_ylim(-15 * first.prevalence, 105 * first.prevalence)
+    sheet.percent("x")
+    positives = of_class(found.positive or "")
+    sheet.label("Probability at which a case is flagged", f"Net {positives} found, per 100 cases")
+
+
+def calibration(sheet: Sheet) -> None:
+    found, ax = sheet.subject.found, sheet.ax
+    top = 0.0
+    for trace in sheet.subject.traces:
+        if trace.is_probability:
+            curve, _ = curves.calibration(trace)
+            sheet.line(trace.name, curve.x, curve.y, linewidth=1.2)
+            sheet.dots(trace.name, curve.x, curve.y, size=5.5)
+            sheet.key(trace.name)
+            if trace.cases:
+                colour = sheet.colour(trace.name)
+                ax.vlines(curve.x, curve.low, curve.high, color=colour, linewidth=0.8, alpha=0.7)
+            top = max(top, float(np.nanmax([curve.x, curve.y, curve.high])))
+    sheet.guide("true to its word", [0, 1], [0, 1], DASHED)
+    top = min(1.08 * top, 1.0) or 1.0
+    ax.set(xlim=(-0.01 * top, 1.01 * top), ylim=(-0.01 * top, 1.01 * top))
+    sheet.percent("xy")
+    if found.prevalence:
+        sheet.notes.append("At the file's own prevalence.")
+    sheet.label("Probability that the model gave", f"Share of {of_class(found.positive or '')}")
+
+
+def _baseline(sheet: Sheet, models: list[Trace]) -> None:
+    """Draw the baseline, and keep the dearest choices from flattening the valley."""
+    found, ax = sheet.subject.found, sheet.ax
+    assert found.baseline is not None
+    base = found.baseline.total_cost
+    sheet.level(sentences.baseline(found), base, DASHED)
+    low, high = min(ax.dataLim.y0, base), max(ax.dataLim.y1, base)
+    needed = max(base, *(trace.chosen_cost for trace in models))
+    high = min(high, needed + max(1.5 * (needed - low), (high - low) / 20))
+    margin = (high - low) / 14 or abs(high) / 10 or 1.0
+    ax.set_ylim(low - margin, high + margin)
+
+
+def _ratio_axis(sheet: Sheet, trace: Trace) -> None:
+    """Round cost ratios along the top, at this prevalence."""
+    middle = round(math.log10(trace.negatives / trace.positives))
+    powers = 10.0 ** np.arange(middle - 2, middle + 3)
+    ratios = np.concatenate([powers, 5 * powers, 2 * powers])
+    ticks: dict[float, str] = {}
+    for ratio, x in zip(ratios, curves.probability_cost(trace, ratios).tolist(), strict=True):
+        gap = (12 + 5.5 * len(tick(ratio))) / sheet.size[0]
+        if 0.03 < x < 0.97 and all(abs(x - other) > gap for other in ticks):
+            ticks[x] = tick(ratio)
+    above = sheet.ax.secondary_xaxis("top")
+    above.set_xticks(list(ticks), list(ticks.values()))
+    above.tick_params(color=PALE, labelcolor=INK, labelsize=SMALL, length=3)
+    above.spines["top"].set_color(PALE)
+    above.set_xlabel("Cost of a miss, in false alarms", color=INK, fontsize=SMALL)
+
+
+def _span(trace: Trace) -> tuple[float, float]:
+    assert trace.curve is not None
+    return float(trace.curve.thresholds[-1]), float(trace.curve.thresholds[1])
+
+
+def _share_a_scale(one: Trace, other: Trace) -> bool:
+    if one is other or (one.is_probability and other.is_probability):
+        return True
+    spans = np.array([_span(one), _span(other)]) / 2
+    return bool(np.ptp(spans, axis=1).min() >= np.ptp(spans) / 5)
+
+
+def _is_short(threshold: float) -> bool:
+    """Whether a threshold can be shown whole, since a rounded one flags other cases."""
+    return math.isfinite(threshold) and len(exact(threshold)) <= 10

@@ -1,0 +1,150 @@
+"""What the policies cost: by model, and by cell of the confusion matrix."""
+
+import numpy as np
+from matplotlib.colors import to_rgba
+from matplotlib.patches import Patch, Rectangle
+
+from countcost.core.wording import amount, cases
+from countcost.evaluation.results import Findings
+from countcost.evaluation.traces import mean_yardsticks
+from countcost.report import sentences
+from countcost.report.charts.fonts import fold, width
+from countcost.report.charts.style import GREY, INK, PALE, SIZE, SMALL, WIDTH, Sheet, tick
+from countcost.report.sentences import PER, estimate
+
+_MOST_BARS = 20
+_MOST_STRIPS = 20
+_LINE = 11.5
+
+
+def costs(sheet: Sheet) -> None:
+    found, ax, ranked = sheet.subject.evaluation, sheet.ax, sheet.subject.ranked
+    assert found is not None
+    sheet.resize(WIDTH + 40, 0)
+    bars = [
+        (name, sheet.colour(name), expected.mean_cost, expected.interval)
+        for name in ranked[:_MOST_BARS]
+        for expected in [found.models[name].expected]
+    ]
+    words = {
+        "no_model": "the amounts alone, with no model",
+        "baseline": sentences.baseline(found),
+        "perfect": "a perfect model",
+    }
+    bars += [(words[key], PALE, mean, None) for key, mean in mean_yardsticks(found).items()]
+
+    # Names go above their bars, where long ones have room. The vertical unit is about a point.
+    down = 0.0
+    on_white = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
+    for name, colour, mean, interval in bars:
+        figure = estimate(mean, interval)
+        label = fold(name, max(sheet.size[0] - width(figure, SIZE) - 18, 60), SIZE)
+        down += 8 + 12 * (1 + label.count("\n"))
+        for x, text, side in ((0.005, label, "left"), (0.995, figure, "right")):
+            place = ax.get_yaxis_transform()
+            ax.text(x, down, text, transform=place, ha=side, va="bottom", bbox=on_white)
+        ax.barh(down + 9, mean * PER, height=12, color=colour, label=name)
+        if interval:
+            ends = [end * PER for end in interval]
+            ax.plot(ends, [down + 9] * 2, color=INK, linewidth=1.2, marker="|", markersize=7)
+        down += 15
+    sheet.resize(sheet.size[0], down + 8)
+    ax.use_sticky_edges = all(bar[2] >= 0 for bar in bars)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.set_ylim(down + 8, 0)
+    ax.set_yticks([])
+    ax.spines["left"].set_visible(False)
+    some = f", for the {_MOST_BARS} cheapest models" if len(ranked) > _MOST_BARS else ""
+    sheet.label(sheet.in_unit(f"Cost per {PER:,} new cases") + some, "")
+
+
+def confusion(sheet: Sheet) -> None:
+    found, ax, subject = sheet.subject.evaluation, sheet.ax, sheet.subject
+    assert found is not None
+    rows, columns = len(found.classes), len(found.actions)
+    names = [name for name in subject.ranked if name in subject.shown]
+    if len(names) > 1 and (rows * len(names) > _MOST_STRIPS or columns > 5):
+        names = names[:1]
+        sheet.notes[:] = ["Only one model fits. The tables have the others."]
+    cell_height = 18.0 * len(names) + 8 if len(names) > 1 else max(180 / rows, 26)
+    sheet.resize(max(WIDTH, (70 if len(names) > 1 else 30) * columns), cell_height * rows)
+    if len(names) > 1:
+        _strips(sheet, found, names)
+    else:
+        _shades(sheet, found, names[0])
+
+    ax.grid(False)
+    ax.spines[:].set_visible(False)
+    ax.hlines(range(rows + 1), 0, columns, color=PALE, linewidth=0.8, clip_on=False)
+    ax.vlines(range(columns + 1), 0, rows, color=PALE, linewidth=0.8, clip_on=False)
+    ax.set(xlim=(0, columns), ylim=(rows, 0))
+    across, down = sheet.size[0] / columns, sheet.size[1] / rows
+    is_turned = across < 50 and max(width(a, SMALL) for a in found.actions) > across - 4
+    room, most = (110, max(int(across // _LINE), 1)) if is_turned else (across - 6, 6)
+    heads = [fold(action, room, SMALL, most) for action in found.actions]
+    sides = [fold(label, 90, SMALL, max(int(down // _LINE), 1)) for label in found.classes]
+    ax.xaxis.tick_top()
+    ax.xaxis.set_label_position("top")
+    ax.set_xticks(np.arange(columns) + 0.5, heads, rotation=90 * is_turned, parse_math=False)
+    ax.set_yticks(np.arange(rows) + 0.5, sides, parse_math=False)
+    ax.tick_params(length=0)
+    sheet.label("Treated as" if found.actions == found.classes else "Action", "Actual")
+
+
+def _strips(sheet: Sheet, found: Findings, names: list[str]) -> None:
+    """In each cell a line for each model, on a bar as long as its cost."""
+    ax, models = sheet.ax, [found.models[name] for name in names]
+    dearest = max(np.abs(model.cell_costs).max() for model in models) or 1.0
+    room, height = sheet.size[0] / len(found.actions), 0.88 / len(names)
+    counts = [(model.adjusted_confusion or model.confusion).counts for model in models]
+    texts = {
+        (j, k, a): (_short(float(counts[j][k, a]), room / 2), _short(cost, room / 2))
+        for j, model in enumerate(models)
+        for (k, a), cost in np.ndenumerate(model.cell_costs)
+    }
+    is_roomy = all(width(f"{n} cases cost {c}", SMALL) < room - 20 for n, c in texts.values())
+    for (j, k, a), (count, cost) in texts.items():
+        top, colour = k + 0.06 + j * height, sheet.colour(names[j])
+        share = abs(models[j].cell_costs[k, a]) / dearest * sheet.subject.is_comparable
+        for length, shade in ((0.94 * share, 0.28), (3 / room, 1.0)):
+            place = (a + 0.03, top + 0.06 * height), length, 0.88 * height
+            ax.add_patch(Rectangle(*place, facecolor=to_rgba(colour, shade), linewidth=0))
+        if is_roomy:
+            count, cost = f"{count} case{'s' * (count != '1')}", f"cost {cost}"
+        middle = top + height / 2
+        ax.text(a + 0.03 + 6 / room, middle, count, va="center_baseline", size=SMALL)
+        ink = INK if models[j].cell_costs[k, a] else GREY
+        ax.text(a + 0.96, middle, cost, ha="right", va="center_baseline", size=SMALL, color=ink)
+    sheet.notes.append(sheet.in_unit("Cases on the left, their cost on the right"))
+    sheet.entries += [(Patch(color=sheet.colour(name)), name) for name in names]
+
+
+def _shades(sheet: Sheet, found: Findings, name: str) -> None:
+    """One model, each cell shaded by its cost. A reward is hatched instead."""
+    ax, model = sheet.ax, found.models[name]
+    counts = (model.adjusted_confusion or model.confusion).counts
+    dearest, room = np.abs(model.cell_costs).max() or 1.0, sheet.size[0] / len(found.actions)
+    size = SIZE if room > 60 else SMALL if room > 36 else 7.5
+    for (k, a), cost in np.ndenumerate(model.cell_costs):
+        count = float(counts[k, a])
+        if cost:
+            shade = to_rgba(sheet.colour(name), 0.06 + 0.4 * abs(cost) / dearest)
+            look = {"facecolor": shade} if cost > 0 else {"fill": False, "hatch": "//"}
+            ax.add_patch(Rectangle((a, k), 1, 1, linewidth=0, edgecolor=shade, **look))
+        if not count and counts.size > 36:
+            continue
+        lines = [cases(count), f"{'cost' if cost >= 0 else 'earned'} {amount(abs(cost))}"]
+        if room < 66 or width("\n".join(lines), size) > room - 6:
+            lines = [_short(count, room), _short(cost, room)]
+        for text, side in zip(lines, ("bottom", "top"), strict=True):
+            ink = GREY if side == "top" and not cost else INK
+            y = k + 0.5 + (side == "top") * 1.5 * len(counts) / sheet.size[1]
+            ax.text(a + 0.5, y, text, ha="center", va=side, size=size, color=ink)
+    sheet.notes.append(sheet.in_unit("Cases above, their cost below"))
+    sheet.entries.append((Patch(color=to_rgba(sheet.colour(name), 0.46)), name))
+
+
+def _short(value: float, room: float) -> str:
+    """A number in full if it fits, and otherwise to three digits or two."""
+    forms = (amount(value), *(tick(float(f"{value:.{digits}g}")) for digits in (3, 2)))
+    return next((form for form in forms if 5.6 * len(form) < room - 5), forms[-1])

@@ -1,0 +1,109 @@
+"""How well the scores rank the cases: gains, lift, ROC, and precision against recall."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from countcost.core.types import Floats
+from countcost.core.wording import percent
+from countcost.evaluation.results import LiftFindings
+from countcost.evaluation.traces import Cuts, Trace, equal_cost_slope, joint_hull
+from countcost.report.charts.style import DASHED, DOTTED, PALE, SOLID, Sheet
+from countcost.report.sentences import of_class
+
+
+def gains(sheet: Sheet) -> None:
+    overlay(sheet, lambda cuts: (cuts.depth, cuts.recall), more=at_depth)
+    sheet.guide("random", [0, 1], [0, 1], DASHED)
+    sheet.guide("perfect", [0, sheet.subject.traces[0].prevalence, 1], [0, 1, 1], DOTTED)
+    sheet.ax.set_ylim(0, 1.02)
+    sheet.percent("y")
+    depth_axis(sheet, f"Share of {_positives(sheet)} found")
+
+
+def lift(sheet: Sheet) -> None:
+    models = sheet.subject.traces
+    chosen = [trace.chosen for trace in models if trace.chosen and trace.chosen.depth[0] > 0]
+    # Nearer the top than this, lift rests on a case or two.
+    least = min([0.01, *(float(cuts.depth[0]) for cuts in chosen)])
+    overlay(sheet, lambda cuts: (cuts.depth, cuts.lift), lambda t: t.by_depth(least), at_depth)
+    highest, ceiling = max(sheet.ax.dataLim.y1, 1), 1 / models[0].prevalence
+    depths = np.append(0, np.geomspace(models[0].prevalence, 1, 100))
+    sheet.level("random", 1, DASHED)
+    sheet.guide("perfect", depths, 1 / np.maximum(depths, models[0].prevalence), DOTTED)
+    sheet.ax.set_ylim(0, 1.06 * (ceiling if ceiling < 1.5 * highest else highest))
+    depth_axis(sheet, f"Lift in {_positives(sheet)} found")
+
+
+def roc(sheet: Sheet) -> None:
+    subject = sheet.subject
+    overlay(sheet, lambda cuts: (cuts.fpr, cuts.recall))
+    sheet.guide("convex hull", *joint_hull(subject.traces), DOTTED)
+    if subject.has_equal_cost:
+        best = min(subject.traces, key=lambda trace: trace.chosen_cost)
+        slope = equal_cost_slope(best)
+        assert best.chosen is not None and slope is not None
+        x, y = best.chosen.fpr[0], best.chosen.recall[0]
+        ends = np.clip([x - y / slope, x + (1.02 - y) / slope], -0.01, 1)
+        sheet.guide("equal cost", ends, y + slope * (ends - x), SOLID)
+    sheet.guide("random", [0, 1], [0, 1], DASHED | {"color": PALE})
+    sheet.ax.set(xlim=(-0.01, 1), ylim=(0, 1.02))
+    sheet.percent("xy")
+    others = [label for label in subject.found.classes if label != subject.found.positive]
+    negatives = of_class(others[0]) if len(others) == 1 else "other cases"
+    sheet.label(f"Share of {negatives} flagged (false alarms)", _recall(sheet))
+
+
+def precision_recall(sheet: Sheet) -> None:
+    def steps(cuts: Cuts) -> tuple[Floats, Floats]:
+        precision = cuts.precision
+        if len(precision) > 1:
+            precision[0] = precision[1]
+        return cuts.recall, precision
+
+    # A straight line between two points would claim a precision that no threshold has.
+    overlay(sheet, steps, drawstyle="steps-pre")
+    sheet.level("random", sheet.subject.traces[0].prevalence, DASHED)
+    sheet.ax.set(xlim=(0, 1), ylim=(0, 1.04 * sheet.ax.dataLim.y1))
+    sheet.percent("xy")
+    sheet.label(_recall(sheet), "Share of flags right (precision)")
+
+
+def overlay(
+    sheet: Sheet,
+    place: Callable[[Cuts], tuple[Floats, Floats]],
+    curve: Callable[[Trace], Cuts | None] = lambda trace: trace.curve,
+    more: Callable[[Trace], str] = lambda _: "",
+    **style: str,
+) -> None:
+    """Each model's curve if it has scores, and its marker if it flags cases."""
+    for trace in sheet.subject.traces:
+        if cuts := trace.ranking and curve(trace):
+            sheet.line(trace.name, *place(cuts), **style)
+        if trace.chosen:
+            sheet.dots(trace.name, *place(trace.chosen))
+        sheet.key(trace.name, bool(trace.ranking), bool(trace.chosen), more(trace))
+
+
+def at_depth(trace: Trace) -> str:
+    return f", at {percent(float(trace.chosen.depth[0]))}" if trace.chosen else ""
+
+
+def depth_axis(sheet: Sheet, y: str) -> None:
+    """The axis of depths, with any budget."""
+    found = sheet.subject.found
+    if isinstance(found, LiftFindings):
+        budget = next(iter(found.models.values())).budget
+        if budget is not None and budget.depth < 1:
+            sheet.upright("end of the budget", budget.depth)
+    sheet.ax.set_xlim(0, 1)
+    sheet.percent("x")
+    sheet.label("Share of cases flagged, highest scores first", y)
+
+
+def _positives(sheet: Sheet) -> str:
+    return of_class(sheet.subject.found.positive or "")
+
+
+def _recall(sheet: Sheet) -> str:
+    return f"Share of {_positives(sheet)} found (recall)"

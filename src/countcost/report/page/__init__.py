@@ -1,0 +1,1 @@
+"""One HTML page for the person who decides, and the short form that notebooks show."""

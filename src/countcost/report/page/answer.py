@@ -1,0 +1,124 @@
+"""The top of the page: the verdict, the figures that matter, and what to do."""
+
+from dataclasses import dataclass, field
+
+from countcost.core.errors import join_words
+from countcost.core.wording import amount, exact, percent
+from countcost.evaluation.results import Findings, Interval, LiftFindings
+from countcost.evaluation.traces import mean_yardsticks
+from countcost.report import grids, sentences
+from countcost.report.sentences import PER
+
+
+@dataclass(frozen=True)
+class Tile:
+    """One large figure."""
+
+    title: str
+    figure: str
+    unit: str
+    below: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`is_sure` says that the headline is a clear win. `steps` starts with the instruction."""
+
+    headline: str
+    summary: str
+    is_sure: bool = False
+    tiles: list[Tile] = field(default_factory=list)
+    steps: list[str] = field(default_factory=list)
+
+
+def of_evaluation(found: Findings) -> Answer:
+    summary = sentences.verdict(found)
+    if found.verdict is None:
+        return Answer("These models cannot be compared", summary)
+    best, baseline = found.verdict.best, sentences.baseline(found)
+    savings = {c.kind: c for c in found.verdict.comparisons}
+    expected, saved = found.models[best].expected, savings["baseline"]
+    alone, steps = len(found.models) == 1, _steps(found, best)
+    lost = next(
+        (k for k in ("baseline", "no_model") if k in savings and savings[k].mean_saving <= 0), None
+    )
+    if lost:
+        rival = baseline if lost == "baseline" else "the amounts alone"
+        headline = f"{best} does not beat {rival}" if alone else f"No model beats {rival}"
+        instead = baseline if lost == "baseline" else "deciding by the amounts alone"
+        policy = sentences.policy(found.models[best]._workings.plan)
+        steps = [
+            f"Do not deploy a model on this evidence: {instead} should cost no more.",
+            f"The figures here are for this policy: {policy}.",
+        ]
+    elif not found.verdict.beats_baseline:
+        headline = (
+            f"{best} looks {'cheaper' if alone else 'cheapest'}, but its saving is not certain"
+        )
+        steps.insert(1, "These cases do not prove that this pays, so try it on more if you can.")
+    elif close := found.verdict.too_close:
+        rivals = f"{close[0]} is" if len(close) == 1 else f"{len(close)} other models are"
+        headline = f"{best} is cheapest, but {rivals} close"
+    else:
+        headline = f"{best} beats {baseline}" if alone else f"{best} is cheapest"
+
+    def tile(title: str, mean: float, interval: Interval | None, otherwise: str) -> Tile:
+        figure, _, limits = sentences.estimate(mean, interval).removesuffix(")").partition(" (")
+        below = f"95% interval: {limits}" if limits else otherwise
+        return Tile(f"{title} per {PER:,} cases", figure, found.costs.unit or "", below)
+
+    tiles = [
+        tile("Saving", saved.mean_saving, saved.interval, "No interval"),
+        tile("Cost", expected.mean_cost, expected.interval, "No interval"),
+        tile("Baseline", mean_yardsticks(found)["baseline"], None, f"For {baseline}"),
+    ]
+    return Answer(headline, summary, found.verdict.beats_baseline, tiles, steps)
+
+
+def of_lift(found: LiftFindings) -> Answer:
+    name = sentences.cheapest_lift(found)
+    best, unit = found.models[name].best, found.costs.unit or ""
+    saving, baseline = (
+        found.baseline.total_cost - best.total_cost,
+        f"For {sentences.baseline(found)}",
+    )
+    tiles = [
+        Tile("Saving on these cases", amount(saving), unit, "In hindsight"),
+        Tile(
+            "Cost on these cases", amount(best.total_cost), unit, f"At {percent(best.depth)} depth"
+        ),
+        Tile("Baseline on these cases", amount(found.baseline.total_cost), unit, baseline),
+    ]
+    if best.cases == 0:
+        return Answer("Flag nobody", sentences.best_depth(found), tiles=tiles)
+    stop = f"after {percent(best.depth)} of them"
+    stop += (
+        "" if best.threshold is None else f", which here is at a score of {exact(best.threshold)}"
+    )
+    steps = [
+        f"Sort the cases by {name}, highest first, and stop {stop}.",
+        "That depth was chosen on the cases it is charged on, so new cases will tend to cost more.",
+    ]
+    headline = f"Flag the top {percent(best.depth)} by {name}"
+    return Answer(headline, sentences.best_depth(found), False, tiles, steps)
+
+
+def _steps(found: Findings, best: str) -> list[str]:
+    model = grids.ordered(found)[best]
+    plan = model._workings.plan
+    instruction = sentences.policy(plan)
+    steps = [f"{instruction[0].upper()}{instruction[1:]}."]
+    given = (model.adjusted_confusion or model.confusion).counts.sum(axis=0)
+    if len(given) <= 8:
+        verb = "treats" if found.actions == found.classes else "gives"
+        shares = (
+            f"{percent(share)} as {action}" if verb == "treats" else f"{action} to {percent(share)}"
+            for action, share in zip(found.actions, (given / given.sum()).tolist(), strict=True)
+        )
+        where = "At the prevalence given" if found.prevalence else "On these cases"
+        steps.append(f"{where}, that {verb} {join_words(shares)}.")
+    if use := sentences.capacity(found, best):
+        steps.append(f"Capacity: {use}")
+    if plan.rule != "predicted" and plan.threshold is None:
+        steps.append("To apply it, save it with --save-policy and run countcost decide.")
+    return steps

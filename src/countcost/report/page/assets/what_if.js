@@ -1,0 +1,150 @@
+"use strict";
+// Costs from the counts that Python wrote into the page. Names only ever become text nodes.
+(() => {
+  const byId = (id) => document.getElementById(id);
+  const data = JSON.parse(byId("counts").textContent);
+  const form = byId("settings");
+  const costFields = ["tp", "fn", "fp", "tn"].map(byId);
+  const size = data.positives + data.negatives;
+  const givenShare = Number(((100 * data.positives) / size).toPrecision(10));
+  const hasScores = data.models.some((model) => model.hull);
+  const firstMode = hasScores ? form.elements.mode.value : "policy";
+
+  // JSON has no infinity, and a model that gives labels has no threshold.
+  const number = (value) => ({ inf: Infinity, "-inf": -Infinity })[value] ?? value ?? NaN;
+  const cutsOf = (columns) =>
+    columns?.tp.map((tp, i) => ({ threshold: number(columns.thresholds[i]), tp, fp: columns.fp[i] }));
+  const models = data.models.map(({ name, policy, hull, ladder }) => ({
+    name,
+    policy: cutsOf(policy)[0],
+    hull: cutsOf(hull),
+    ladder: cutsOf(ladder),
+  }));
+
+  // Every whole digit, and decimals up to four significant ones, as in the rest of the page.
+  function amount(value) {
+    const digits = Math.abs(value) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 };
+    return (value + 0).toLocaleString("en-GB", { ...digits, roundingMode: "halfEven" });
+  }
+
+  function charged(cut, { costs, factors }) {
+    const counts = [cut.tp, data.positives - cut.tp, cut.fp, data.negatives - cut.fp];
+    const cells = counts.map((count, i) => (count < 1e-13 * size ? 0 : count * factors[i >> 1]));
+    const terms = cells.map((count, i) => count * costs[i]);
+    const rounding = 1e-12 * terms.reduce((sum, term) => sum + Math.abs(term), 0);
+    const cost = terms.reduce((sum, term) => sum + term);
+    return { ...cut, cells, rounding, cost: Math.abs(cost) <= rounding ? 0 : cost };
+  }
+
+  // The choices that cost least, to within rounding, in their order.
+  function cheapest(choices) {
+    const least = choices.reduce((a, b) => (b.cost < a.cost ? b : a));
+    return choices.filter((choice) => choice.cost <= least.cost + least.rounding);
+  }
+
+  // The counts at a threshold are known if it is on the ladder, or if no score is near it.
+  function atThreshold(ladder, threshold) {
+    const place = ladder.findLastIndex((cut) => cut.threshold >= threshold);
+    const [above, below] = [ladder[place], ladder[place + 1] ?? ladder[place]];
+    if (above.threshold === threshold || (above.tp === below.tp && above.fp === below.fp)) {
+      return { ...above, threshold };
+    }
+    if (above.threshold === Infinity) return { ...below, isRounded: true };
+    const nearest = above.threshold - threshold <= threshold - below.threshold ? above : below;
+    return { ...nearest, isRounded: true };
+  }
+
+  function choose(model, settings) {
+    if (!model.hull || settings.mode === "policy") return charged(model.policy, settings);
+    if (settings.mode === "typed") return charged(atThreshold(model.ladder, settings.threshold), settings);
+    return cheapest(model.hull.map((cut) => charged(cut, settings)))[0];
+  }
+
+  // The settings, or else what is wrong with them.
+  function read() {
+    const costs = costFields.map((field) => field.valueAsNumber);
+    const share = byId("prevalence").valueAsNumber;
+    const mode = hasScores ? form.elements.mode.value : "policy";
+    const threshold = byId("threshold")?.valueAsNumber;
+    if (!costs.every((cost) => Math.abs(cost) <= 1e50)) return "Give a number for each of the four costs.";
+    if (!(share > 0 && share < 100)) return "Give a share above 0 and below 100.";
+    if (mode === "typed" && Number.isNaN(threshold)) return "Give a number for the threshold.";
+    if (mode === "best" && costs[0] > costs[1] && costs[2] < costs[3]) {
+      return "With these costs, both mistakes are cheaper than being right. A reward is a negative cost.";
+    }
+    const wanted = [(share / 100) * size, (1 - share / 100) * size];
+    const factors = share === givenShare ? [1, 1] : [wanted[0] / data.positives, wanted[1] / data.negatives];
+    return { costs, factors, mode, threshold };
+  }
+
+  function element(tag, text) {
+    return Object.assign(document.createElement(tag), { textContent: text });
+  }
+
+  function thresholdText({ threshold, isRounded }) {
+    if (Number.isNaN(threshold)) return "";
+    if (!Number.isFinite(threshold)) return threshold > 0 ? "inf" : "-inf";
+    return threshold + (isRounded ? "*" : "");
+  }
+
+  function showOutcome(winners) {
+    const outcome = byId("outcome");
+    const names = winners.flatMap((winner, i) => [i ? " or " : "", element("bdi", winner.name)]);
+    const cost = `${amount(winners[0].cost)} ${outcome.dataset.unit}`.trim();
+    outcome.replaceChildren("On this file, ", ...names, ` is cheapest, at ${cost}.`);
+    byId("winner").textContent = winners[0].name;
+    byId("cells").querySelectorAll("td").forEach((cell, i) => {
+      cell.textContent = amount(winners[0].cells[i]);
+    });
+  }
+
+  function update() {
+    const settings = read();
+    byId("figures").hidden = typeof settings === "string";
+    if (typeof settings === "string") {
+      byId("outcome").textContent = settings;
+      return;
+    }
+    const constants = [0, 1].map((all) => ({
+      name: data.constants[all],
+      ...charged({ threshold: NaN, tp: all * data.positives, fp: all * data.negatives }, settings),
+    }));
+    const choices = [...models.map((model) => ({ name: model.name, ...choose(model, settings) })), ...constants];
+    // A model that only matches treating everyone alike has not won.
+    const tied = cheapest(choices);
+    const plain = tied.filter((choice) => constants.includes(choice));
+    const winners = plain.length ? plain : tied;
+    const rows = choices.map((choice) => {
+      const row = document.createElement("tr");
+      row.classList.toggle("winner", winners.includes(choice));
+      row.append(Object.assign(element("th", choice.name), { scope: "row" }));
+      if (hasScores) row.append(element("td", thresholdText(choice)));
+      row.append(element("td", amount(choice.cost)));
+      return row;
+    });
+    byId("choices").tBodies[0].replaceChildren(...rows);
+    byId("rounded").hidden = !choices.some((choice) => choice.isRounded);
+    showOutcome(winners);
+  }
+
+  function restore() {
+    costFields.forEach((field, i) => (field.value = data.costs[i]));
+    byId("prevalence").value = givenShare;
+    if (hasScores) {
+      const scored = models.filter((model) => model.hull);
+      const own = scored.map((model) => model.policy.threshold).find(Number.isFinite);
+      byId("threshold").value = own ?? scored[0].hull.at(-1).threshold;
+      form.elements.mode.value = firstMode;
+    }
+    update();
+  }
+
+  form.addEventListener("input", (event) => {
+    if (event.target.id === "threshold") form.elements.mode.value = "typed";
+    update();
+  });
+  form.addEventListener("submit", (event) => event.preventDefault());
+  byId("restore").addEventListener("click", restore);
+  restore();
+  byId("panel").hidden = false;
+})();

@@ -1,0 +1,143 @@
+"""Fill the templates. Everything that goes into them is escaped, unless it is our own markup."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from countcost.core.errors import printable
+from countcost.evaluation.results import Findings, LiftFindings
+from countcost.evaluation.traces import Cuts
+from countcost.evaluation.what_if import WhatIf, what_if
+from countcost.report import grids, sentences
+from countcost.report.as_json import plain
+from countcost.report.charts import catalogue
+from countcost.report.page import answer
+
+# The charts that the decision rests on. The others are about the scores.
+_LEADING = ("costs", "confusion", "threshold", "depth", "cost_curves")
+_RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+_RIGHT_TO_LEFT_RUN = re.compile(f"{_RIGHT_TO_LEFT}(?:[ _\u200c\u200d-]*{_RIGHT_TO_LEFT})*")
+_MOST_COSTS_LISTED = 12
+_WIDE = 440
+
+
+@dataclass(frozen=True)
+class _Picture:
+    name: str
+    title: str
+    reading: str
+    svg: Markup
+    width: float
+
+    @property
+    def is_wide(self) -> bool:
+        return self.width > _WIDE
+
+
+def page(found: Findings | LiftFindings, seed: int, how: Sequence[str]) -> str:
+    """The whole page. `how` holds the lines of the command or program that gives it again."""
+    from countcost.report.charts.drawing import inline_svg
+
+    subject, pictures = catalogue.Subject(found, seed), []
+    for name in catalogue.names(subject):
+        chart, (svg, width) = catalogue.CHARTS[name], inline_svg(subject, name)
+        pictures.append(_Picture(name, chart.title, chart.reading(subject), Markup(svg), width))
+    panel, costs = None, found.costs.describe()
+    if isinstance(found, Findings):
+        panel, context = what_if(found), [sentences.sample(found), sentences.break_even(found)]
+        tables = [grids.summary(found), *grids.breakdowns(found), *grids.details(found, seed)]
+    else:
+        context, tables = [sentences.lift_sample(found)], list(grids.lift(found))
+    if len(costs) > _MOST_COSTS_LISTED:
+        costs[_MOST_COSTS_LISTED - 1 :] = [f"and {len(costs) - _MOST_COSTS_LISTED + 1:,} more"]
+    script = _asset("what_if.js")
+    return _render(
+        "page.html",
+        found,
+        costs=costs,
+        context=[text for text in context if text],
+        leading=[picture for picture in pictures if picture.name in _LEADING],
+        others=[picture for picture in pictures if picture.name not in _LEADING],
+        tables=[grid for grid in tables if grid.rows],
+        how=how,
+        version=version("countcost"),
+        style=_asset("page.css"),
+        panel=panel,
+        counts=panel and _counts(panel, found),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def fragment(found: Findings | LiftFindings) -> str:
+    """The answer and its main tables, with no chart and no script, for a notebook."""
+    if isinstance(found, Findings):
+        tables = [grids.summary(found), *grids.breakdowns(found)]
+    else:
+        tables = list(grids.lift(found))
+    return _render("fragment.html", found, tables=tables, costs=sentences.costs(found.costs))
+
+
+def _render(template: str, found: Findings | LiftFindings, **values: Any) -> str:
+    top = answer.of_evaluation(found) if isinstance(found, Findings) else answer.of_lift(found)
+    return _templates().get_template(template).render(found=found, answer=top, **values)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("countcost.report.page", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["prose"] = _prose
+    return templates
+
+
+def _visible(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _prose(text: str) -> Markup:
+    """Keep a right-to-left name from reordering the words and numbers around it."""
+    return Markup(_RIGHT_TO_LEFT_RUN.sub(r"<bdi>\g<0></bdi>", str(escape(printable(text)))))
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files("countcost.report.page").joinpath("assets", name).read_text("utf-8"))
+
+
+def _counts(panel: WhatIf, found: Findings | LiftFindings) -> Markup:
+    """The panel's data as JSON with no "<" in it, so that no name can end its element."""
+
+    def columns(cuts: Cuts | None) -> dict[str, Any] | None:
+        keys = ("thresholds", "tp", "fp")
+        return {key: plain(getattr(cuts, key)) for key in keys} if cuts else None
+
+    data = {
+        "costs": panel.costs.ravel().tolist(),
+        "positives": panel.positives,
+        "negatives": panel.negatives,
+        "constants": [
+            printable(sentences.for_everyone(found.costs, a)) for a in panel.actions[::-1]
+        ],
+        "models": [
+            {"name": printable(model.name)}
+            | {key: columns(getattr(model, key)) for key in ("policy", "hull", "ladder")}
+            for model in panel.models
+        ],
+    }
+    return Markup(json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"))

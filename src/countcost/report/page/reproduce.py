@@ -1,0 +1,60 @@
+"""The Python call that gives a result again. It names no folder, and every value is quoted."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from countcost.core.errors import join_words
+from countcost.evaluation.results import Findings, LiftFindings
+from countcost.report.as_json import plain
+from countcost.tables.options import Options
+
+_MOST_FILES_NAMED = 3
+
+
+def python_call(
+    found: Findings | LiftFindings, options: Options, inputs: Sequence[Path]
+) -> list[str]:
+    """The lines of a program. Costs and counts are written out, so only the table is needed."""
+    given: dict[str, Any] = {}
+    notes = []
+    if isinstance(found, Findings) and options.actual is None:
+        function = "matrix"
+        first = repr({name: plain(model.confusion) for name, model in found.models.items()})
+    else:
+        function, first = "lift" if isinstance(found, LiftFindings) else "evaluate", "data"
+        names = [repr(path.name) for path in inputs]
+        if len(names) > _MOST_FILES_NAMED:
+            names[_MOST_FILES_NAMED:] = [f"{len(names) - _MOST_FILES_NAMED:,} more"]
+        notes.append("# data is the same table as before.")
+        notes += [f"# This result read {join_words(names)}."] if names else []
+        given["actual"] = options.actual
+        for kind, name in options.models:
+            given.setdefault(kind, []).append(name)
+    if options.plan is None:
+        given |= {"positive": found.positive, "classes": list(found.classes)}
+        given |= {key: getattr(options, key) for key in ("rule", "per")}
+        given["capacity"] = plain(options.capacity)
+    given |= {key: getattr(options, key) for key in ("count", "weight", "group", "by")}
+    given |= {"prevalence": plain(options.prevalence), "seed": int(options.seed) or None}
+    given |= {"drop_missing": bool(options.drop_missing) or None}
+    if isinstance(found, LiftFindings):
+        model = next(iter(found.models.values()))
+        given["depth"] = [row.depth for row in model.rows]
+        given |= {"budget": model.budget.cases, "contact_cost": 1} if model.budget else {}
+    else:
+        given["costliest"] = max(len(m.costliest or ()) for m in found.models.values()) or None
+
+    arguments = [first, *(f"{key}={value!r}" for key, value in given.items() if value is not None)]
+    if options.threshold is not None:
+        threshold = plain(float(options.threshold))
+        arguments.append(
+            f"threshold={f'float({threshold!r})' if isinstance(threshold, str) else threshold}"
+        )
+    if options.plan is None:
+        arguments.append(f"costs=cc.{found.costs!r}")
+    else:
+        notes.append("# policy is the same saved policy.")
+        arguments.append("policy=policy")
+    call = [f"result = cc.{function}(", *(f"    {argument}," for argument in arguments), ")"]
+    return ["import countcost as cc", "", *notes, *call]

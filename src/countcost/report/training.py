@@ -1,0 +1,126 @@
+"""A comparison of training methods, as text and as JSON."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from countcost.core.errors import join_words
+from countcost.core.wording import amount, ratio
+from countcost.evaluation.selection import Candidate, TrainingFindings
+from countcost.report import as_json, grids, sentences
+from countcost.report.grids import Grid
+from countcost.report.sentences import PER, estimate
+from countcost.report.terminal import paragraphs, table
+
+_SHOWN = 5
+_MOST_NAMED = 4
+_REASONS = {
+    "costs": "used by the costs",
+    "identifier": "like an identifier",
+    "constant": "constant",
+    "ignored": "ignored",
+}
+
+
+def as_dict(found: TrainingFindings) -> dict[str, Any]:
+    """Every key is always there, and is null where it does not apply."""
+    return {"format": as_json.FORMAT, **as_json.plain(found), "summary": summary(found)}
+
+
+def as_text(found: TrainingFindings, details: bool = False) -> str:
+    """The answer, the head of the ranking, and what it rests on."""
+    count = len(found.features)
+    context = [
+        f"{sentences.sample(found._found)} {count:,} feature{'s' * (count != 1)}, {found.folds} "
+        f"folds. Costs: {sentences.costs(found.costs)}",
+        _left_out(found, details),
+    ]
+    shown = found.candidates if details else _head(found.candidates)
+    blocks = [paragraphs([summary(found)]), table(_ranking(found, shown), titled=False)]
+    blocks.append(paragraphs(context))
+    if details:
+        blocks.append(paragraphs([f"Features: {', '.join(found.features)}."]))
+        blocks += map(table, _details(found))
+    return "\n\n".join(blocks)
+
+
+def summary(found: TrainingFindings) -> str:
+    """Which candidate is cheapest, what it should cost, and how sure that is."""
+    best, count, expected = found.verdict.best, len(found.candidates), found.expected
+    unit = f" {found.costs.unit}" if found.costs.unit else ""
+    text = f"{best} is the cheapest of {count}. Allowing for that choice, it" if count > 1 else best
+    text += (
+        f" should cost about {estimate(expected.mean_cost, expected.interval)}{unit} per "
+        f"{PER:,} new cases"
+    )
+    against = sentences.baseline(found._found)
+    if expected.mean_saving <= 0:
+        return f"{text}, which does not beat {against}."
+    text += f", saving {estimate(expected.mean_saving, expected.saving_interval)} against {against}"
+    if expected.saving_interval is None:
+        return f"{text}, but these cases cannot say how sure that is."
+    rivals = {c.kind: c for c in found.verdict.comparisons}
+    if not rivals["baseline"].is_clear or expected.saving_interval[0] <= 0:
+        text += ", but that could be luck"
+    if "no_model" in rivals:
+        verb = "clearly beats" if rivals["no_model"].is_clear else "is not shown to beat"
+        text += f". It {verb} the amounts alone, with no model"
+    close = found.verdict.too_close
+    if len(close) > 1:
+        return f"{text}. {len(close)} others are too close to call."
+    if close:
+        return f"{text}. {close[0]} is too close to call."
+    return f"{text}. It is clearly cheaper than the rest." if count > 1 else f"{text}."
+
+
+def _head(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """The cheapest few, and the cheapest plain model, which shows what the costs were worth."""
+    if len(candidates) <= _SHOWN + 1:
+        return list(candidates)
+    plain = next((c for c in candidates if c.method == "plain"), candidates[0])
+    return list(dict.fromkeys([*candidates[:_SHOWN], plain]))
+
+
+def _ranking(found: TrainingFindings, shown: Sequence[Candidate]) -> Grid:
+    def standing(one: Candidate) -> str:
+        if one.name == found.verdict.best:
+            return "best"
+        return "tie" if one.name in found.verdict.too_close else ""
+
+    rows = [
+        [
+            one.name,
+            f"{1 + sum(other.total_cost < one.total_cost for other in found.candidates)}",
+            amount(one.total_cost),
+            estimate(one.mean_cost, one.interval),
+            ratio(one.saving_share),
+            standing(one),
+        ]
+        for one in shown
+    ]
+    for name, total in (("no model", found.no_model), ("baseline", found.baseline)):
+        if total is not None:
+            rows.append([f"({name})", "", amount(total.total_cost), "", "", ""])
+    header = ["candidate", "rank", "cost out\nof fold", f"per {PER:,} cases\n(95% interval)"]
+    hidden = len(found.candidates) - len(shown)
+    note = f"--details lists the other {hidden}." if hidden else ""
+    return Grid("Ranking", [*header, "saving\nshare", ""], rows, note, spare=[4, 1, 2])
+
+
+def _left_out(found: TrainingFindings, whole: bool) -> str | None:
+    phrases = []
+    for reason, words in _REASONS.items():
+        names = [name for name, why in found.left_out.items() if why == reason]
+        if not whole and len(names) > _MOST_NAMED:
+            names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} more"]
+        if names and (whole or reason != "ignored"):
+            phrases.append(f"{join_words(names)} ({words})")
+    return f"Not features, unless given to --keep: {'; '.join(phrases)}." if phrases else None
+
+
+def _details(found: TrainingFindings) -> Iterator[Grid]:
+    costs = {(c.method, c.model): amount(c.total_cost) for c in found.candidates}
+    methods, models = (dict.fromkeys(names) for names in zip(*costs, strict=True))
+    rows = [[method, *(costs.get((method, model), "") for model in models)] for method in methods]
+    yield Grid("Cost out of fold, by method and model", ["method", *models], rows)
+    best = found.verdict.best
+    yield grids.confusion(best, found._found.models[best])
