@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from countcost.cli import decide, evaluate
+from countcost.cli import decide, evaluate, train
 from countcost.core.errors import InputError, printable
 from countcost.report.progress import progress_bar
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (evaluate.evaluate, evaluate.matrix, evaluate.lift, decide.decide):
+for command in (evaluate.evaluate, evaluate.matrix, evaluate.lift, decide.decide, train.train):
     app.command(no_args_is_help=True)(command)
 
 

@@ -3,6 +3,7 @@
 from countcost.learn.deciding import ExpectedCostClassifier, ThresholdClassifier
 from countcost.learn.scoring import cost_scorer
 from countcost.learn.teaching import MetaCostClassifier, ResampledClassifier, WeightedClassifier
+from countcost.learn.training import Training, train
 from countcost.learn.weights import cost_weights
 
 __all__ = [
@@ -10,7 +11,9 @@ __all__ = [
     "MetaCostClassifier",
     "ResampledClassifier",
     "ThresholdClassifier",
+    "Training",
     "WeightedClassifier",
     "cost_scorer",
     "cost_weights",
+    "train",
 ]
