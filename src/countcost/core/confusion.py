@@ -1,5 +1,6 @@
 """Counts per class and action: what they cost, and the metrics read off them."""
 
+import html
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -159,17 +160,32 @@ class Confusion:
         return saving / (most or math.nan)
 
     def __str__(self) -> str:
-        rows = [["actual", *map(printable, self.actions)]]
-        for label, counts in zip(self.classes, self.counts.tolist(), strict=True):
-            cells = [f"{n:,.0f}" if n.is_integer() and n < 1e16 else f"{n:,.6g}" for n in counts]
-            rows.append([printable(label), *cells])
+        heading, rows = self._texts()
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        heading = "predicted" if self.actions == self.classes else "action"
         lines = [
             "  ".join([label.ljust(first), *map(str.rjust, cells, widths)])
             for label, *cells in rows
         ]
         return "\n".join([" " * (first + 2) + heading, *lines])
+
+    def _repr_html_(self) -> str:
+        heading, rows = self._texts()
+        rows[0][0] += f" \\ {heading}"
+        head, *body = ([html.escape(cell) for cell in row] for row in rows)
+        lines = [f"<tr><th>{row[0]}</th><td>{'</td><td>'.join(row[1:])}</td></tr>" for row in body]
+        # The classes keep a notebook from reading dollar signs as mathematics.
+        return (
+            f'<table class="tex2jax_ignore mathjax_ignore"><thead><tr><th>{"</th><th>".join(head)}'
+            f"</th></tr></thead><tbody>{''.join(lines)}</tbody></table>"
+        )
+
+    def _texts(self) -> tuple[str, list[list[str]]]:
+        """What the columns are, and the table as text."""
+        rows = [["actual", *map(printable, self.actions)]]
+        for label, counts in zip(self.classes, self.counts.tolist(), strict=True):
+            cells = [f"{n:,.0f}" if n.is_integer() and n < 1e16 else f"{n:,.6g}" for n in counts]
+            rows.append([printable(label), *cells])
+        return "predicted" if self.actions == self.classes else "action", rows
 
     @cached_property
     def _columns(self) -> list[int] | None:

@@ -52,13 +52,13 @@ def benefit(cases: float, chances: Floats, tp: Floats | float, fp: Floats | floa
     return (tp - fp * odds) / cases
 
 
-def reliability(ranking: Ranking, bins: int) -> tuple[Floats, Floats, Floats]:
-    """The mean score, the positives and the negatives in bins of about equal weight, lowest first.
+def reliability(ranking: Ranking, depths: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean score, the positives and the negatives in bins that end near some depths.
 
-    Equal scores share a bin, so there may be fewer bins than were asked for.
+    The lowest scores come first. Equal scores share a bin, so there may be fewer than asked for.
     """
     thresholds, fp, tp = sample_points(ranking)
-    shares = np.arange(1, bins + 1) / bins * (1 - 1e-12)
+    shares = depths * (1 - 1e-12)
     ends = np.unique(np.append((tp + fp).searchsorted(shares * (tp + fp)[-1]), [0, len(tp) - 1]))
     sweep, sums = ranking._sweep, np.zeros(len(ends) - 1)
     for side, unit in zip((sweep.positives, sweep.negatives), ranking._units, strict=True):

@@ -95,10 +95,14 @@ def calibration(trace: Trace) -> tuple[Curve, Floats]:
     """
     assert trace.ranking is not None
     observed = reweight(trace.ranking, 1 / trace.factors[0], 1 / trace.factors[1])
-    bins = _CALIBRATION_BINS
-    if trace.cases is not None:
-        bins = int(np.clip(sum(trace.cases) // _LEAST_IN_A_BIN, 2, bins))
-    said, positives, negatives = curves.reliability(observed, bins)
+    total = observed.positives + observed.negatives
+    least = _LEAST_IN_A_BIN / (sum(trace.cases) if trace.cases else total)
+    bins = int(np.clip(1 / least, 2, _CALIBRATION_BINS))
+    # Where positives are rare, the decisions are all made inside the top bin, so it is split.
+    top = 1 / bins / 2.0 ** np.arange(1, 8)
+    top = top[top >= max(least, observed.positives / total / 2)]
+    depths = np.append(top, np.arange(1, bins) / bins)
+    said, positives, negatives = curves.reliability(observed, depths)
     weight = positives + negatives
     share = positives / weight
     if trace.cases is None:

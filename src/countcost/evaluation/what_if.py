@@ -45,7 +45,7 @@ def what_if(found: Findings) -> WhatIf | None:
     """It needs what break-even ranges need: two classes, two actions, constant costs, no cap."""
     if found.break_even is None:
         return None
-    models = list(traces(found).values())
+    models = sorted(traces(found).values(), key=lambda t: found.models[t.name].expected.mean_cost)
     first, plan = models[0], next(iter(found.models.values()))._workings.plan
     assert first.matrix is not None and plan.positive is not None and plan.flagging is not None
     return WhatIf(

@@ -166,6 +166,8 @@ def _comparisons(found: Findings) -> Iterator[Grid]:
             for c in found.verdict.comparisons
         ]
         header = ["against", f"saving per {PER:,} cases", "clear", "cases to settle"]
+        if not any(row[-1] for row in rows):
+            header, rows = header[:-1], [row[:-1] for row in rows]
         note = "The intervals hold together at 95%, allowing for every pair."
         yield Grid(f"What {found.verdict.best} saves", header, rows, note)
     if found.auc_tests:

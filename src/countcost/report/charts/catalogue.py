@@ -38,7 +38,8 @@ class Subject:
 
     @cached_property
     def traces(self) -> list[Trace]:
-        return [trace for name, trace in traces(self.found).items() if name in self.shown]
+        every = traces(self.found)
+        return [every[name] for name in self.ranked[:MOST_MODELS] if name in every]
 
     @property
     def scored(self) -> list[Trace]:
@@ -93,7 +94,7 @@ def _costs(subject: Subject) -> str:
 def _confusion(subject: Subject) -> str:
     text = "Rows are what the cases really were, and columns what was done with them. "
     text += "Colour shows where the cost falls." if subject.is_comparable else ""
-    return text + (" Cases are at the prevalence given." if subject.found.prevalence else "")
+    return text.strip()
 
 
 def _marked(text: str) -> Callable[[Subject], str]:

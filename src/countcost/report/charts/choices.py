@@ -1,8 +1,10 @@
 """What other choices would cost: other thresholds, other depths and other costs."""
 
 import math
+from typing import Any
 
 import numpy as np
+from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from countcost.core.wording import about, exact
@@ -17,7 +19,7 @@ from countcost.report.sentences import of_class
 
 def threshold(sheet: Sheet) -> None:
     subject, ax = sheet.subject, sheet.ax
-    first = min(subject.scored, key=lambda trace: subject.ranked.index(trace.name))
+    first = subject.scored[0]
     matrix, alike = first.matrix, [t for t in subject.scored if _share_a_scale(t, first)]
     assert matrix is not None
     marked = [float(t.chosen.thresholds[0]) for t in alike if t.chosen]
@@ -87,14 +89,20 @@ def cost_curves(sheet: Sheet) -> None:
     given = curves.probability_cost(first, np.array([ratios.given]))[0]
     sheet.upright(f"these costs (ratio {about(ratios.given)})", given)
 
-    strip = top / 16
+    strip, shown, used = top / 16, sheet.subject.shown, set()
     for stretch in ratios.ranges:
         start, end = curves.probability_cost(first, np.array([stretch.low, stretch.high]))
         # Models that tie share the strip.
-        colours = [sheet.colour(name) for name in stretch.models] or [PALE]
+        colours = [sheet.colour(name) if name in shown else INK for name in stretch.models]
+        colours = list(dict.fromkeys(colours)) or [PALE]
+        used.update(colours)
         for j, colour in enumerate(colours):
             bottom = -strip * (0.3 + (j + 1) / len(colours))
-            ax.bar(start, strip / len(colours), end - start, bottom, align="edge", color=colour)
+            look: dict[str, Any] = {"facecolor": colour, "edgecolor": "white", "linewidth": 0.5}
+            ax.add_patch(Rectangle((start, bottom), end - start, strip / len(colours), **look))
+    for colour, winner in ((PALE, "no model helps"), (INK, "another model wins")):
+        if colour in used:
+            sheet.entries.append((Patch(color=colour), winner))
     ax.set(xlim=(0, 1), ylim=(-1.3 * strip, top))
     heights = [y for y in ax.get_yticks() if 0 <= y <= top]
     ax.set_yticks([-0.9 * strip, *heights], ["cheapest", *(f"{y:.0%}" for y in heights)])
@@ -141,8 +149,6 @@ def calibration(sheet: Sheet) -> None:
     top = min(1.08 * top, 1.0) or 1.0
     ax.set(xlim=(-0.01 * top, 1.01 * top), ylim=(-0.01 * top, 1.01 * top))
     sheet.percent("xy")
-    if found.prevalence:
-        sheet.notes.append("At the file's own prevalence.")
     sheet.label("Probability that the model gave", f"Share of {of_class(found.positive or '')}")
 
 

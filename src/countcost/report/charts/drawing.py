@@ -116,6 +116,11 @@ def _draw(subject: Subject, name: str, ax: Axes, ours: Figure | None, titled: bo
     if len(subject.shown) < len(subject.ranked):
         some = "cheapest" if subject.is_comparable else "first"
         sheet.notes.append(f"The {len(subject.shown)} {some} of {len(subject.ranked)} models.")
+    if subject.found.prevalence:
+        whose = "file's own prevalence" if name == "calibration" else "prevalence given"
+        sheet.notes.append(f"At the {whose}.")
+    if name != "confusion" and any(trace.is_binned for trace in subject.traces):
+        sheet.notes.append("Drawn from bins of scores.")
     sheet.begin()
     _DRAW[name](sheet)
     sheet.finish()
@@ -136,4 +141,5 @@ def _fit(figure: Figure, ax: Axes, across: float, down: float) -> None:
     figure.set_size_inches(width / _POINTS_PER_INCH, height / _POINTS_PER_INCH)
     start = (width - right - left) / 2
     ax.set_position((start / width, (_PAD - bottom) / height, across / width, down / height))
+    # Placing the axes takes them out of any layout that the user applies later.
     ax.set_in_layout(True)

@@ -1,5 +1,7 @@
 """What the policies cost: by model, and by cell of the confusion matrix."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch, Rectangle
@@ -39,22 +41,22 @@ def costs(sheet: Sheet) -> None:
     for name, colour, mean, interval in bars:
         figure = estimate(mean, interval)
         label = fold(name, max(sheet.size[0] - width(figure, SIZE) - 18, 60), SIZE)
-        down += 8 + 12 * (1 + label.count("\n"))
+        down += 11 + 12 * (1 + label.count("\n"))
         for x, text, side in ((0.005, label, "left"), (0.995, figure, "right")):
             place = ax.get_yaxis_transform()
             ax.text(x, down, text, transform=place, ha=side, va="bottom", bbox=on_white)
-        ax.barh(down + 9, mean * PER, height=12, color=colour, label=name)
+        ax.barh(down + 8, mean * PER, height=12, color=colour, label=name)
         if interval:
             ends = [end * PER for end in interval]
-            ax.plot(ends, [down + 9] * 2, color=INK, linewidth=1.2, marker="|", markersize=7)
-        down += 15
+            ax.plot(ends, [down + 8] * 2, color=INK, linewidth=1.2, marker="|", markersize=7)
+        down += 14
     sheet.resize(sheet.size[0], down + 8)
-    ax.use_sticky_edges = all(bar[2] >= 0 for bar in bars)
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set_ylim(down + 8, 0)
     ax.set_yticks([])
     ax.spines["left"].set_visible(False)
     some = f", for the {_MOST_BARS} cheapest models" if len(ranked) > _MOST_BARS else ""
+    some += ", at the prevalence given" if found.prevalence else ""
     sheet.label(sheet.in_unit(f"Cost per {PER:,} new cases") + some, "")
 
 
@@ -65,9 +67,9 @@ def confusion(sheet: Sheet) -> None:
     names = [name for name in subject.ranked if name in subject.shown]
     if len(names) > 1 and (rows * len(names) > _MOST_STRIPS or columns > 5):
         names = names[:1]
-        sheet.notes[:] = ["Only one model fits. The tables have the others."]
+        sheet.notes.append("Only one model fits. The tables have the others.")
     cell_height = 18.0 * len(names) + 8 if len(names) > 1 else max(180 / rows, 26)
-    sheet.resize(max(WIDTH, (70 if len(names) > 1 else 30) * columns), cell_height * rows)
+    sheet.resize(max(WIDTH, (78 if len(names) > 1 else 30) * columns), cell_height * rows)
     if len(names) > 1:
         _strips(sheet, found, names)
     else:
@@ -88,52 +90,53 @@ def confusion(sheet: Sheet) -> None:
     ax.set_xticks(np.arange(columns) + 0.5, heads, rotation=90 * is_turned, parse_math=False)
     ax.set_yticks(np.arange(rows) + 0.5, sides, parse_math=False)
     ax.tick_params(length=0)
+    ax.xaxis.labelpad = 7
     sheet.label("Treated as" if found.actions == found.classes else "Action", "Actual")
 
 
 def _strips(sheet: Sheet, found: Findings, names: list[str]) -> None:
     """In each cell a line for each model, on a bar as long as its cost."""
     ax, models = sheet.ax, [found.models[name] for name in names]
-    dearest = max(np.abs(model.cell_costs).max() for model in models) or 1.0
+    dearest = max(max(model.cell_costs.max() for model in models), 0) or 1.0
     room, height = sheet.size[0] / len(found.actions), 0.88 / len(names)
     counts = [(model.adjusted_confusion or model.confusion).counts for model in models]
     texts = {
-        (j, k, a): (_short(float(counts[j][k, a]), room / 2), _short(cost, room / 2))
+        (j, k, a): (_short(float(counts[j][k, a]), room / 2), _short(cost, room / 2 - 3))
         for j, model in enumerate(models)
         for (k, a), cost in np.ndenumerate(model.cell_costs)
     }
-    is_roomy = all(width(f"{n} cases cost {c}", SMALL) < room - 20 for n, c in texts.values())
+    is_roomy = all(width(f"{n} cases {_spent(c)}", SMALL) < room - 20 for n, c in texts.values())
     for (j, k, a), (count, cost) in texts.items():
         top, colour = k + 0.06 + j * height, sheet.colour(names[j])
-        share = abs(models[j].cell_costs[k, a]) / dearest * sheet.subject.is_comparable
+        share = max(models[j].cell_costs[k, a], 0) / dearest * sheet.subject.is_comparable
         for length, shade in ((0.94 * share, 0.28), (3 / room, 1.0)):
             place = (a + 0.03, top + 0.06 * height), length, 0.88 * height
             ax.add_patch(Rectangle(*place, facecolor=to_rgba(colour, shade), linewidth=0))
         if is_roomy:
-            count, cost = f"{count} case{'s' * (count != '1')}", f"cost {cost}"
+            count, cost = f"{count} case{'s' * (count != '1')}", _spent(cost)
         middle = top + height / 2
         ax.text(a + 0.03 + 6 / room, middle, count, va="center_baseline", size=SMALL)
-        ink = INK if models[j].cell_costs[k, a] else GREY
-        ax.text(a + 0.96, middle, cost, ha="right", va="center_baseline", size=SMALL, color=ink)
+        ink, weight = (INK, "bold") if models[j].cell_costs[k, a] else (GREY, "normal")
+        look: dict[str, Any] = {"color": ink, "weight": "normal" if is_roomy else weight}
+        ax.text(a + 0.94, middle, cost, ha="right", va="center_baseline", size=SMALL, **look)
     sheet.notes.append(sheet.in_unit("Cases on the left, their cost on the right"))
     sheet.entries += [(Patch(color=sheet.colour(name)), name) for name in names]
 
 
 def _shades(sheet: Sheet, found: Findings, name: str) -> None:
-    """One model, each cell shaded by its cost. A reward is hatched instead."""
+    """One model, each cell shaded by its cost. A reward is left white."""
     ax, model = sheet.ax, found.models[name]
     counts = (model.adjusted_confusion or model.confusion).counts
-    dearest, room = np.abs(model.cell_costs).max() or 1.0, sheet.size[0] / len(found.actions)
+    dearest, room = max(model.cell_costs.max(), 0) or 1.0, sheet.size[0] / len(found.actions)
     size = SIZE if room > 60 else SMALL if room > 36 else 7.5
     for (k, a), cost in np.ndenumerate(model.cell_costs):
         count = float(counts[k, a])
-        if cost:
-            shade = to_rgba(sheet.colour(name), 0.06 + 0.4 * abs(cost) / dearest)
-            look = {"facecolor": shade} if cost > 0 else {"fill": False, "hatch": "//"}
-            ax.add_patch(Rectangle((a, k), 1, 1, linewidth=0, edgecolor=shade, **look))
+        if cost > 0:
+            shade = to_rgba(sheet.colour(name), 0.06 + 0.4 * cost / dearest)
+            ax.add_patch(Rectangle((a, k), 1, 1, linewidth=0, facecolor=shade))
         if not count and counts.size > 36:
             continue
-        lines = [cases(count), f"{'cost' if cost >= 0 else 'earned'} {amount(abs(cost))}"]
+        lines = [cases(count), _spent(amount(cost))]
         if room < 66 or width("\n".join(lines), size) > room - 6:
             lines = [_short(count, room), _short(cost, room)]
         for text, side in zip(lines, ("bottom", "top"), strict=True):
@@ -142,6 +145,10 @@ def _shades(sheet: Sheet, found: Findings, name: str) -> None:
             ax.text(a + 0.5, y, text, ha="center", va=side, size=size, color=ink)
     sheet.notes.append(sheet.in_unit("Cases above, their cost below"))
     sheet.entries.append((Patch(color=to_rgba(sheet.colour(name), 0.46)), name))
+
+
+def _spent(cost: str) -> str:
+    return f"earned {cost[1:]}" if cost.startswith("-") else f"cost {cost}"
 
 
 def _short(value: float, room: float) -> str:

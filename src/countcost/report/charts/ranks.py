@@ -56,10 +56,10 @@ def roc(sheet: Sheet) -> None:
 
 def precision_recall(sheet: Sheet) -> None:
     def steps(cuts: Cuts) -> tuple[Floats, Floats]:
-        precision = cuts.precision
-        if len(precision) > 1:
-            precision[0] = precision[1]
-        return cuts.recall, precision
+        if len(cuts.tp) == 1:
+            return cuts.recall, cuts.precision
+        recall, precision = cuts.recall[cuts.tp > 0], cuts.precision[cuts.tp > 0]
+        return np.append(0, recall), np.append(precision[0], precision)
 
     # A straight line between two points would claim a precision that no threshold has.
     overlay(sheet, steps, drawstyle="steps-pre")

@@ -14,9 +14,9 @@ from countcost.core.wording import amount
 from countcost.report.charts.catalogue import Subject
 from countcost.report.charts.fonts import fold, width
 
-# Okabe and Ito's colours. Markers differ too, for print in grey.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-MARKERS = ("o", "s", "D", "^", "v", "P", "X")
+# Six of Okabe and Ito's colours, and Tol's wine. Markers differ too, for print in grey.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#882255")
+MARKERS = ("o", "s", "D", "^", "v", "<", ">")
 INK, GREY, PALE, RULE = "#1f2933", "#66707a", "#b8bfc6", "#e6e9ec"
 SIZE, SMALL = 10.0, 9.0
 # The plot's own size in points. It is small, so that its text stays legible on a phone.

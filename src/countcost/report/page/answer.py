@@ -6,7 +6,7 @@ from countcost.core.errors import join_words
 from countcost.core.wording import amount, exact, percent
 from countcost.evaluation.results import Findings, Interval, LiftFindings
 from countcost.evaluation.traces import mean_yardsticks
-from countcost.report import grids, sentences
+from countcost.report import sentences
 from countcost.report.sentences import PER
 
 
@@ -38,13 +38,15 @@ def of_evaluation(found: Findings) -> Answer:
     best, baseline = found.verdict.best, sentences.baseline(found)
     savings = {c.kind: c for c in found.verdict.comparisons}
     expected, saved = found.models[best].expected, savings["baseline"]
+    # A pattern such as "{}" is no way to start a headline.
+    name = f"The model {best}" if found.models[best].kind == "proba" else best
     alone, steps = len(found.models) == 1, _steps(found, best)
     lost = next(
         (k for k in ("baseline", "no_model") if k in savings and savings[k].mean_saving <= 0), None
     )
     if lost:
         rival = baseline if lost == "baseline" else "the amounts alone"
-        headline = f"{best} does not beat {rival}" if alone else f"No model beats {rival}"
+        headline = f"{name} does not beat {rival}" if alone else f"No model beats {rival}"
         instead = baseline if lost == "baseline" else "deciding by the amounts alone"
         policy = sentences.policy(found.models[best]._workings.plan)
         steps = [
@@ -53,14 +55,14 @@ def of_evaluation(found: Findings) -> Answer:
         ]
     elif not found.verdict.beats_baseline:
         headline = (
-            f"{best} looks {'cheaper' if alone else 'cheapest'}, but its saving is not certain"
+            f"{name} looks {'cheaper' if alone else 'cheapest'}, but its saving is not certain"
         )
         steps.insert(1, "These cases do not prove that this pays, so try it on more if you can.")
     elif close := found.verdict.too_close:
         rivals = f"{close[0]} is" if len(close) == 1 else f"{len(close)} other models are"
-        headline = f"{best} is cheapest, but {rivals} close"
+        headline = f"{name} is cheapest, but {rivals} close"
     else:
-        headline = f"{best} beats {baseline}" if alone else f"{best} is cheapest"
+        headline = f"{name} is worth using" if alone else f"{name} is cheapest"
 
     def tile(title: str, mean: float, interval: Interval | None, otherwise: str) -> Tile:
         figure, _, limits = sentences.estimate(mean, interval).removesuffix(")").partition(" (")
@@ -104,7 +106,7 @@ def of_lift(found: LiftFindings) -> Answer:
 
 
 def _steps(found: Findings, best: str) -> list[str]:
-    model = grids.ordered(found)[best]
+    model = found.models[best]
     plan = model._workings.plan
     instruction = sentences.policy(plan)
     steps = [f"{instruction[0].upper()}{instruction[1:]}."]

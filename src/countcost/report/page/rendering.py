@@ -24,9 +24,13 @@ from countcost.report.charts import catalogue
 from countcost.report.page import answer
 
 # The charts that the decision rests on. The others are about the scores.
-_LEADING = ("costs", "confusion", "threshold", "depth", "cost_curves")
+_LEADING = {
+    Findings: ("costs", "confusion", "threshold", "cost_curves"),
+    LiftFindings: ("depth", "gains"),
+}
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _RIGHT_TO_LEFT_RUN = re.compile(f"{_RIGHT_TO_LEFT}(?:[ _\u200c\u200d-]*{_RIGHT_TO_LEFT})*")
+_WITH_LIMITS = re.compile(r"([-~\d.,]+) (\([-\d.,]+ to [-\d.,]+\))")
 _MOST_COSTS_LISTED = 12
 _WIDE = 440
 
@@ -60,14 +64,15 @@ def page(found: Findings | LiftFindings, seed: int, how: Sequence[str]) -> str:
         context, tables = [sentences.lift_sample(found)], list(grids.lift(found))
     if len(costs) > _MOST_COSTS_LISTED:
         costs[_MOST_COSTS_LISTED - 1 :] = [f"and {len(costs) - _MOST_COSTS_LISTED + 1:,} more"]
+    leading = _LEADING[Findings if isinstance(found, Findings) else LiftFindings]
     script = _asset("what_if.js")
     return _render(
         "page.html",
         found,
         costs=costs,
         context=[text for text in context if text],
-        leading=[picture for picture in pictures if picture.name in _LEADING],
-        others=[picture for picture in pictures if picture.name not in _LEADING],
+        leading=[picture for picture in pictures if picture.name in leading],
+        others=[picture for picture in pictures if picture.name not in leading],
         tables=[grid for grid in tables if grid.rows],
         how=how,
         version=version("countcost"),
@@ -103,7 +108,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["prose"] = _prose
+    templates.filters.update(prose=_prose, figure=_figure)
     return templates
 
 
@@ -114,6 +119,13 @@ def _visible(value: object) -> object:
 def _prose(text: str) -> Markup:
     """Keep a right-to-left name from reordering the words and numbers around it."""
     return Markup(_RIGHT_TO_LEFT_RUN.sub(r"<bdi>\g<0></bdi>", str(escape(printable(text)))))
+
+
+def _figure(cell: str) -> Markup:
+    """A table's cell. An interval stays on one line."""
+    if match := _WITH_LIMITS.fullmatch(cell):
+        return Markup('{} <span class="limits">{}</span>').format(*match.groups())
+    return _prose(cell)
 
 
 def _asset(name: str) -> Markup:

@@ -1,6 +1,6 @@
 """The Python call that gives a result again. It names no folder, and every value is quoted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +34,9 @@ def python_call(
     if options.plan is None:
         given |= {"positive": found.positive, "classes": list(found.classes)}
         given |= {key: getattr(options, key) for key in ("rule", "per")}
-        given["capacity"] = plain(options.capacity)
+        given["capacity"] = _settings(options.capacity)
     given |= {key: getattr(options, key) for key in ("count", "weight", "group", "by")}
-    given |= {"prevalence": plain(options.prevalence), "seed": int(options.seed) or None}
+    given |= {"prevalence": _settings(options.prevalence), "seed": int(options.seed) or None}
     given |= {"drop_missing": bool(options.drop_missing) or None}
     if isinstance(found, LiftFindings):
         model = next(iter(found.models.values()))
@@ -58,3 +58,11 @@ def python_call(
         arguments.append("policy=policy")
     call = [f"result = cc.{function}(", *(f"    {argument}," for argument in arguments), ")"]
     return ["import countcost as cc", "", *notes, *call]
+
+
+def _settings(given: Any) -> Any:
+    """Names and values as literals, whatever types they were given as."""
+    if isinstance(given, Mapping):
+        return {str(name): _settings(value) for name, value in given.items()}
+    value = plain(given)
+    return value if isinstance(value, int | float | str | list | None) else str(value)

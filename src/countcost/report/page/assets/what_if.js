@@ -87,11 +87,12 @@
     return threshold + (isRounded ? "*" : "");
   }
 
-  function showOutcome(winners) {
+  function showOutcome(winners, mode) {
     const outcome = byId("outcome");
     const names = winners.flatMap((winner, i) => [i ? " or " : "", element("bdi", winner.name)]);
     const cost = `${amount(winners[0].cost)} ${outcome.dataset.unit}`.trim();
-    outcome.replaceChildren("On this file, ", ...names, ` is cheapest, at ${cost}.`);
+    const start = mode === "best" ? "On this file, in hindsight, " : "On this file, ";
+    outcome.replaceChildren(start, ...names, ` is cheapest, at ${cost}.`);
     byId("winner").textContent = winners[0].name;
     byId("cells").querySelectorAll("td").forEach((cell, i) => {
       cell.textContent = amount(winners[0].cells[i]);
@@ -124,7 +125,7 @@
     });
     byId("choices").tBodies[0].replaceChildren(...rows);
     byId("rounded").hidden = !choices.some((choice) => choice.isRounded);
-    showOutcome(winners);
+    showOutcome(winners, settings.mode);
   }
 
   function restore() {
