@@ -78,18 +78,17 @@ class Levels:
     @classmethod
     def of(cls, values: pl.Series, most: int) -> "Levels":
         counts: Counter[str | None] = Counter()
-        for text, count in values.rename("text").value_counts().rows():
+        for text, count in Counter(values.to_list()).items():
             counts[_key(text)] += count
         ranked = sorted(counts, key=lambda key: (-counts[key], key is None, key or ""))
         kept = [key for key in ranked[:most] if counts[key] > 1]
         return cls({key: at for at, key in enumerate(kept)}, len(kept) + (len(kept) < len(counts)))
 
     def codes(self, values: pl.Series) -> Ints:
-        other, texts = len(self.places), values.drop_nulls().unique()
-        places = [self.places.get(_key(text), other) for text in texts]
-        missing = self.places.get(None, other)
-        codes = values.replace_strict(texts, places, default=missing, return_dtype=pl.Int32)
-        return np.asarray(codes.to_numpy())
+        # A comparison makes thousands of small calls, for which a dict is quicker than Polars.
+        texts = values.to_list()
+        places = {text: self.places.get(_key(text), len(self.places)) for text in set(texts)}
+        return np.fromiter(map(places.__getitem__, texts), np.intp, len(texts))
 
 
 def _key(text: str | None) -> str | None:

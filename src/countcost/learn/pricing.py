@@ -99,7 +99,8 @@ class Priced:
 def priced(costs: CostsLike, classes: Values, positive: object, actual: Ints, X: Any) -> Priced:
     """Bind costs to `classes`, which `actual` indexes, and compute any formulas from X."""
     names = [label_text(label) for label in classes.tolist()]
-    given = load_costs(costs, names)
+    # A Weka file has no labels, and the sorted ones here could transpose it, so it is refused.
+    given = load_costs(costs, None)
     if listed := listed_classes(given):
         found = set(map(Names(listed).find, names))
         if None not in found:
