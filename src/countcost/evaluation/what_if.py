@@ -90,7 +90,7 @@ def _round_thresholds(trace: Trace, room: int) -> Floats:
     crowded = [float(f"{score:.3g}") for score in scores]
     half_span = float(scores[0] / 2 - scores[-1] / 2)
     if not 1e-300 < half_span < 1e300:
-        return np.array(crowded)
+        return np.array([*crowded, np.nextafter(scores[0], np.inf)])
     power = math.ceil(math.log10(3 * half_span / room))
     first, last = math.floor(scores[-1] / 10.0**power), math.floor(scores[0] / 10.0**power) + 1
     return np.array([*crowded, *(float(f"{step}e{power}") for step in range(first, last + 1))])

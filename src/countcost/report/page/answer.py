@@ -93,6 +93,9 @@ def of_lift(found: LiftFindings) -> Answer:
     ]
     if best.cases == 0:
         return Answer("Flag nobody", sentences.best_depth(found), tiles=tiles)
+    if saving <= 1e-12 * abs(found.baseline.total_cost):
+        headline = f"No depth beats {sentences.baseline(found)}"
+        return Answer(headline, sentences.best_depth(found), tiles=tiles)
     stop = f"after {percent(best.depth)} of them"
     stop += (
         "" if best.threshold is None else f", which here is at a score of {exact(best.threshold)}"

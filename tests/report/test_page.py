@@ -1,0 +1,192 @@
+"""The page, in a real browser."""
+
+import json
+import re
+
+import duckdb
+import pytest
+
+import countcost as cc
+from countcost.core.wording import amount
+
+PHONE = {"viewport": {"width": 360, "height": 700}}
+BAD = "</script><script>alert(1)</script> $5 & $6"
+GOOD = "違約なし " + "w" * 55
+NAMES = {"logistic": '"><img src=x onerror=alert(2)>', "forest": "نموذج_" + "long_" * 11}
+SETTINGS = [
+    {"fn": 12, "fp": 1},
+    {"fn": 1, "fp": 2.5, "tp": -3, "tn": 0.5, "prevalence": 0.04},
+    {"fn": 400, "fp": 1, "prevalence": 0.6},
+    {"fn": 5, "fp": 1, "threshold": 0.5},
+    {"fn": 7, "fp": 2, "prevalence": 0.125, "threshold": 0.137},
+    {"fn": 5, "fp": 1, "threshold": 40},
+]
+
+
+@pytest.fixture(scope="module")
+def save(tmp_path_factory):
+    def call(result):
+        path = tmp_path_factory.mktemp("pages") / "page.html"
+        result.save(path)
+        return path
+
+    return call
+
+
+@pytest.fixture(scope="module")
+def usual(judge, save):
+    return save(judge())
+
+
+def choices(page):
+    rows = page.locator("#choices tbody tr").evaluate_all(
+        "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+    )
+    return {name: cells for name, *cells in rows}
+
+
+def check_panel(page, judge, options, settings):
+    page.click("#restore")
+    for key, value in settings.items():
+        page.fill(f"#{key}", str(100 * value if key == "prevalence" else value))
+    given = options | settings
+    if "prevalence" in settings:
+        given["prevalence"] = {"bad": settings["prevalence"]}
+    result, shown, costs = judge(**given), choices(page), {}
+    for name, model in result.models.items():
+        cut = model if "threshold" in settings or not model.hindsight else model.hindsight
+        costs[name] = cut.total_cost
+        assert shown[name][1] == amount(cut.total_cost), settings
+        assert (float(shown[name][0]) if shown[name][0] else None) == cut.threshold, settings
+    best, base = min(costs, key=costs.get), result.baseline
+    constant = f"treating everyone as {base.action}"
+    assert shown[constant][1] == amount(base.total_cost)
+    if costs[best] >= base.total_cost - 1e-9:
+        assert f"{constant} is cheapest, at {amount(base.total_cost)}" in page.inner_text(
+            "#outcome"
+        )
+        return
+    assert f"{best} is cheapest, at {amount(costs[best])}" in page.inner_text("#outcome")
+    model = judge(**given | {"threshold": float(shown[best][0] or 0)}).models[best]
+    counts = (model.adjusted_confusion or model.confusion).counts
+    counts = counts if result.classes[0] == "bad" else counts[::-1, ::-1]
+    assert page.locator("#cells td").all_inner_texts() == [*map(amount, counts.ravel())]
+
+
+def test_the_panel_gives_pythons_figures(visit, usual, judge):
+    page = visit(usual)
+    for settings in [{}, *SETTINGS]:
+        check_panel(page, judge, {}, settings)
+    page.click("#restore")
+    page.check("[value=policy]")
+    assert choices(page)["forest"][1] == amount(judge().models["forest"].total_cost)
+
+
+def test_the_panel_allows_for_weights_prevalence_and_labels(visit, save, judge):
+    options = {"weight": "weight", "prevalence": {"bad": 0.1}, "classes": ["good", "bad"]}
+    options |= {"predicted": "rule", "score": "logistic"}
+    page = visit(save(judge(**options)))
+    for settings in [{}, *SETTINGS]:
+        check_panel(page, judge, options, settings)
+
+
+def test_the_panel_says_when_it_rounds_and_when_it_cannot_answer(visit, usual, judge):
+    page = visit(usual)
+    page.fill("#threshold", "0.04604")
+    assert page.is_visible("#rounded")
+    threshold, cost = choices(page)["logistic"]
+    assert cost == amount(judge(threshold=float(threshold[:-1])).models["logistic"].total_cost)
+    for field, text in (("#prevalence", "100"), ("#fn", "")):
+        page.fill(field, text)
+        assert page.inner_text("#outcome").startswith("Give a")
+        assert page.is_hidden("#figures")
+
+
+def test_it_works_by_keyboard(visit, usual, judge):
+    page, visited = visit(usual), []
+    while "fn" not in visited and len(visited) < 12:
+        page.keyboard.press("Tab")
+        visited.append(page.evaluate("document.activeElement.id"))
+    page.keyboard.type("9")
+    page.keyboard.press("Enter")
+    wanted = judge(fn=9).models["forest"].hindsight.total_cost
+    assert choices(page)["forest"][1] == amount(wanted)
+    for key in ["Tab"] * 4 + ["ArrowDown"]:
+        page.keyboard.press(key)
+    assert page.is_checked("[value=policy]")
+    for key in ("Tab", "Tab", "Space"):
+        page.keyboard.press(key)
+    assert page.input_value("#fn") == "5"
+
+
+def test_it_reads_in_order_without_javascript(visit, usual, judge):
+    page, result = visit(usual, java_script_enabled=False), judge()
+    ids = [part.get_attribute("id") for part in page.locator("main > [id]").all()]
+    assert ids[:3] == ["verdict", "policy", "costs"] and ids[-2:] == ["tables", "reproduce"]
+    assert page.inner_text(".lead") == result.to_dict()["summary"]
+    assert f"forest >= {result.models['forest'].threshold}" in page.inner_text("#policy")
+    assert page.locator("figure:has(figcaption p) svg").count() == len(result.charts)
+    assert page.is_hidden("#panel")
+
+
+def test_hostile_and_long_names_stay_text_and_fit_a_phone(visit, save, credit):
+    table = credit.rename(NAMES).with_columns(credit["actual"].replace({"bad": BAD, "good": GOOD}))
+    costs = cc.Costs.binary(fn=5, fp=1, unit='"><u>$')
+    result = cc.evaluate(table, actual="actual", positive=BAD, score=NAMES.values(), costs=costs)
+    page = visit(save(result), **PHONE)
+    assert page.locator("img, u").count() == 0
+    assert page.locator("script").count() == 2
+    assert set(NAMES.values()) <= choices(page).keys()
+    assert BAD in page.inner_text("#policy")
+    drawn = "".join("".join(page.locator("#chart-confusion text").all_text_contents()).split())
+    for name in (BAD, GOOD, *NAMES.values()):
+        assert "".join(name.split()) in drawn
+    ids = page.evaluate("[...document.querySelectorAll('[id]')].map(one => one.id)")
+    assert len(ids) == len(set(ids))
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 690, "height": 900})
+    assert page.evaluate("document.documentElement.scrollWidth") == 690
+
+
+def test_three_actions_show_only_what_applies(visit, save, examples):
+    result = cc.evaluate(
+        examples / "fraud.csv",
+        actual="actual",
+        positive="fraud",
+        score="score",
+        costs=examples / "fraud_costs.toml",
+        costliest=2,
+    )
+    path = save(result)
+    page = visit(path, **PHONE)
+    assert page.locator("script, #what-if, #chart-threshold").count() == 0
+    assert "Costliest cases" in page.inner_text("#tables")
+    assert str(examples) not in path.read_text("utf-8")
+
+
+def test_a_model_that_loses_is_not_recommended(save):
+    text = save(cc.matrix("150,40;60,250", tp=-1, fn=100, fp=1)).read_text("utf-8")
+    assert "<h1>A does not beat treating everyone as positive</h1>" in text
+    assert "Do not deploy" in text
+
+
+def test_it_lists_no_case_and_few_of_their_scores(usual, credit):
+    text = usual.read_text("utf-8")
+    assert "Costliest" not in text
+    own = {repr(score) for score in credit["logistic"] if len(repr(score)) == 7 and score > 0.01}
+    assert len(own & set(re.findall(r"0\.\d+", text))) < len(own) / 20
+
+
+def test_scores_counted_in_bins_give_a_small_page_with_exact_counts(save):
+    rows = "SELECT hash(i) / 1.9e19 AS s, hash(i + 1e6) / 1.9e19 < s AS y FROM range(150000) t(i)"
+    table = duckdb.sql(rows)
+    result = cc.evaluate(table, actual="y", score="s", fn=3, fp=1, threshold=0.25)
+    assert result.models["s"].error_bounds
+    text = save(result).read_text("utf-8")
+    assert len(text) < 500_000
+    assert "counted in bins" in text
+    ladder = json.loads(re.search('id="counts">(.*?)</script>', text)[1])["models"][0]["ladder"]
+    columns = table.fetchnumpy()
+    for threshold, tp in list(zip(ladder["thresholds"], ladder["tp"], strict=True))[::25]:
+        assert tp == columns["y"][columns["s"] >= float(threshold)].sum()
