@@ -249,3 +249,14 @@ def test_a_list_of_texts_goes_through_to_the_pipeline(classifier):
         make_pipeline(CountVectorizer(), RidgeClassifier()), Costs.binary(fn=2, fp=1)
     )
     assert model.fit(texts, y).predict(["cash now win", "lunch at you"]).tolist() == [1, 0]
+
+
+def test_metacost_teaches_plain_codes_to_a_learner_that_was_given_numbers():
+    costs = {0: {"never": 9, "go": 0, "stop": 1}, 1: {"never": 9, "go": 1, "stop": 0}}
+    with pytest.warns(UserWarning, match="'never' can never"):
+        model = MetaCostClassifier(DecisionTreeClassifier(), costs).fit(
+            [[0], [1]] * 20, [0, 1] * 20
+        )
+    assert model.estimator_.classes_.tolist() == [0, 1]
+    assert model.predict([[0], [1]]).tolist() == ["go", "stop"]
+    assert model.predict_proba([[0], [1]]).tolist() == [[0, 1, 0], [0, 0, 1]]

@@ -161,17 +161,24 @@ class MetaCostClassifier(CostClassifier):
             total += chances(fits.fit(sample, member=member), fits.X, rows.classes)
         costs = expected_costs(list(total.T / members), rows.cells[: len(rows.classes)])
         best = cheapest(costs, preference(len(costs), rows.flagging))[0]
-        self._labels: Values = rows.actions
-        self.estimator_: Any = fits.fit(y=self._labels[np.broadcast_to(best, size)])
+        used, codes = np.unique(np.broadcast_to(best, size), return_inverse=True)
+        labels = rows.actions[used]
+        if rows.classes.dtype.kind in "iuf" and labels.tolist() != rows.classes.tolist():
+            # A learner that was given numbers, such as XGBoost, may take only 0, 1, 2 and so on.
+            labels = np.arange(len(used))
+        self._used: Ints = used
+        self._labels: Values = labels
+        self.estimator_: Any = fits.fit(y=labels[codes])
 
     def _choose(self, X: Any) -> Ints:
-        return positions(self.estimator_.predict(self._features(X)), self._labels)
+        return self._used[positions(self.estimator_.predict(self._features(X)), self._labels)]
 
     @available_if(has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """The chance that each of `actions_` is the one to take. The costs are already in it."""
         check_is_fitted(self)
-        return chances(self.estimator_, self._features(X), self._labels)
+        found = chances(self.estimator_, self._features(X), self._labels)
+        return found @ np.eye(len(self.actions_))[self._used]
 
 
 def _lessons(rows: Priced) -> tuple[Ints, Floats]:
