@@ -56,7 +56,8 @@ def _optimism(
 
     def resampled(rate: Floats, count: float) -> Floats:
         size, steps = int(min(max(round(count), 1), 1e15)), np.maximum(np.diff(rate, prepend=0), 0)
-        return random.multinomial(size, steps / steps.sum(), _RESAMPLES).cumsum(axis=1) / size
+        counts = random.multinomial(size, steps / steps.sum(), _RESAMPLES)
+        return np.asarray(counts.cumsum(axis=1) / size)
 
     costs, each, total = normalised_costs(x, fpr, recall), np.arange(len(x)), np.zeros(len(x))
     for again in zip(resampled(fpr, cases[1]), resampled(recall, cases[0]), strict=True):

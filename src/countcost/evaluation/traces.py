@@ -54,12 +54,12 @@ class Cuts:
 
     @property
     def lift(self) -> Floats:
-        return self.precision * ((self.positives + self.negatives) / self.positives)
+        return np.asarray(self.precision * (self.positives + self.negatives) / self.positives)
 
     def total_cost(self, matrix: Floats) -> Floats:
         """The cost of each cut, under the costs `[[tp, fn], [fp, tn]]`."""
         cells = [self.tp, self.positives - self.tp, self.fp, self.negatives - self.fp]
-        return np.asarray(matrix.ravel() @ np.array(cells)) + 0.0
+        return np.asarray(matrix.ravel() @ np.array(cells) + 0.0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -82,6 +82,8 @@ def _costs(subject: Subject) -> str:
     text = "Each model's bar is what it should cost on new cases: less is better."
     assert subject.evaluation is not None
     models = subject.evaluation.models.values()
+    if any(model.expected.mean_cost < 0 for model in models):
+        text += " Below zero, it earns money."
     if any(model.expected.interval for model in models):
         text += " The thin line is its 95% interval."
         if len(models) > 1:
@@ -93,7 +95,7 @@ def _costs(subject: Subject) -> str:
 
 def _confusion(subject: Subject) -> str:
     text = "Rows are what the cases really were, and columns what was done with them. "
-    text += "Colour shows where the cost falls." if subject.is_comparable else ""
+    text += "More colour means more cost." if subject.is_comparable else ""
     return text.strip()
 
 

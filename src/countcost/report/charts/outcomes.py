@@ -108,7 +108,7 @@ def _strips(sheet: Sheet, found: Findings, names: list[str]) -> None:
     is_roomy = all(width(f"{n} cases {_spent(c)}", SMALL) < room - 20 for n, c in texts.values())
     for (j, k, a), (count, cost) in texts.items():
         top, colour = k + 0.06 + j * height, sheet.colour(names[j])
-        share = max(models[j].cell_costs[k, a], 0) / dearest * sheet.subject.is_comparable
+        share = max(float(models[j].cell_costs[k, a]), 0) / dearest * sheet.subject.is_comparable
         for length, shade in ((0.94 * share, 0.28), (3 / room, 1.0)):
             place = (a + 0.03, top + 0.06 * height), length, 0.88 * height
             ax.add_patch(Rectangle(*place, facecolor=to_rgba(colour, shade), linewidth=0))

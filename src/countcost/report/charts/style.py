@@ -110,7 +110,7 @@ class Sheet:
             axis.set_major_formatter(FuncFormatter(tick))
 
     def finish(self) -> None:
-        """Set the legend below the plot, or inside axes that the caller laid out."""
+        """Set the legend below the plot, or inside the caller's axes where they have room."""
         if not self.entries:
             return
         room = self.size[0] + (20 if self.is_ours else -20)
@@ -120,9 +120,9 @@ class Sheet:
         style |= {"handlelength": 1.8, "handletextpad": 0.5, "columnspacing": 1.2}
         if self.notes:
             style["title"] = "\n".join(fold(note, room, SMALL) for note in self.notes)
-        if self.is_ours:
-            lines = self.ax.get_xlabel().count("\n")
-            drop = 0 if self.ax.xaxis.get_label_position() == "top" else 34 + 12 * lines
+        is_matrix = self.ax.xaxis.get_label_position() == "top"
+        if self.is_ours or is_matrix:
+            drop = 0 if is_matrix else 34 + 12 * self.ax.get_xlabel().count("\n")
             figure = self.ax.get_figure(root=True)
             below = offset_copy(self.ax.transAxes, figure, -20, -drop - 6, units="points")
             style |= {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": below}

@@ -59,7 +59,7 @@ def of_evaluation(found: Findings) -> Answer:
         )
         steps.insert(1, "These cases do not prove that this pays, so try it on more if you can.")
     elif close := found.verdict.too_close:
-        rivals = f"{close[0]} is" if len(close) == 1 else f"{len(close)} other models are"
+        rivals = f"{close[0]} is" if len(close) == 1 else "others are"
         headline = f"{name} is cheapest, but {rivals} close"
     else:
         headline = f"{name} is worth using" if alone else f"{name} is cheapest"

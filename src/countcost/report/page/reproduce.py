@@ -41,7 +41,9 @@ def python_call(
     if isinstance(found, LiftFindings):
         model = next(iter(found.models.values()))
         given["depth"] = [row.depth for row in model.rows]
-        given |= {"budget": model.budget.cases, "contact_cost": 1} if model.budget else {}
+        if model.budget:
+            notes.append("# The budget is given as the cases that it reaches.")
+            given |= {"budget": model.budget.cases, "contact_cost": 1}
     else:
         given["costliest"] = max(len(m.costliest or ()) for m in found.models.values()) or None
 
