@@ -1,0 +1,30 @@
+"""What users stored with a release opens, whole, in every later one. Never edit these fixtures."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import countcost as cc
+
+FORMAT_1 = Path(__file__).parent / "fixtures/format-1"
+
+
+@pytest.mark.parametrize("name", ["threshold", "labels", "bayes", "queue", "triage"])
+def test_a_format_1_policy_opens_whole_and_decides_as_it_did(name):
+    path, cases = FORMAT_1 / f"{name}.json", pl.read_csv(FORMAT_1 / "cases.csv")
+    policy = cc.Policy.load(path)
+    assert policy.to_dict() == json.loads(path.read_text())
+    assert policy.decide(cases)["action"].to_list() == cases[f"by_{name}"].to_list()
+
+
+def test_format_1_costs_open_whole():
+    fraud = {
+        "fraud": {"approve": "amount", "review": 5, "decline": 0},
+        "legit": {"approve": 0, "review": 5, "decline": "10 + 0.1 * amount"},
+    }
+    assert cc.read_costs(FORMAT_1 / "costs.toml") == cc.Costs(fraud, unit="EUR")
+    triage = cc.read_costs(FORMAT_1 / "costs.csv")
+    assert triage.classes == triage.actions == ("urgent", "soon", "routine")
+    assert list(triage.entries) == pl.read_csv(FORMAT_1 / "costs.csv").drop("actual").rows()

@@ -1,0 +1,124 @@
+"""The public surface is a promise for good. fixtures/surface.json may gain entries, and lose none.
+
+After an addition, `python -m tests.test_surface` writes the file again. It keeps whatever was
+there, so a name that has gone still fails.
+"""
+
+import inspect
+import json
+import re
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+
+import polars as pl
+import pytest
+import typer
+
+import countcost as cc
+from countcost import learn
+from countcost.cli.main import app
+
+ROOT = Path(__file__).parents[1]
+PINNED, EXAMPLES = ROOT / "tests/fixtures/surface.json", ROOT / "examples"
+# Under these keys, the next key is the user's own: a model, a class or a column.
+NAMED_BY_USER = re.compile(r"(models|per_class|left_out|costs\.actual(\.\*)?|^\w+\.prevalence)$")
+
+
+def parameters(name, function):
+    yield name
+    for place, one in enumerate(inspect.signature(function).parameters.values()):
+        if one.name != "self" and not one.name.startswith("_"):
+            where = "keyword" if one.kind is one.KEYWORD_ONLY else place
+            default = "" if one.default is one.empty else f"={one.default!r}"
+            yield f"{name}({where}: {one.name}{default})"
+
+
+def python_names():
+    for module in (cc, learn):
+        for short in module.__all__:
+            name, thing = f"{module.__name__}.{short}", getattr(module, short)
+            if not inspect.isclass(thing):
+                yield from parameters(name, thing)
+                continue
+            is_built_by_users = short in ("Costs", "Confusion") or short.endswith("Classifier")
+            yield from parameters(name, thing) if is_built_by_users else [name]
+            ours = [base for base in thing.__mro__ if base.__module__.startswith("countcost")]
+            members = [member for base in ours for member in vars(base)]
+            members += [field.name for field in fields(thing)] if is_dataclass(thing) else []
+            # scikit-learn writes the set_*_request methods, and they differ between its releases.
+            for member in (m for m in members if not re.match(r"_|set_\w+_request", m)):
+                value = getattr(thing, member, None)
+                is_method = inspect.isfunction(value) or inspect.ismethod(value)
+                full = f"{name}.{member}"
+                yield from parameters(full, value) if is_method else [full]
+
+
+def flags():
+    for name, command in typer.main.get_command(app).commands.items():
+        for parameter in command.params:
+            yield from (f"{name} {flag}" for flag in parameter.opts if flag.startswith("-"))
+
+
+def keys(path, value):
+    if isinstance(value, list):
+        for item in value:
+            yield from keys(path, item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            inner = f"{path}.{'*' if NAMED_BY_USER.search(path) else key}"
+            yield inner
+            yield from keys(inner, item)
+
+
+def outputs():
+    credit = pl.read_csv(EXAMPLES / "german_credit.csv").with_columns(big=pl.col("amount") > 3000)
+    options = {"actual": "actual", "positive": "bad", "score": ["logistic", "forest"], "fp": 1}
+    results = [
+        cc.evaluate(credit, **options, fn=5, by="big", costliest=1, prevalence={"bad": 0.2}),
+        cc.evaluate(credit, **options, fn="amount / 500", capacity={"bad": 100}),
+        cc.lift(credit, **options, fn=5, budget=100, contact_cost=1),
+    ]
+    for result in results:
+        command = "lift" if isinstance(result, cc.Lift) else "evaluate"
+        yield from keys(command, result.to_dict())
+        yield from (f"{command} chart {name}" for name in result.charts)
+        for name in result.tables:
+            columns = result.table(name).columns
+            yield from (f"{command} table {name}: {c}" for c in columns if c not in result.actions)
+    ranks = cc.ranking([1, 0], [0.9, 0.1])
+    for name, result in (
+        ("cheapest", ranks.cheapest(cc.Costs.binary(fn=5, fp=1))),
+        ("profit", ranks.credit_profit()),
+    ):
+        yield from (f"{name}.{field.name}" for field in fields(result))
+    trained = learn.train(
+        credit, target="actual", positive="bad", fn=5, fp=1, models="logistic", methods="plain"
+    )
+    yield from keys("train", trained.to_dict())
+
+
+def warning_codes():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
+    return re.findall(r'Notice\(\s*"(\w+)"', source)
+
+
+PARTS = {"python": python_names, "flags": flags, "outputs": outputs, "warnings": warning_codes}
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_the_surface_is_the_pinned_one(part):
+    pinned, found = set(json.loads(PINNED.read_text())[part]), set(PARTS[part]())
+    assert sorted(pinned - found) == [], "These were released, and must keep working."
+    assert sorted(found - pinned) == [], "Pin these, if they are meant to be public."
+
+
+def test_the_manual_names_every_flag_and_warning():
+    manual = "".join(path.read_text("utf-8") for path in ROOT.glob("docs/*.md"))
+    words = {flag.split()[1] for flag in flags()} | set(warning_codes())
+    assert sorted(words - set(re.findall(r"[\w-]+", manual))) == []
+
+
+if __name__ == "__main__":
+    before = json.loads(PINNED.read_text()) if PINNED.exists() else {}
+    now = {part: sorted({*before.get(part, ()), *find()}) for part, find in PARTS.items()}
+    PINNED.write_text(json.dumps(now, indent=1) + "\n")
