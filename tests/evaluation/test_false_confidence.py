@@ -100,3 +100,11 @@ def test_a_row_of_no_cases_widens_no_interval(fp):
         for t in (table, {name: column[:2] for name, column in table.items()})
     )
     assert with_it == pytest.approx(without) and with_it[1] < 0.035
+
+
+def test_the_words_claim_no_more_than_the_figures():
+    assert cc.matrix([[6, 4], [21, 969]], fn=3, fp=1).to_text().startswith("A is not shown to beat")
+    assert cc.matrix([[6, 4], [210, 780]], fn=3, fp=1).to_text().startswith("A does not beat")
+    useless = run({"y": [1, 0, 0] * 70, "s": range(210)}, score="s", fn=5, fp=1)
+    assert useless.models["s"].threshold == -np.inf
+    assert useless.to_dict()["summary"].endswith("no threshold is worth using.")

@@ -50,6 +50,21 @@ def test_curves_agree_with_the_rows(credit, judge, drawn, key, prevalence):
     assert np.diff(x) @ precision[1:] == pytest.approx(area)
 
 
+@pytest.mark.parametrize("rows", [300, 4_000])
+def test_costs_that_vary_by_case_are_drawn_at_each_threshold(drawn, rows):
+    random = np.random.default_rng(rows)
+    bad, amount = random.random(rows) < 0.1, random.lognormal(1, 1, rows)
+    scores = random.normal(1.5 * bad)
+    result = cc.evaluate({"y": bad, "s": scores, "x": amount}, actual="y", score="s", fn="x", fp=1)
+    model, lines = result.models["s"], drawn(result, "threshold")
+    curve, dot = lines["s"]
+    assert len(curve) <= 1_202
+    assert curve[:, 1] == pytest.approx(np.where(scores >= curve[:, :1], ~bad, bad * amount).sum(1))
+    assert dot[0] == pytest.approx([model.hindsight.threshold, model.hindsight.total_cost])
+    assert lines["s, deciding case by case"][0][0, 1] == model.total_cost
+    assert drawn(result, "depth")["s"][0][:, 1].min() == model.hindsight.total_cost
+
+
 def test_the_line_of_equal_cost_costs_what_the_cheapest_policy_does(judge, drawn):
     result = judge(tp=-1, tn=0.25, classes=["good", "bad"])
     fpr, recall = drawn(result, "roc")["equal cost"][0].T
@@ -72,7 +87,7 @@ def test_thinning_keeps_the_cheapest_corner_and_the_area(drawn):
     ("changes", "wanted"),
     [
         ({}, set(catalogue.CHARTS)),
-        ({"fn": "amount"}, {"costs", "confusion", "calibration", *RANKS}),
+        ({"fn": "amount"}, {"costs", "confusion", "threshold", "depth", "calibration", *RANKS}),
         ({"capacity": {"bad": 50}}, {"costs", "confusion", "calibration", *RANKS}),
         ({"score": None, "predicted": "rule"}, {"costs", "confusion", "roc", "cost_curves"}),
         ({"score": "amount"}, set(catalogue.CHARTS) - {"net_benefit", "calibration"}),

@@ -174,6 +174,7 @@ def _model(
         _workings=Workings(
             plan=plan,
             ranking=scores.ranking if scores else None,
+            steps=scores.steps.thinned() if scores and scores.steps and not capacity else None,
             hull_applies=plan.rule != "threshold" and problem.layout.options.plan is None,
             score_range=problem.ranges[column] if scores else None,
             effective_cases=diagnostics.effective_cases(problem),

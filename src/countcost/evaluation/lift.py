@@ -60,9 +60,8 @@ def lift_tables(problem: Problem, depths: Sequence[float], reach: float | None) 
         scores = ranked(problem, model.columns[0], problem.positive or 0, depths, most)
         *rows, edge = (_row(problem, scores, depth) for depth in (*depths, most))
         best = _best(problem, scores, edge if most < 1 else None)
-        models[model.name] = ModelLift(
-            tuple(rows), best, None if reach is None else edge, scores.ranking
-        )
+        budget, steps = None if reach is None else edge, scores.steps and scores.steps.thinned()
+        models[model.name] = ModelLift(tuple(rows), best, budget, scores.ranking, steps)
         auc = scores.observed.auc
         upper = auc_interval(auc, auc_variance(scores.observed))[1]
         warnings += diagnostics.inverted(model.name, auc, upper)

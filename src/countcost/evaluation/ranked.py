@@ -11,6 +11,7 @@ from countcost.core.ranking import Ranking, cheapest_cut, from_counts, rank, rew
 from countcost.core.sorting import sums_by_score
 from countcost.core.types import Column, Floats
 from countcost.evaluation.results import Hindsight
+from countcost.evaluation.steps import Steps
 from countcost.evaluation.yardsticks import constant_costs
 from countcost.policy.capacity import served
 from countcost.tables.bins import Bins, Counter
@@ -21,20 +22,6 @@ _GRID = 65_536
 # A bin is split while it holds more than this share of either class.
 _COARSE = 1 / 1_000
 _MASS, _ADJUSTED, _SQUARES, _CHANGE, _GAINS = range(5)
-
-
-@dataclass(frozen=True)
-class Steps:
-    """From flagging nobody downwards: each threshold, the weight it flags, and its total cost."""
-
-    thresholds: Floats
-    flagged: Floats
-    costs: Floats
-
-    def cheapest(self, allowed: Column = True) -> int:
-        """The first of the cheapest allowed steps. Costs within rounding of each other tie."""
-        costs = np.where(allowed, self.costs, np.inf)
-        return int(np.argmax(costs <= costs.min() + _rounding(self.costs)))
 
 
 @dataclass(frozen=True)
@@ -152,10 +139,6 @@ def _steps(problem: Problem, thresholds: Floats, weights: Floats, changes: Float
     return Steps(np.append(np.inf, thresholds), flagged, nobody + change)
 
 
-def _rounding(costs: Floats) -> float:
-    return 1e-13 * float(max(costs.max(), -costs.min()))
-
-
 def _from_bins(
     problem: Problem,
     column: str,
@@ -196,7 +179,7 @@ def _from_bins(
         if problem.flagging is not None:
             steps = steps_of(bins)
             within = (edges <= most) | (most >= 1)
-            best, slack = steps.cheapest(within), _rounding(steps.costs)
+            best, slack = steps.cheapest(within), steps.rounding
             floor = steps.costs[:-1] + changes(bins)[1] - steps.costs[best]
             # Above the best cut, even a tie would win.
             limit = np.where(np.arange(len(floor)) < best, slack, -slack)

@@ -12,6 +12,7 @@ from countcost.core.errors import Notice
 from countcost.core.ranking import Ranking
 from countcost.core.types import Floats
 from countcost.evaluation.intervals import Spread
+from countcost.evaluation.steps import Steps
 from countcost.policy.capacity import Capacity
 from countcost.policy.plan import Kind, Plan, Rule
 
@@ -94,10 +95,12 @@ class Workings:
 
     `ranking` is at the prevalence in deployment, and `hull_applies` says whether the threshold
     was free to move. `effective_cases` is how many unweighted cases each class is worth.
+    `steps`, thinned, is set where costs vary by case and any threshold may be chosen.
     """
 
     plan: Plan
     ranking: Ranking | None
+    steps: Steps | None
     hull_applies: bool
     score_range: Interval | None
     effective_cases: Floats
@@ -257,6 +260,7 @@ class ModelLift:
     best: BestDepth
     budget: LiftRow | None
     _ranking: Ranking = field(repr=False)
+    _steps: Steps | None = field(repr=False)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from countcost.core.ranking import (
 )
 from countcost.core.types import Floats
 from countcost.evaluation.results import Findings, LiftFindings, ModelLift, ModelResult
+from countcost.evaluation.steps import Steps
 
 # A curve drawn through this many points strays by no more than 1/500 of either class.
 POINTS = 1_200
@@ -67,7 +68,8 @@ class Trace:
     """One model, at the prevalence in deployment.
 
     `chosen` is what its policy flags, or its best depth, and costs `chosen_cost`. `matrix` is set
-    where any threshold may be chosen and its counts alone give its cost. `factors` took the
+    where any threshold may be chosen and its counts alone give its cost, and `steps` where
+    they do not. `factors` took the
     file's two classes to that prevalence, and `cases` is how many independent cases each is
     worth, if that is known and enough.
     """
@@ -79,6 +81,7 @@ class Trace:
     chosen: Cuts | None
     chosen_cost: float
     matrix: Floats | None
+    steps: Steps | None
     is_free: bool = True
     is_binned: bool = False
     is_probability: bool = False
@@ -111,13 +114,27 @@ class Trace:
         tp, fp = flagged_at(self.ranking, thresholds)
         return Cuts(thresholds, tp, fp, self.positives, self.negatives)
 
-    def by_threshold(self) -> Cuts:
-        """The curve, with more points where the scores are sparse. It leaves out infinity."""
-        assert self.curve is not None
+    @property
+    def is_priced(self) -> bool:
+        """Whether every threshold has a cost."""
+        return self.matrix is not None or self.steps is not None
+
+    def cost_by_depth(self) -> tuple[Floats, Floats]:
+        if self.steps is not None:
+            return self.steps.flagged / self.steps.flagged[-1], self.steps.costs
+        assert self.curve is not None and self.matrix is not None
+        return self.curve.depth, self.curve.total_cost(self.matrix)
+
+    def cost_by_threshold(self) -> tuple[Floats, Floats]:
+        """From infinity down to the least score, with more points where the scores are sparse."""
+        if self.steps is not None:
+            return self.steps.thresholds, self.steps.costs
+        assert self.curve is not None and self.matrix is not None
         scores = self.curve.thresholds[1:]
         # Inside a bin the counts are not known.
         even = np.linspace(scores[-1] / 2, scores[0] / 2, 0 if self.is_binned else 200) * 2
-        return self.at(np.unique(np.append(scores, even))[::-1])
+        thresholds = np.unique(np.append(self.curve.thresholds, even))[::-1]
+        return thresholds, self.at(thresholds).total_cost(self.matrix)
 
     def by_depth(self, least: float) -> Cuts:
         """The curve from the depth `least`, with points inside ties, which are shared pro rata."""
@@ -194,6 +211,7 @@ def _of_model(found: Findings, name: str, model: ModelResult) -> Trace | None:
         chosen,
         model.total_cost,
         matrix,
+        workings.steps,
         is_free=ranking is not None and workings.hull_applies,
         is_binned=bool(model.error_bounds),
         is_probability=ranking is not None and "brier" in model.metrics,
@@ -209,7 +227,7 @@ def _of_lift(found: LiftFindings, name: str, model: ModelLift) -> Trace:
     threshold = math.nan if best.threshold is None else best.threshold
     chosen = _one_cut(threshold, tp, max(best.cases - tp, 0.0), *totals)
     matrix = flagging_matrix(ranking, found.costs) if is_constant(found.costs) else None
-    return Trace(name, *totals, ranking, chosen, best.total_cost, matrix)
+    return Trace(name, *totals, ranking, chosen, best.total_cost, matrix, model._steps)
 
 
 def _one_cut(threshold: float, tp: float, fp: float, positives: float, negatives: float) -> Cuts:

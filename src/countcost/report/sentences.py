@@ -28,6 +28,8 @@ def estimate(mean: float, interval: Interval | None) -> str:
         return about(mean * PER)
     place = 1 - math.floor(math.log10((interval[1] - interval[0]) * PER))
     centre, low, high = (amount(round(x * PER, place) + 0.0, 12) for x in (mean, *interval))
+    if centre == "0" and abs(mean) > 1e-9 * (interval[1] - interval[0]):
+        centre = about(mean * PER, 1)
     return f"{centre} ({low} to {high})"
 
 
@@ -58,9 +60,12 @@ def verdict(found: Findings) -> str:
     best, comparisons = found.verdict.best, found.verdict.comparisons
     base = next(c for c in comparisons if c.kind == "baseline")
     alone, against = len(found.models) == 1, baseline(found)
+    if is_the_baseline(found):
+        return f"{no_win(found, best, base, against)}: no threshold is worth using."
     if base.mean_saving <= 0:
-        start = f"{best} does not beat {against}: it" if alone else f"No model beats {against}: "
-        start += "" if alone else f"the cheapest, {best},"
+        start = no_win(found, best, base, against) + (
+            ": it" if alone else f": the cheapest, {best},"
+        )
         if base.mean_saving == 0:
             return f"{start} costs the same."
         interval = base.interval and (-base.interval[1], -base.interval[0])
@@ -76,10 +81,28 @@ def verdict(found: Findings) -> str:
     elif not alone:
         text += "; it is clearly cheaper than every other model"
     text += "."
-    for rival in comparisons:
-        if rival.kind == "no_model":
-            text += " " + _against_amounts(found, rival)
-    return text + _settling(comparisons)
+    settling, amounts = _settling(comparisons), comparisons[-1]
+    if amounts.kind != "no_model":
+        return text + settling
+    # The number of cases follows the last doubt that it would settle.
+    alone_too = f" {_against_amounts(amounts)}"
+    return text + (settling + alone_too if amounts.is_clear else alone_too + settling)
+
+
+def is_the_baseline(found: Findings) -> bool:
+    """Whether the best that was learned from the scores is to ignore them."""
+    assert found.verdict is not None
+    model = found.models[found.verdict.best]
+    ignores = model.threshold is not None and math.isinf(model.threshold)
+    return ignores and model.rule == "tuned" and not found.capacity and model.saving == 0
+
+
+def no_win(found: Findings, best: str, rival: Comparison, against: str) -> str:
+    """That no model beats a yardstick or, if the cheapest yet might, that none is shown to."""
+    might = rival.interval is not None and rival.interval[1] > 0
+    if len(found.models) == 1:
+        return f"{best} {'is not shown to' if might else 'does not'} beat {against}"
+    return f"No model {'is shown to beat' if might else 'beats'} {against}"
 
 
 def _money(found: Findings, mean: float, interval: Interval | None, more: str = "") -> str:
@@ -87,7 +110,7 @@ def _money(found: Findings, mean: float, interval: Interval | None, more: str = 
     return f"about {estimate(mean, interval)}{unit}{more} per {PER:,} cases"
 
 
-def _against_amounts(found: Findings, rival: Comparison) -> str:
+def _against_amounts(rival: Comparison) -> str:
     saving = estimate(rival.mean_saving, rival.interval)
     if rival.is_clear:
         return f"Against the amounts alone, with no model, it saves {saving}."
@@ -143,6 +166,8 @@ def capacity(found: Findings, name: str) -> str | None:
         return f"{text}; no case was turned away, so more room would save nothing."
     each = f" per {given.per}" if given.per else ""
     text += f", and ran out in {use.full_periods:,} of {use.periods:,}" if given.per else ""
+    if use.worth_of_one_more <= 0:
+        return f"{text}; room for one more{each} would probably save nothing."
     worth = f"{about(use.worth_of_one_more)} {found.costs.unit or ''}".rstrip()
     return f"{text}; room for one more{each} would save about {worth}{each}."
 
@@ -205,10 +230,12 @@ def break_even(found: Findings) -> str | None:
     ratio, mix = found.break_even.cost_ratio, found.break_even.prevalence
     here = next(s for s in ratio.ranges if s.low == (ratio.switch_below or 0))
     who = cheapest_in(found, here)
+    free = (m._workings.hull_applies and m._workings.ranking for m in found.models.values())
+    start = "With thresholds in hindsight" if any(free) else "On these cases"
     if ratio.switch_below is None and ratio.switch_above is None:
-        return f"On these cases, {who} is cheapest at any cost ratio."
+        return f"{start}, {who} is cheapest at any cost ratio."
     return (
-        f"On these cases, {who} is cheapest while a miss loses {_span(ratio, False)} times what a "
+        f"{start}, {who} is cheapest while a miss loses {_span(ratio, False)} times what a "
         f"false alarm does (now {about(ratio.given)}), or while {_span(mix, True)} of cases are "
         f"{_class(found.positive or '')}."
     )

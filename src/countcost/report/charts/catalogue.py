@@ -1,5 +1,6 @@
 """Each chart, declared once: its name, its title, when it applies and how to read it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,6 +64,12 @@ class Subject:
         return self.is_comparable and equal_cost_slope(self.traces[0]) is not None
 
     @property
+    def decides_by_case(self) -> bool:
+        """Whether the policies of scores weigh each case's own costs, and so have no threshold."""
+        cuts = self.scored[0].chosen
+        return bool(self.evaluation and cuts and math.isnan(cuts.thresholds[0]))
+
+    @property
     def dot(self) -> str:
         """What the marker on each curve stands for."""
         return "policy" if self.evaluation else "cheapest depth"
@@ -108,6 +115,16 @@ def _marked(text: str) -> Callable[[Subject], str]:
     return reading
 
 
+def _threshold(subject: Subject) -> str:
+    text = "Lower is better, and a flat valley means that the exact threshold matters little."
+    if not subject.decides_by_case:
+        return _marked(text)(subject)
+    return (
+        f"{text} A marker shows the best single threshold, in hindsight. The policy weighs each "
+        "case's own costs, so it can cost less than any."
+    )
+
+
 def _roc(subject: Subject) -> str:
     text = "Nearer the top left is better: more found, for fewer false alarms. The hull joins the "
     text += "best that these models can do."
@@ -129,6 +146,7 @@ def _cost_curves(subject: Subject) -> str:
 
 
 _SCORES = "scores for a positive class, and cases of both classes"
+_PRICED = "scores, with two classes, two actions and no capacity"
 _STAKES = "two classes, two actions, no capacity, and costs that are the same for every case"
 
 CHARTS = {
@@ -149,16 +167,14 @@ CHARTS = {
     ),
     "threshold": Chart(
         "Cost at each threshold",
-        lambda s: s.evaluation and any(trace.matrix is not None for trace in s.scored),
-        f"an evaluation of scores, with {_STAKES}",
-        _marked(
-            "Lower is better, and a flat valley means that the exact threshold matters little."
-        ),
+        lambda s: s.evaluation and any(trace.is_priced for trace in s.scored),
+        f"an evaluation of {_PRICED}",
+        _threshold,
     ),
     "depth": Chart(
         "Cost at each depth",
-        lambda s: any(trace.matrix is not None or not s.evaluation for trace in s.scored),
-        f"scores, with {_STAKES}",
+        lambda s: any(trace.is_priced for trace in s.scored),
+        _PRICED,
         _marked("Going down the list from the highest score, the lowest point is where to stop."),
     ),
     "cost_curves": Chart(

@@ -9,10 +9,9 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 
 from countcost.core.wording import about, exact
 from countcost.evaluation import curves
-from countcost.evaluation.results import LiftFindings
 from countcost.evaluation.traces import Trace
 from countcost.report import sentences
-from countcost.report.charts.ranks import at_depth, depth_axis, overlay
+from countcost.report.charts.ranks import at_depth, depth_axis
 from countcost.report.charts.style import DASHED, DOTTED, INK, PALE, SMALL, Sheet, tick
 from countcost.report.sentences import of_class
 
@@ -20,10 +19,8 @@ from countcost.report.sentences import of_class
 def threshold(sheet: Sheet) -> None:
     subject, ax = sheet.subject, sheet.ax
     first = subject.scored[0]
-    matrix, alike = first.matrix, [t for t in subject.scored if _share_a_scale(t, first)]
-    assert matrix is not None
-    marked = [float(t.chosen.thresholds[0]) for t in alike if t.chosen]
-    marked = list(filter(math.isfinite, marked))
+    alike = [t for t in subject.scored if _share_a_scale(t, first)]
+    marked = [own for t in alike if math.isfinite(own := _mark(t)[0])]
     ends = [*marked, *(end for trace in alike for end in _span(trace))]
     low, high = min(ends), max(ends)
     margin = (high / 2 - low / 2) / 25 or abs(high) / 10 or 1.0
@@ -37,15 +34,15 @@ def threshold(sheet: Sheet) -> None:
         if trace.ranking is None:
             sheet.line(trace.name, [left, right], [trace.chosen_cost] * 2)
             sheet.key(trace.name, marker=False, more=" (labels)")
-        elif trace in alike and trace.chosen:
-            cuts = trace.by_threshold()
-            everyone, nobody = trace.at(np.array([-np.inf, np.inf])).total_cost(matrix)
-            x = np.maximum([right, *cuts.thresholds, left], left)
-            y = [nobody, *cuts.total_cost(matrix), everyone]
-            sheet.line(trace.name, x, y, drawstyle="steps-post")
-            own = float(trace.chosen.thresholds[0])
-            sheet.dots(trace.name, np.clip([own], left, right), [trace.chosen_cost])
+        elif trace in alike:
+            x, y = trace.cost_by_threshold()
+            x = np.clip(np.append(x, left), left, right)
+            sheet.line(trace.name, x, np.append(y, y[-1]), drawstyle="steps-post")
+            own, cost = _mark(trace)
+            sheet.dots(trace.name, np.clip([own], left, right), [cost])
             sheet.key(trace.name, more=f", at {exact(own)}" if _is_short(own) else "")
+    if subject.decides_by_case:
+        sheet.level(f"{first.name}, deciding case by case", first.chosen_cost, DOTTED)
     if len(alike) < len(subject.scored):
         sheet.notes.append("Scores on other scales are left out: see cost by depth.")
     ax.set_xlim(left, right)
@@ -54,20 +51,13 @@ def threshold(sheet: Sheet) -> None:
 
 
 def depth(sheet: Sheet) -> None:
-    found, models = sheet.subject.found, sheet.subject.traces
-    if (matrix := models[0].matrix) is not None:
-        overlay(sheet, lambda cuts: (cuts.depth, cuts.total_cost(matrix)), more=at_depth)
-    else:
-        assert isinstance(found, LiftFindings)
-        sheet.notes.append("Costs vary by case, so only the marked depths are exact.")
-        for trace in models:
-            model = found.models[trace.name]
-            rows = [*model.rows, *([model.budget] if model.budget else [])]
-            points = {row.depth: row.total_cost for row in rows}
-            x, y = np.array(sorted((points | {model.best.depth: trace.chosen_cost}).items())).T
-            sheet.line(trace.name, x, y, marker=".", linewidth=0.8)
-            sheet.dots(trace.name, [model.best.depth], [trace.chosen_cost])
-            sheet.key(trace.name, more=at_depth(trace))
+    models = sheet.subject.traces
+    for trace in models:
+        assert trace.chosen is not None
+        if trace.ranking:
+            sheet.line(trace.name, *trace.cost_by_depth())
+        sheet.dots(trace.name, trace.chosen.depth, [trace.chosen_cost])
+        sheet.key(trace.name, bool(trace.ranking), more=at_depth(trace))
     _baseline(sheet, models)
     depth_axis(sheet, sheet.in_unit("Cost on these cases"))
 
@@ -180,6 +170,15 @@ def _ratio_axis(sheet: Sheet, trace: Trace) -> None:
     above.tick_params(color=PALE, labelcolor=INK, labelsize=SMALL, length=3)
     above.spines["top"].set_color(PALE)
     above.set_xlabel("Cost of a miss, in false alarms", color=INK, fontsize=SMALL)
+
+
+def _mark(trace: Trace) -> tuple[float, float]:
+    """The policy's threshold and cost or, if it has no threshold, those of the best one."""
+    assert trace.chosen is not None
+    own = float(trace.chosen.thresholds[0])
+    if math.isnan(own) and (steps := trace.steps) is not None:
+        return float(steps.thresholds[steps.cheapest()]), float(steps.costs[steps.cheapest()])
+    return own, trace.chosen_cost
 
 
 def _span(trace: Trace) -> tuple[float, float]:

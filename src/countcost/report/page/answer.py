@@ -44,9 +44,9 @@ def of_evaluation(found: Findings) -> Answer:
     lost = next(
         (k for k in ("baseline", "no_model") if k in savings and savings[k].mean_saving <= 0), None
     )
-    if lost:
+    if lost := "baseline" if sentences.is_the_baseline(found) else lost:
         rival = baseline if lost == "baseline" else "the amounts alone"
-        headline = f"{name} does not beat {rival}" if alone else f"No model beats {rival}"
+        headline = sentences.no_win(found, name, savings[lost], rival)
         instead = baseline if lost == "baseline" else "deciding by the amounts alone"
         policy = sentences.policy(found.models[best]._workings.plan)
         steps = [
