@@ -199,6 +199,7 @@ def main():
     missed = False
     with tempfile.TemporaryDirectory() as temporary:
         folder = options.folder or Path(temporary)
+        folder.mkdir(parents=True, exist_ok=True)
         trials = [start_up(folder, options.repeats)]
         if options.csv_rows:
             trials.append(against_peer(folder, options.csv_rows, options.repeats))

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as peer
 
-from countcost.core import delong, hull, sweep, threads
+from countcost.core import delong, hull, threads
 from countcost.core.ranking import (
     cheapest_cut,
     flagged_at,
@@ -72,7 +72,6 @@ def either_path(request, monkeypatch):
         monkeypatch.setattr(threads, "BLOCK", 5)
         monkeypatch.setattr(threads, "THREADED", 12)
         monkeypatch.setattr(threads, "WORKERS", 3)
-        monkeypatch.setattr(sweep, "SEARCH", 2)
         monkeypatch.setattr(hull, "FEW", 2)
         monkeypatch.setattr(hull, "MANY", 4)
 

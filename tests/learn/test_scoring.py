@@ -30,7 +30,10 @@ def test_per_row_costs_follow_their_rows(routing, wrapper, payments):
     model = wrapper(model, BY_AMOUNT) if wrapper else model
     scoring = {"cost": pickle.loads(pickle.dumps(cost_scorer(BY_AMOUNT))), "right": "accuracy"}
     with sklearn.config_context(enable_metadata_routing=routing):
-        found = cross_validate(model, X, y, cv=CV, scoring=scoring, return_estimator=True)
+        # With routing on, scikit-learn 1.6.0 fails unless `params` is given.
+        found = cross_validate(
+            model, X, y, cv=CV, scoring=scoring, params={}, return_estimator=True
+        )
     by_hand = [
         -paid(X.iloc[out], y[out], fitted.predict(X.iloc[out])).mean()
         for fitted, (_, out) in zip(found["estimator"], CV.split(X), strict=True)

@@ -15,8 +15,8 @@ from countcost.core.hull import rising_hull
 from countcost.core.sorting import run_starts
 from countcost.core.types import Floats, Ints
 
-# Keys are searched for this many at a time, in the short stretch that can hold them.
-SEARCH = 1 << 10
+# With up to this many keys for each one wanted, merging the two beats a binary search.
+MERGE = 3
 
 
 class Points(NamedTuple):
@@ -198,11 +198,15 @@ def _distinct(side: Side) -> tuple[Floats, Floats]:
 
 def _search(keys: Floats, wanted: Floats, side: Literal["left", "right"]) -> Ints:
     """`keys.searchsorted(wanted, side)`, where `wanted` is sorted too."""
-    if len(wanted) <= SEARCH:
-        return keys.searchsorted(wanted, side)
-    places = np.empty(len(wanted), dtype=np.intp)
-    bounds = [*keys.searchsorted(wanted[::SEARCH], side).tolist(), len(keys)]
-    for number, start in enumerate(range(0, len(wanted), SEARCH)):
-        low, part = bounds[number], slice(start, start + SEARCH)
-        np.add(keys[low : bounds[number + 1]].searchsorted(wanted[part], side), low, places[part])
-    return places
+    if not len(wanted):
+        return np.zeros(0, dtype=np.intp)
+    low, high = keys.searchsorted(wanted[[0, -1]], side)
+    stretch = keys[low:high]
+    if len(stretch) > MERGE * len(wanted):
+        return stretch.searchsorted(wanted, side) + low
+    # A stable sort merges two sorted runs in one pass, and the first run wins ties.
+    if side == "left":
+        is_wanted = np.concatenate([wanted, stretch]).argsort(kind="stable") < len(wanted)
+    else:
+        is_wanted = np.concatenate([stretch, wanted]).argsort(kind="stable") >= len(stretch)
+    return np.flatnonzero(is_wanted) - np.arange(-low, len(wanted) - low)
