@@ -129,6 +129,8 @@ def main():
             f"{ours / floor:6.1f}x{'  missed' if short else ''}",
             flush=True,
         )
+    if missed:
+        print("\nOn AMD Zen 4, NumPy's own sort is slow by default. See docs/performance.md.")
     return int(missed)
 
 
