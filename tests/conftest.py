@@ -33,3 +33,8 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"skipped where nothing may skip: {report.longrepr}"
     return report
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on each test's name, and compressed bytes hold the time of day."""
+    return argname if isinstance(val, bytes) else None

@@ -93,7 +93,6 @@ def test_thinning_keeps_the_cheapest_corner_and_the_area(drawn):
         ({"score": "amount"}, set(catalogue.CHARTS) - {"net_benefit", "calibration"}),
         ({"function": cc.lift, "fn": "amount"}, {"depth", *RANKS}),
     ],
-    ids=str,
 )
 def test_only_charts_that_cannot_mislead_apply(judge, drawn, changes, wanted):
     result = judge(**changes)

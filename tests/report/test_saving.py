@@ -46,7 +46,6 @@ def test_the_command_on_the_page_gives_the_same_page(credit, folder):
         {"function": cc.lift, "depth": [0.05, 0.5], "budget": 250, "contact_cost": 2},
         None,
     ],
-    ids=str,
 )
 def test_the_program_on_the_page_gives_the_same_result(credit, judge, changes):
     result = judge(**changes) if changes else cc.matrix(MATRIX[1:3], fn=5, fp=1)
