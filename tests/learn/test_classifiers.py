@@ -16,6 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import countcost as cc
@@ -260,3 +261,10 @@ def test_metacost_teaches_plain_codes_to_a_learner_that_was_given_numbers():
     assert model.estimator_.classes_.tolist() == [0, 1]
     assert model.predict([[0], [1]]).tolist() == ["go", "stop"]
     assert model.predict_proba([[0], [1]]).tolist() == [[0, 1, 0], [0, 0, 1]]
+
+
+def test_margins_between_pairs_of_classes_are_not_read_as_scores():
+    X, y = np.arange(30.0)[:, None], np.arange(30) // 10
+    assert ExpectedCostClassifier(SVC()).fit(X, y).predict(X[2::12]).tolist() == [0, 1, 2]
+    with pytest.raises(InputError, match="pairs of classes"):
+        ExpectedCostClassifier(make_pipeline(SVC(decision_function_shape="ovo"))).fit(X, y)

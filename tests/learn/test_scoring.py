@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from sklearn.dummy import DummyClassifier
@@ -77,3 +78,11 @@ def test_a_class_stands_for_an_action_only_where_there_are_two_of_each():
     assert cost_scorer(costs)(model, X, y) == -2
     with pytest.raises(InputError, match="Wrap it in ExpectedCostClassifier"):
         cost_scorer({label: {**row, "ask": 0.5} for label, row in costs.items()})(model, X, y)
+
+
+def test_a_fold_of_small_frauds_is_scored_the_right_way_up():
+    costs = Costs({1: {"approve": "amount", "review": 5}, 0: {"approve": 0, "review": 5}})
+    y = np.array([1, 1] + [0] * 98)
+    X = pd.DataFrame({"tell": y, "amount": [3, 4] + [200] * 98})
+    perfect = LogisticRegression(C=1e6).fit(X, y)
+    assert cost_scorer(costs)(perfect, X, y) == pytest.approx(-0.1)

@@ -87,3 +87,13 @@ def test_oversampling_at_steep_costs_keeps_the_mix_and_a_bounded_size():
     rows = resample(y, np.where(y, 1000.0, 1.0), "over", np.random.RandomState(0))
     assert len(rows) <= 20_002
     assert np.mean(y[rows] == 0) == pytest.approx(900 / 100_900, rel=0.01)
+
+
+@pytest.mark.parametrize("wrapper", [WeightedClassifier, ResampledClassifier])
+def test_classes_that_share_an_action_pool_their_weight(wrapper):
+    fraud = {"approve": 10, "decline": 0}
+    costs = Costs({"card": fraud, "identity": fraud, "legit": {"approve": 0, "decline": 1}})
+    y, X = np.array(["card"] * 7 + ["identity"] * 7 + ["legit"] * 86), np.zeros((100, 1))
+    assert wrapper(DecisionTreeClassifier(), costs).fit(X, y).score(X, y) == pytest.approx(-0.86)
+    with pytest.warns(UserWarning, match="share an action"):
+        cost_weights(y, costs)

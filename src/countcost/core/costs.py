@@ -197,17 +197,25 @@ def constant_matrix(costs: Costs) -> Floats:
     return np.array(costs.entries, dtype=np.float64)
 
 
-def flagging_action(actions: Sequence[str], positive: str, cost_on_positives: Floats) -> int:
-    """Which of two actions flags a case: the positive class's own, or else its cheaper one."""
+def flagging_action(
+    actions: Sequence[str], positive: str, on_positives: Floats, on_negatives: Floats
+) -> int:
+    """Which of two actions flags a case: the positive class's own, or else its cheaper one.
+
+    But an action that saves still more on a negative is no action for high scores. A rare class
+    whose few amounts happen to be small would otherwise turn a model upside down.
+    """
     named = Names(actions).find(positive)
     if named is not None:
         return named
-    if cost_on_positives[0] == cost_on_positives[1]:
+    if on_positives[0] == on_positives[1]:
         raise InputError(
             f"The actions {listing(actions)} cost the same for the class {quote(positive)}, so "
             f"neither is the one for high scores. Name one of them {quote(positive)}."
         )
-    return int(np.argmin(cost_on_positives))
+    cheaper = int(np.argmin(on_positives))
+    saves = [row[1 - cheaper] - row[cheaper] for row in (on_positives, on_negatives)]
+    return 1 - cheaper if saves[1] > saves[0] else cheaper
 
 
 def _positions(wanted: Sequence[str], among: Sequence[str]) -> list[int] | None:

@@ -9,6 +9,7 @@ from countcost.core.errors import Notice
 from countcost.evaluation import breakdown, diagnostics, yardsticks
 from countcost.evaluation.break_even import break_even
 from countcost.evaluation.charges import Account, Decider, charge, spreads
+from countcost.evaluation.deciding import just_short
 from countcost.evaluation.fitting import Fitted, fit
 from countcost.evaluation.intervals import Spread
 from countcost.evaluation.measures import auc_tests, measure
@@ -88,6 +89,7 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
     warnings = [*diagnostics.about_input(problem), *unsure]
     for name, model in models.items():
         warnings += diagnostics.about_model(problem, name, model)
+        warnings += just_short(problem.engine, fits[name].plan)
         warnings += diagnostics.row_order(name, model, accounts[fits[name].even].total_cost)
     return Findings(
         cases=models[best].cases,

@@ -8,7 +8,7 @@ import numpy as np
 from countcost.core.costs import flagging_action
 from countcost.core.errors import Notice, quote
 from countcost.core.types import Column, Floats, Ints
-from countcost.core.wording import amount, percent
+from countcost.core.wording import amount, exact, percent
 from countcost.evaluation.fitting import fixed_plan
 from countcost.policy.advice import check_costs
 from countcost.policy.capacity import queue
@@ -46,7 +46,8 @@ def prepare(source: Source, options: Options, stored: Stored | None = None) -> U
         found = engine.totals(lambda rows: Query(sums=[c for row in rows.costs for c in row]))
         means = np.reshape(found.sums, (len(costs.classes), -1)) / engine.size
         if positive is not None and means.shape == (2, 2):
-            flagging = flagging_action(costs.actions, costs.classes[positive], means[positive])
+            sides = means[[positive, 1 - positive]]
+            flagging = flagging_action(costs.actions, costs.classes[positive], *sides)
         capped = costs.actions.index(layout.capacity.action) if layout.capacity else None
         per_row = engine.arrays.costs if engine.arrays else None
         warnings += check_costs(costs, means, None, per_row, capped)
@@ -55,6 +56,7 @@ def prepare(source: Source, options: Options, stored: Stored | None = None) -> U
     bare = Plan(model, costs, "predicted", positive, flagging, capacity=layout.capacity)
     plan = fixed_plan(bare, options.plan, options.threshold, options.rule)
     assert plan is not None
+    warnings += just_short(engine, plan)
     return Unlabelled(layout, engine, plan, tuple(warnings))
 
 
@@ -76,6 +78,26 @@ def decide_rows(
     if not plan.has_probabilities:
         return actions, None
     return actions, expected_costs(probabilities(plan, rows), rows.costs)
+
+
+def just_short(engine: Engine, plan: Plan) -> Iterator[Notice]:
+    """A warning where Float32 scores look equal to a typed threshold, and lie just below it."""
+    if plan.rule != "threshold" or plan.threshold is None or not abs(plan.threshold) < 1e38:
+        return
+    column, single = plan.model.columns[0], float(np.float32(plan.threshold))
+    if single >= plan.threshold:
+        return
+
+    def short(rows: Rows) -> Query:
+        return Query(sums=[rows.ops.where(rows.numbers[column] == single, 1.0, 0.0)])
+
+    if count := float(engine.totals(short).sums[0][0]):
+        yield Notice(
+            "single_precision",
+            f"In {quote(column)}, {amount(count)} of the scores are {exact(plan.threshold)} in "
+            "single precision, which is just below the threshold. To flag them too, give the "
+            f"threshold as {exact(single)}.",
+        )
 
 
 def drift(engine: Engine, column: str, stored: Stored) -> Iterator[Notice]:

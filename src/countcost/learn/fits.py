@@ -138,6 +138,10 @@ def scores(model: Any, X: Any, classes: Values) -> Floats:
     margins = np.asarray(model.decision_function(X))
     if margins.ndim == 1:
         margins = np.column_stack([-margins, margins])
+    elif any(isinstance(value, str) and value == "ovo" for value in model.get_params().values()):
+        raise InputError(
+            "The learner's margins compare pairs of classes. Set decision_function_shape='ovr'."
+        )
     return _spread(model, margins, classes, float(margins.min()))
 
 

@@ -66,7 +66,8 @@ class Priced:
         if (len(self.costs.classes), len(self.costs.actions)) != (2, 2):
             return None
         positive = self.costs.classes[self.positive]
-        return flagging_action(self.costs.actions, positive, self.mean_costs[self.positive])
+        means = self.mean_costs[[self.positive, 1 - self.positive]]
+        return flagging_action(self.costs.actions, positive, *means)
 
     @property
     def right_actions(self) -> Ints:

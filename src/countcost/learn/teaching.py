@@ -184,5 +184,8 @@ class MetaCostClassifier(CostClassifier):
 def _lessons(rows: Priced) -> tuple[Ints, Floats]:
     need_every_action(rows)
     taught, weights = lessons(rows)
+    # Classes that share an action are taught as one, or each would get only part of its weight.
+    right = rows.right_actions
+    taught = (right[:, None] == right).argmax(axis=1)[taught]
     # Where nothing is at stake, one action is as good as another.
     return taught, weights if weights.any() else np.ones_like(weights)

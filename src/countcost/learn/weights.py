@@ -49,6 +49,12 @@ def cost_weights(
     rows = priced(given, np.array(classes), chosen, codes, table)
     warn_of_doubts(rows, table)
     need_every_action(rows)
+    if len(rows.costs.actions) < len(rows.classes):
+        warnings.warn(
+            "Some classes share an action. Give those one label before training with these "
+            "weights, as WeightedClassifier does, or the action gets only part of its weight.",
+            stacklevel=2,
+        )
     taught, weights = lessons(rows)
     if (turned := taught != rows.actual).any():
         warnings.warn(

@@ -48,4 +48,6 @@ def _stakes(plan: Plan) -> tuple[float, float] | None:
     if not plan.model.has_one_score or not is_constant(plan.costs):
         return None
     matrix = constant_matrix(plan.costs) * np.reshape(plan.factors or 1.0, (-1, 1))
-    return stakes(matrix, plan.positive, plan.flagging)
+    gain, loss = stakes(matrix, plan.positive, plan.flagging)
+    # A threshold fills a capacity from the highest score down, and here those cases gain least.
+    return None if plan.capacity and gain + loss < 0 else (gain, loss)

@@ -85,8 +85,8 @@ class Problem:
             return plan.flagging
         if self.positive is None or (len(costs.classes), len(costs.actions)) != (2, 2):
             return None
-        on_positives = np.nan_to_num(self.mean_costs[self.positive])
-        return flagging_action(costs.actions, costs.classes[self.positive], on_positives)
+        means = np.nan_to_num(self.mean_costs[[self.positive, 1 - self.positive]])
+        return flagging_action(costs.actions, costs.classes[self.positive], *means)
 
     @cached_property
     def queue(self) -> Queue:
