@@ -32,7 +32,7 @@ def test_every_table_is_a_frame_with_the_figures_of_the_json(judge):
 
 def test_a_lift_has_its_rows_as_a_frame(judge):
     result = judge(cc.lift, budget=100, contact_cost=1)
-    assert result.tables == ("lift", "best", "budget", "threshold", "cost_matrix")
+    assert result.tables == ("lift", "best", "at_budget", "threshold", "cost_matrix")
     rows = result.to_dict()["models"]["forest"]["rows"]
     assert of(result, "lift").drop("model").to_dicts() == rows
 

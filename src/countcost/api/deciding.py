@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countcost.core.costs import listed_classes
-from countcost.core.errors import InputError
-from countcost.core.labels import label_text, listed_names, settle_classes
+from countcost.core.errors import InputError, listing
+from countcost.core.labels import Names, label_text, listed_names, settle_classes
 from countcost.core.types import Floats, Ints
 from countcost.evaluation.deciding import decide_rows, prepare
 from countcost.tables.engines.choosing import refuse_engine
@@ -95,6 +95,12 @@ def _decided(
     else:
         models = models_of(proba=_PATTERN)
         table = {_PATTERN.format(label_text(label)): values for label, values in columns.items()}
+        given_names, needed = Names(map(label_text, columns)), listed_classes(costs) or ()
+        if needed and all(given_names.find(label) is None for label in needed):
+            raise InputError(
+                f"The probabilities have the columns {listing(columns)}. Name them for the "
+                f"classes: {listing(needed)}."
+            )
         labels = labels or (None if listed_classes(costs) else list(columns))
     names = None
     if labels is not None:

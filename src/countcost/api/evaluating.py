@@ -13,7 +13,7 @@ from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, quote
 from countcost.evaluation.assess import assess
 from countcost.evaluation.deciding import drift
-from countcost.evaluation.lift import checked_depths, contacts, lift_tables
+from countcost.evaluation.lift import check_budget, checked_depths, lift_tables
 from countcost.policy.storage import Stored
 from countcost.tables.engines.choosing import open_cases
 from countcost.tables.layout import Source
@@ -123,7 +123,7 @@ def lift(
     fp: Entry | None = None,
     tp: Entry | None = None,
     tn: Entry | None = None,
-    depth: float | Sequence[float] = (),
+    depth: float | str | Sequence[float | str] = (),
     budget: float | None = None,
     contact_cost: float | None = None,
     positive: object = None,
@@ -143,8 +143,8 @@ def lift(
     >>> lift(table, actual="bought", score="score", depth=0.25).models["score"].rows[0].lift
     2.0
     """
-    depths = checked_depths(list(depth) if isinstance(depth, Iterable) else [depth])
-    reach = contacts(budget, contact_cost)
+    depths = checked_depths(depth)
+    check_budget(budget, contact_cost)
     options = Options(
         models=models_of(score=score),
         costs=costs_of(costs, fn, fp, tp, tn),
@@ -156,7 +156,7 @@ def lift(
         **_columns({"actual": actual, "count": count, "weight": weight}),
     )
     source, inputs = _open(data, sheet, options)
-    found = lift_tables(resolve(source, options), depths, reach)
+    found = lift_tables(resolve(source, options), depths, budget, contact_cost)
     return Lift(**parts_of(found), _origin=Origin(options, inputs))
 
 

@@ -13,6 +13,7 @@ from countcost.core.errors import InputError, printable
 from countcost.policy import storage
 from countcost.policy.storage import Stored
 from countcost.report import sentences
+from countcost.report.charts.catalogue import format_of
 from countcost.tables.engines.choosing import refuse_engine
 from countcost.tables.options import Options
 from countcost.tables.table import Table, open_table
@@ -27,6 +28,10 @@ class Policy:
 
     _stored: Stored
     _inputs: tuple[Path, ...] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self._stored, Stored):
+            raise InputError("Open a policy with Policy.load(path), or get one from a result.")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Policy":
@@ -50,6 +55,7 @@ class Policy:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the policy as JSON, whole or not at all."""
+        format_of(path, (".json",))
         text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
         with whole_file(path, inputs=self._inputs) as temporary:
             temporary.write_text(text + "\n", encoding="utf-8")

@@ -12,7 +12,7 @@ from countcost.api.policy import Policy
 from countcost.core.errors import InputError, Notice, suggest
 from countcost.evaluation.results import Findings, LiftFindings
 from countcost.policy.storage import Stored
-from countcost.report import as_json, frames, grids, terminal
+from countcost.report import as_json, frames, grids, sentences, terminal
 from countcost.report.charts import catalogue
 from countcost.report.page.reproduce import python_call
 from countcost.tables.options import Options
@@ -31,7 +31,15 @@ class Origin:
 
 
 class _Shown:
-    """The charts, tables and files of a result."""
+    """The summary, charts, tables and files of a result."""
+
+    @property
+    def summary(self) -> str:
+        """The answer in words."""
+        found = _subject(self).found
+        if isinstance(found, Findings):
+            return sentences.verdict(found)
+        return sentences.best_depth(found)
 
     @property
     def charts(self) -> tuple[str, ...]:

@@ -89,4 +89,6 @@ def decide(
     mix = "; ".join(f"{action}: {taken[action]:,}" for action in made.plan.costs.actions)
     say(f"Decided {cases(taken.total())} ({mix}). Policy: {sentences.policy(made.plan)}.")
     say(f"Costs: {sentences.costs(made.plan.costs)}")
+    if saved and saved._stored.prevalence:
+        say(f"The policy is made for {sentences.mix(saved._stored.prevalence)}.")
     warn(made.warnings)

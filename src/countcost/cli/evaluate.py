@@ -43,7 +43,7 @@ def evaluate(
     report: f.Report = None,
     chart: f.Chart = None,
     save_policy: Annotated[
-        f.Text, flag(OUTPUT, "FILE", "Write the cheapest model's policy, as JSON.")
+        f.Text, flag(OUTPUT, "FILE.json", "Write the cheapest model's policy.")
     ] = None,
 ) -> None:
     """Say which model is cheapest, what to do with each case, and how sure that is.
@@ -147,8 +147,8 @@ def lift(
     tp: f.Tp = None,
     tn: f.Tn = None,
     depth: Annotated[
-        list[float] | None,
-        flag(POLICY, "SHARE", "A depth to show, such as 0.1. May be repeated; deciles otherwise."),
+        f.Texts,
+        flag(POLICY, "SHARE", "A depth to show: 0.1, or 10%. May be repeated; deciles otherwise."),
     ] = None,
     budget: Annotated[float | None, flag(POLICY, "X", "The most to spend on contacts.")] = None,
     contact_cost: Annotated[

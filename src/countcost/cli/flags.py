@@ -57,7 +57,13 @@ Proba = Annotated[
 
 CostsFile = Annotated[
     Text,
-    flag(COSTS, "FILE", "Costs as TOML, a labelled matrix or a Weka .cost file.", "--costs"),
+    flag(
+        COSTS,
+        "FILE",
+        "A CSV matrix with 'actual' in its corner, classes down and actions across; TOML with a "
+        "table actual.CLASS of 'action = cost' lines for each class; or a Weka .cost file.",
+        "--costs",
+    ),
 ]
 Fn = Annotated[
     Text,

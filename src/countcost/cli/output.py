@@ -72,6 +72,8 @@ def plan_files(
         charts.append((name, path))
     if report is not None:
         catalogue.format_of(report, (".html", ".htm"))
+    if policy is not None:
+        catalogue.format_of(policy, (".json",))
     outputs = [path for path in (report, policy, *(p for _, p in charts)) if path is not None]
     seen = set()
     for path in outputs:

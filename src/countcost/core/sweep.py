@@ -200,7 +200,7 @@ def _search(keys: Floats, wanted: Floats, side: Literal["left", "right"]) -> Int
     """`keys.searchsorted(wanted, side)`, where `wanted` is sorted too."""
     if not len(wanted):
         return np.zeros(0, dtype=np.intp)
-    low, high = keys.searchsorted(wanted[[0, -1]], side)
+    low, high = (int(keys.searchsorted(key, side)) for key in (wanted[0], wanted[-1]))
     stretch = keys[low:high]
     if len(stretch) > MERGE * len(wanted):
         return stretch.searchsorted(wanted, side) + low
@@ -209,4 +209,6 @@ def _search(keys: Floats, wanted: Floats, side: Literal["left", "right"]) -> Int
         is_wanted = np.concatenate([wanted, stretch]).argsort(kind="stable") < len(wanted)
     else:
         is_wanted = np.concatenate([stretch, wanted]).argsort(kind="stable") >= len(stretch)
-    return np.flatnonzero(is_wanted) - np.arange(-low, len(wanted) - low)
+    places = np.flatnonzero(is_wanted)
+    places -= np.arange(-low, len(wanted) - low)
+    return places

@@ -1,4 +1,4 @@
-"""Numbers as people read them."""
+"""Numbers as people read and type them."""
 
 import math
 
@@ -43,6 +43,19 @@ def percent(share: float) -> str:
     while share != 1 and amount(100 * share, digits) == "100" and digits < 15:
         digits += 1
     return amount(100 * share, digits) + "%"
+
+
+def typed_share(value: object) -> float:
+    """A number that may be typed as a percentage, or NaN if it is neither.
+
+    >>> typed_share("5%"), typed_share(0.05)
+    (0.05, 0.05)
+    """
+    text = str(value).strip()
+    try:
+        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return math.nan
 
 
 def ratio(value: float) -> str:

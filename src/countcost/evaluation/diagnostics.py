@@ -97,13 +97,17 @@ def about_input(problem: Problem) -> list[Notice]:
     return [*problem.layout.notices, *doubts]
 
 
-def inverted(name: str, auc: float, upper: float) -> Iterator[Notice]:
+def inverted(name: str, auc: float, upper: float, classes: int = 2) -> Iterator[Notice]:
     """A warning if the AUC, and its upper limit if there is one, are below a half."""
     if auc < 0.5 and not upper >= 0.5:
+        remedy = (
+            "Higher scores must mean more likely positive. Check --positive, or reverse the scores."
+            if classes == 2
+            else "Check that each column holds the probability of the class in its name."
+        )
         yield Notice(
             "inverted_scores",
-            f"The scores of {quote(name)} look inverted: its AUC is {ratio(auc)}. Higher scores "
-            "must mean more likely positive. Check --positive, or reverse the scores.",
+            f"The scores of {quote(name)} look inverted: its AUC is {ratio(auc)}. {remedy}",
         )
 
 
@@ -111,7 +115,14 @@ def about_model(problem: Problem, name: str, model: ModelResult) -> Iterator[Not
     """What one model's figures should not be read without."""
     if "auc" in model.metrics:
         upper = (model.metric_intervals or {}).get("auc", (math.nan, math.nan))[1]
-        yield from inverted(name, model.metrics["auc"], upper)
+        yield from inverted(name, model.metrics["auc"], upper, len(problem.layout.classes))
+    scores, typed = model._workings.score_range, problem.layout.options.threshold
+    if scores and typed and 0 <= scores[0] <= scores[1] <= 1 < typed < math.inf:
+        yield Notice(
+            "scores_out_of_range",
+            f"The scores of {quote(name)} lie from 0 to 1, so none reaches the threshold "
+            f"{amount(typed)}. If that is a percentage, divide it by 100.",
+        )
     yield from _against_baseline(name, model, problem.total_weight)
     accuracy, majority = model.metrics.get("accuracy", math.nan), float(problem.shares.max())
     if accuracy <= majority + 1e-12 and model.saving <= 0:
@@ -164,7 +175,8 @@ def about_models(models: Mapping[str, ModelResult], best: str) -> Iterator[Notic
     accuracy = {name: model.metrics.get("accuracy", 0.0) for name, model in models.items()}
     sharpest = max(accuracy, key=lambda name: accuracy[name])
     dearer = models[sharpest].expected.mean_cost > models[best].expected.mean_cost
-    if dearer and accuracy[sharpest] > accuracy[best]:
+    ignores_scores = math.isinf(models[best].threshold or 0)
+    if dearer and not ignores_scores and accuracy[sharpest] > accuracy[best]:
         yield Notice(
             "most_accurate_not_cheapest",
             f"The most accurate model is not the cheapest: {quote(sharpest)} is right "

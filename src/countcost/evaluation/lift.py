@@ -1,15 +1,16 @@
 """Gains, lift and cost by depth, and the cheapest depth within a budget."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from countcost.core.confusion import Baseline
 from countcost.core.delong import auc_interval, auc_variance
-from countcost.core.errors import InputError, listing, quote
+from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.core.labels import need_positive
 from countcost.core.ranking import cheapest_cut, flagged_at, positives_at_depth
+from countcost.core.wording import typed_share
 from countcost.evaluation import diagnostics, yardsticks
 from countcost.evaluation.assess import prevalence
 from countcost.evaluation.ranked import Ranked, flagging_matrix, ranked
@@ -19,10 +20,10 @@ from countcost.tables.problem import Problem
 DECILES = tuple(tenth / 10 for tenth in range(1, 11))
 
 
-def contacts(budget: float | None, contact_cost: float | None) -> float | None:
-    """How many cases a budget reaches."""
+def check_budget(budget: float | None, contact_cost: float | None) -> None:
+    """Refuse half a budget, or an impossible one."""
     if budget is None and contact_cost is None:
-        return None
+        return
     if budget is None or contact_cost is None:
         raise InputError(
             "Give both --budget and --contact-cost, which is what one case uses of it."
@@ -32,22 +33,26 @@ def contacts(budget: float | None, contact_cost: float | None) -> float | None:
             f"A budget of {budget:g} at {contact_cost:g} a contact is impossible. The budget must "
             "be 0 or more, and the cost of a contact above 0."
         )
-    return float(np.floor(budget / contact_cost * (1 + 1e-12)))
 
 
-def checked_depths(depths: Sequence[float]) -> list[float]:
+def checked_depths(given: object) -> list[float]:
     """Depths in rising order; the deciles if none is given."""
+    depths = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     for depth in depths:
-        if not isinstance(depth, int | float | np.number) or not 0 <= depth <= 1:
+        if not 0 <= typed_share(depth) <= 1:
             raise InputError(
-                f"The depth {quote(depth)} is not a share from 0 to 1. The top tenth is 0.1."
+                f"The depth {quote(depth)} is not a share from 0 to 1. The top tenth is 0.1 or 10%."
             )
-    return sorted(set(map(float, depths))) or list(DECILES)
+    return sorted(set(map(typed_share, depths))) or list(DECILES)
 
 
-def lift_tables(problem: Problem, depths: Sequence[float], reach: float | None) -> LiftFindings:
-    """Each model's table. `reach` is the most cases that may be flagged."""
-    layout = problem.layout
+def lift_tables(
+    problem: Problem, depths: Sequence[float], budget: float | None, contact_cost: float | None
+) -> LiftFindings:
+    """Each model's table."""
+    layout, reach = problem.layout, None
+    if budget is not None and contact_cost is not None:
+        reach = float(np.floor(budget / contact_cost * (1 + 1e-12)))
     positive = need_positive(layout.classes, layout.positive)
     if problem.flagging is None:
         raise InputError(
@@ -56,12 +61,18 @@ def lift_tables(problem: Problem, depths: Sequence[float], reach: float | None) 
         )
     most = 1.0 if reach is None else min(reach / problem.total_weight, 1.0)
     models, warnings = {}, diagnostics.about_input(problem)
+    if layout.options.costs is None:
+        message = (
+            "No costs were given, so the cheapest depth is only the one with the fewest errors. "
+            "Give what each outcome costs, as in --tp -38 --fp 2 --fn 0."
+        )
+        warnings.append(Notice("no_costs", message))
     for model in layout.models:
         scores = ranked(problem, model.columns[0], problem.positive or 0, depths, most)
         *rows, edge = (_row(problem, scores, depth) for depth in (*depths, most))
         best = _best(problem, scores, edge if most < 1 else None)
-        budget, steps = None if reach is None else edge, scores.steps and scores.steps.thinned()
-        models[model.name] = ModelLift(tuple(rows), best, budget, scores.ranking, steps)
+        last, steps = None if reach is None else edge, scores.steps and scores.steps.thinned()
+        models[model.name] = ModelLift(tuple(rows), best, last, scores.ranking, steps)
         auc = scores.observed.auc
         upper = auc_interval(auc, auc_variance(scores.observed))[1]
         warnings += diagnostics.inverted(model.name, auc, upper)
@@ -77,6 +88,8 @@ def lift_tables(problem: Problem, depths: Sequence[float], reach: float | None) 
         positive=positive,
         costs=layout.costs,
         prevalence=prevalence(problem),
+        budget=None if budget is None else float(budget),
+        contact_cost=None if contact_cost is None else float(contact_cost),
         baseline=Baseline(layout.costs.actions[action], float(min(nobody, at_random))),
         models=models,
         warnings=tuple(warnings),

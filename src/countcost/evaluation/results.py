@@ -254,11 +254,11 @@ class BestDepth:
 
 @dataclass(frozen=True)
 class ModelLift:
-    """One model's lift table. `budget` is the row for spending all of it."""
+    """One model's lift table. `at_budget` is the row for spending all of it."""
 
     rows: tuple[LiftRow, ...]
     best: BestDepth
-    budget: LiftRow | None
+    at_budget: LiftRow | None
     _ranking: Ranking = field(repr=False)
     _steps: Steps | None = field(repr=False)
 
@@ -273,6 +273,8 @@ class LiftFindings:
     positive: str
     costs: Costs
     prevalence: dict[str, float] | None
+    budget: float | None
+    contact_cost: float | None
     baseline: Baseline
     models: dict[str, ModelLift]
     warnings: tuple[Notice, ...]

@@ -21,8 +21,12 @@ def verdict(
     """
     tail = TAIL / math.comb(len(rivals) + 1, 2)
     comparisons = []
+    constant = next(saving for _, kind, saving in rivals if kind == "baseline")
     for name, kind, saving in rivals:
-        limits = saving.interval(tail) if kind == "baseline" else saving.paired_interval(tail)
+        # The amounts alone may give every case the baseline's action.
+        alike = saving.mean == constant.mean and saving.variance == constant.variance
+        is_constant = kind == "baseline" or (kind == "no_model" and alike)
+        limits = constant.interval(tail) if is_constant else saving.paired_interval(tail)
         interval = limits if sure else None
         unsettled = interval is not None and interval[0] <= 0 <= interval[1]
         needed = _cases_to_settle(saving, limits, cases, tail) if unsettled else None

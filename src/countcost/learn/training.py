@@ -48,6 +48,11 @@ class Training(TrainingFindings):
     _reader: TableReader
 
     @property
+    def summary(self) -> str:
+        """The answer in words."""
+        return report.summary(self)
+
+    @property
     def predictions(self) -> pl.DataFrame:
         """Each case's out-of-fold action under every candidate, as `evaluate` reads them."""
         return self._predictions

@@ -1,6 +1,5 @@
 """Capacity: one action is scarce, and goes to the cases that gain most from it."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ import numpy as np
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.labels import Names
 from countcost.core.types import Bools, Floats, Ints
+from countcost.core.wording import typed_share
 
 # 0.29 * 100 is 28.999999999999996, and must still buy 29 cases.
 ROUNDING = 1 + 1e-11
@@ -54,13 +54,8 @@ def parse_capacity(
     if len(given) != 1:
         raise InputError(f"Exactly one action may be capped, but {listing(given)} are.")
     ((action, value),) = given.items()
-    text = str(value).strip()
-    is_percent = text.endswith("%")
-    try:
-        limit = float(text.removesuffix("%")) / (100 if is_percent else 1)
-    except ValueError:
-        limit = math.nan
-    is_share = is_percent or 0 < limit < 1
+    limit = typed_share(value)
+    is_share = "%" in str(value) or 0 < limit < 1
     if not (0 <= limit <= 1 if is_share else limit >= 0 and limit.is_integer()):
         raise InputError(
             f"The capacity {quote(value)} is impossible. Give a whole number of cases, such as "

@@ -29,9 +29,9 @@ def makers(found: Findings | LiftFindings, seed: int) -> dict[str, _Maker]:
         tables = {
             "lift": (True, lambda: _records({n: m.rows for n, m in lifts.items()})),
             "best": (True, lambda: _records({n: [m.best] for n, m in lifts.items()})),
-            "budget": (
-                any(model.budget for model in lifts.values()),
-                lambda: _records({n: [m.budget] for n, m in lifts.items()}),
+            "at_budget": (
+                any(model.at_budget for model in lifts.values()),
+                lambda: _records({n: [m.at_budget] for n, m in lifts.items()}),
             ),
         }
     else:

@@ -13,7 +13,7 @@ from countcost.core.types import Floats
 from countcost.core.wording import about, amount, exact, percent, ratio
 from countcost.evaluation import curves
 from countcost.evaluation.results import Findings, LiftFindings, ModelResult
-from countcost.evaluation.traces import traces
+from countcost.evaluation.traces import mean_yardsticks, traces
 from countcost.report import sentences
 from countcost.report.sentences import PER, estimate
 
@@ -48,28 +48,26 @@ def summary(found: Findings) -> Grid:
     def metric(name: str) -> Callable[[ModelResult], str]:
         return lambda m: ratio(m.metrics[name]) if name in m.metrics else ""
 
+    total = "cost at the\nprevalence" if found.prevalence else "cost on\nthese cases"
+    expected, hindsight = f"cost per {PER:,} new\ncases (95% interval)", "best cut in\nhindsight"
     cells: dict[str, Callable[[ModelResult], str]] = {
         "threshold": lambda m: "" if m.threshold is None else exact(m.threshold),
-        "cost on\nthese cases": lambda m: amount(m.total_cost),
+        total: lambda m: amount(m.total_cost),
         "its own\nbaseline": lambda m: "" if found.baseline else amount(m.baseline.total_cost),
         "saving": lambda m: amount(m.saving),
-        f"per {PER:,} new cases\n(95% interval)": lambda m: estimate(
-            m.expected.mean_cost, m.expected.interval
-        ),
-        "best in\nhindsight": lambda m: amount(m.hindsight.total_cost) if m.hindsight else "",
+        expected: lambda m: estimate(m.expected.mean_cost, m.expected.interval),
+        hindsight: lambda m: amount(m.hindsight.total_cost) if m.hindsight else "",
         "accuracy": metric("accuracy"),
         "kappa": metric("kappa"),
         "AUC": metric("auc"),
     }
     cells = {title: cell for title, cell in cells.items() if any(map(cell, models.values()))}
     rows = [[name, *(cell(model) for cell in cells.values())] for name, model in models.items()]
-    yardsticks = {"no model": found.no_model, "baseline": found.baseline, "perfect": found.perfect}
-    for name, total in yardsticks.items():
-        if total is not None:
-            cost = amount(total.total_cost)
-            rows.append([f"({name})", *(cost if t.startswith("cost") else "" for t in cells)])
+    for key, mean in mean_yardsticks(found).items():
+        figures = {total: amount(getattr(found, key).total_cost), expected: about(mean * PER)}
+        rows.append([f"({key.replace('_', ' ')})", *(figures.get(title, "") for title in cells)])
     header = ["model", *cells]
-    spare = ("kappa", "saving", "AUC", "accuracy", "best in\nhindsight", "threshold")
+    spare = ("kappa", "saving", "AUC", "accuracy", hindsight, "threshold")
     return Grid("Costs", header, rows, spare=[header.index(t) for t in spare if t in cells])
 
 
@@ -105,7 +103,8 @@ def details(found: Findings, seed: int = 0) -> Iterator[Grid]:
         yield confusion(name, model)
         if model.adjusted_confusion:
             yield charged(name, model)
-        yield matrix(f"Cost by cell under {name}", model.confusion, model.cell_costs)
+        where = ", at the prevalence given" if model.adjusted_confusion else ""
+        yield matrix(f"Cost by cell under {name}{where}", model.confusion, model.cell_costs)
         if "kappa" in model.metrics and len(models) == 1:
             counts = model.adjusted_confusion or model.confusion
             yield matrix("A random predictor with the same totals", counts, counts.random_counts)
@@ -280,12 +279,12 @@ def lift(found: LiftFindings) -> Iterator[Grid]:
     """One table for one model; for several, their lifts and costs side by side."""
     models = found.models
     by_model = {
-        name: [*model.rows, *([model.budget] if model.budget else [])]
+        name: [*model.rows, *([model.at_budget] if model.at_budget else [])]
         for name, model in models.items()
     }
     first = next(iter(by_model.values()))
     lead = [[percent(row.depth), amount(row.cases)] for row in first]
-    if next(iter(models.values())).budget:
+    if found.budget is not None:
         lead[-1][0] = f"budget, {lead[-1][0]}"
     if len(models) == 1:
         rows = [

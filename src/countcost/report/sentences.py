@@ -1,6 +1,7 @@
 """Findings in plain words, for the terminal and the page alike."""
 
 import math
+from collections.abc import Mapping
 
 from countcost.core.costs import Costs, a_case
 from countcost.core.errors import join_words
@@ -36,7 +37,7 @@ def estimate(mean: float, interval: Interval | None) -> str:
 def for_everyone(costs: Costs, action: str) -> str:
     """The constant policy, as a noun phrase."""
     if costs.actions == costs.classes:
-        return f"treating everyone as {action}"
+        return f"treating everyone as {'' if action[0].isalpha() else 'class '}{action}"
     return f"choosing {action} for everyone"
 
 
@@ -72,6 +73,7 @@ def verdict(found: Findings) -> str:
         return f"{start} costs {_money(found, -base.mean_saving, interval, ' more')}."
     saving = f"{_money(found, base.mean_saving, base.interval)} against {against}"
     text = f"{best} saves {saving}" if alone else f"{best} is cheapest, saving {saving}"
+    text = f"The model {text}" if best.startswith("{}") else text
     if base.interval is None:
         return f"{text}, but these cases cannot say how sure that is."
     if not base.is_clear:
@@ -82,7 +84,7 @@ def verdict(found: Findings) -> str:
         text += "; it is clearly cheaper than every other model"
     text += "."
     settling, amounts = _settling(comparisons), comparisons[-1]
-    if amounts.kind != "no_model":
+    if amounts.kind != "no_model" or amounts.interval == base.interval:
         return text + settling
     # The number of cases follows the last doubt that it would settle.
     alone_too = f" {_against_amounts(amounts)}"
@@ -124,7 +126,7 @@ def _settling(comparisons: tuple[Comparison, ...]) -> str:
     if any(c.cases_to_settle is None for c in open_ones):
         return " No likely number of cases would settle it."
     needed = max(c.cases_to_settle or 0 for c in open_ones)
-    return f" About {cases(needed)} in all would settle it."
+    return f" If the gap is real, about {cases(needed)} in all should settle it."
 
 
 def policy(plan: Plan) -> str:
@@ -165,7 +167,7 @@ def capacity(found: Findings, name: str) -> str | None:
     if not use.full_periods:
         return f"{text}; no case was turned away, so more room would save nothing."
     each = f" per {given.per}" if given.per else ""
-    text += f", and ran out in {use.full_periods:,} of {use.periods:,}" if given.per else ""
+    text += f", and ran out {use.full_periods:,} times in {use.periods:,}" if given.per else ""
     if use.worth_of_one_more <= 0:
         return f"{text}; room for one more{each} would probably save nothing."
     worth = f"{about(use.worth_of_one_more)} {found.costs.unit or ''}".rstrip()
@@ -189,10 +191,10 @@ def sample(found: Findings) -> str | None:
     text = cases(found.cases)
     if len(found.classes) <= 6:
         weighed = "" if math.isclose(totals.sum(), found.cases) else "weighing "
-        mix = (
+        sizes = (
             f"{amount(n)} {_class(label)}" for label, n in zip(found.classes, totals, strict=True)
         )
-        text += f" ({weighed}{', '.join(mix)})"
+        text += f" ({weighed}{', '.join(sizes)})"
     return text + prevalence(found) + "."
 
 
@@ -203,8 +205,12 @@ def lift_sample(found: LiftFindings) -> str:
 
 def prevalence(found: Findings | LiftFindings) -> str:
     """A clause for the class mix in deployment, if one was given."""
-    shares = (f"{percent(p)} {_class(label)}" for label, p in (found.prevalence or {}).items())
-    return f", adjusted to {join_words(shares)}" if found.prevalence else ""
+    return f", adjusted to {mix(found.prevalence)}" if found.prevalence else ""
+
+
+def mix(shares: Mapping[str, float]) -> str:
+    """Each class's share."""
+    return join_words(f"{percent(share)} {_class(label)}" for label, share in shares.items())
 
 
 def _class(label: str) -> str:
@@ -227,8 +233,11 @@ def break_even(found: Findings) -> str | None:
     """How far the costs and the prevalence are from a change of answer."""
     if found.break_even is None:
         return None
-    ratio, mix = found.break_even.cost_ratio, found.break_even.prevalence
+    ratio, shares = found.break_even.cost_ratio, found.break_even.prevalence
     here = next(s for s in ratio.ranges if s.low == (ratio.switch_below or 0))
+    if here.action is None and is_the_baseline(found):
+        # What wins only in hindsight would contradict the verdict.
+        return None
     who = cheapest_in(found, here)
     free = (m._workings.hull_applies and m._workings.ranking for m in found.models.values())
     start = "With thresholds in hindsight" if any(free) else "On these cases"
@@ -236,7 +245,7 @@ def break_even(found: Findings) -> str | None:
         return f"{start}, {who} is cheapest at any cost ratio."
     return (
         f"{start}, {who} is cheapest while a miss loses {_span(ratio, False)} times what a "
-        f"false alarm does (now {about(ratio.given)}), or while {_span(mix, True)} of cases are "
+        f"false alarm does (now {about(ratio.given)}), or while {_span(shares, True)} of cases are "
         f"{_class(found.positive or '')}."
     )
 
@@ -258,7 +267,7 @@ def best_depth(found: LiftFindings) -> str:
     """The cheapest depth of the cheapest model."""
     name = cheapest_lift(found)
     best: BestDepth = found.models[name].best
-    within = " within the budget" if found.models[name].budget else ""
+    within = "" if found.budget is None else f" within a budget of {amount(found.budget)}"
     unit = f" {found.costs.unit}" if found.costs.unit else ""
     cost = f"{amount(best.total_cost)}{unit}"
     if best.cases == 0:

@@ -17,6 +17,10 @@ from countcost.tables.sources import open_source, reading, small_text
 
 _TOML = re.compile(r"""(?m)^[ \t]*(?:\[[ \t"']*[^\W\d]|(?:unit|actual)\b[^\n,;=]{0,200}=)""")
 _WEKA = re.compile(r"(?:\s|%.*+)*+(?:[0-9]+[ \t]+[0-9]+[ \t]*(?:%.*)?\n|\[[-0-9 ])")
+_LAYOUT = (
+    "Each class needs a section such as [actual.fraud], with a line such as approve = 5 for each "
+    "action."
+)
 
 
 def read_costs(path: str | os.PathLike[str], *, classes: Sequence[str] | None = None) -> Costs:
@@ -75,13 +79,12 @@ def _toml_costs(text: str) -> Costs:
         ) from None
     for key in document:
         if key not in ("actual", "unit"):
-            raise InputError(f"The key {quote(key)} is unknown. {suggest(key, ['actual', 'unit'])}")
+            raise InputError(
+                f"The key {quote(key)} is unknown. {suggest(key, ['actual', 'unit'])} {_LAYOUT}"
+            )
     table = document.get("actual")
     if not isinstance(table, dict) or not all(isinstance(row, dict) for row in table.values()):
-        raise InputError(
-            "Each class needs a section such as [actual.fraud], with a line such as "
-            "approve = 5 for each action."
-        )
+        raise InputError(_LAYOUT)
     for label, row in table.items():
         if isinstance(row.get("unit"), str) and not all("unit" in r for r in table.values()):
             raise InputError(f"The unit is under the class {quote(label)}. Move it to the top.")

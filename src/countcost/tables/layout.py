@@ -1,6 +1,7 @@
 """Which column plays which part, and what each label in it means."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -16,7 +17,7 @@ from countcost.core.labels import (
     settle_classes,
 )
 from countcost.policy.capacity import Capacity, parse_capacity
-from countcost.policy.plan import Kind, Model
+from countcost.policy.plan import Kind, Model, Plan
 from countcost.tables.cost_files import read_costs
 from countcost.tables.formulas import Formula, parse_formula
 from countcost.tables.options import CostsLike, Options, pairs_of
@@ -88,8 +89,8 @@ def lay_out(source: Source, options: Options) -> tuple[Layout, Loaded]:
     actual, plan = options.actual, options.plan
     declared = source.declared_classes(actual) if actual is not None else None
     costs = plan.costs if plan else load_costs(options.costs, options.classes or declared)
-    if plan and plan.positive is not None and options.positive is None:
-        options = replace(options, positive=plan.costs.classes[plan.positive])
+    if plan is not None:
+        options = replace(options, positive=_saved_positive(plan, options.positive))
     models = [(plan.model.kind, plan.model.name)] if plan else options.models
     predicted = [name for kind, name in models if kind == "predicted"]
     scores = [name for kind, name in models if kind == "score"]
@@ -113,6 +114,9 @@ def lay_out(source: Source, options: Options) -> tuple[Layout, Loaded]:
     loaded = source.load(_named(labels), _named(numbers), options)
 
     seen = _spellings(loaded, *_named([actual, *predicted]))
+    if actual is not None and not (options.classes or listed_classes(costs)):
+        for column in predicted:
+            _refuse_scores(column, loaded.spellings(column), Names(loaded.spellings(actual)))
     classes, positive = (
         early if patterns else _classes(options, costs, declared, seen, ordered=bool(plan))
     )
@@ -134,7 +138,7 @@ def lay_out(source: Source, options: Options) -> tuple[Layout, Loaded]:
         costs=bound,
         entries=[[formulas[e] if isinstance(e, str) else e for e in row] for row in bound.entries],
         models=tuple(_model(kind, name, classes, positive, proba_columns) for kind, name in models),
-        capacity=plan.capacity if plan else _capacity(options, bound),
+        capacity=_capacity(options, bound),
         actual=coded(actual, classes) if actual is not None else None,
         predicted=tuple(coded(column, bound.actions, by_class) for column in predicted),
         segment=coded(options.by, segments) if options.by is not None else None,
@@ -143,6 +147,16 @@ def lay_out(source: Source, options: Options) -> tuple[Layout, Loaded]:
         notices=tuple(notices),
     )
     return layout, loaded
+
+
+def _saved_positive(plan: Plan, given: object) -> object:
+    """A policy's positive class, which fixes the meaning of its scores."""
+    if plan.positive is None:
+        return given
+    own = plan.costs.classes[plan.positive]
+    if given is not None and Names(plan.costs.classes).index(given, "class") != plan.positive:
+        raise InputError(f"The policy's positive class is {quote(own)}. Leave out --positive.")
+    return own
 
 
 def _named(columns: Sequence[str | None]) -> list[str]:
@@ -163,6 +177,16 @@ def _spellings(loaded: Loaded, *columns: str) -> list[str]:
         check_class_count(len(spellings), f"The column {quote(column)}")
         seen += spellings
     return seen
+
+
+def _refuse_scores(column: str, spellings: Sequence[str], classes: Names) -> None:
+    """Predicted labels that are fractions, and no actual class, are scores."""
+    strays = [s for s in spellings if re.fullmatch(r"-?\d*[.,]\d+", s) and classes.find(s) is None]
+    if len(strays) > 2:
+        raise InputError(
+            f"The column {quote(column)} holds {listing(strays[:3])}, which look like scores and "
+            "not labels. Give it as --score (score= in Python), or list the labels with --classes."
+        )
 
 
 def _classes(
@@ -266,11 +290,11 @@ def _segments(loaded: Loaded, column: str | None) -> tuple[str, ...]:
 
 
 def _capacity(options: Options, costs: Costs) -> Capacity | None:
-    if not options.capacity:
-        return None
-    given = pairs_of(options.capacity, "--capacity", f"{costs.actions[0]}=200")
-    capacity = parse_capacity(given, costs.actions, options.per)
-    if not capacity.is_share and (options.weight is not None or options.prevalence):
+    capacity = options.plan.capacity if options.plan else None
+    if options.capacity:
+        given = pairs_of(options.capacity, "--capacity", "review=200")
+        capacity = parse_capacity(given, costs.actions, options.per)
+    if capacity and not capacity.is_share and (options.weight is not None or options.prevalence):
         raise InputError(
             "With --weight or --prevalence a row is not one case in deployment, so a capacity "
             f"must be a share, such as {quote(capacity.action + '=5%')}."

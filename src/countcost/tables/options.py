@@ -14,6 +14,7 @@ from countcost.core.costs import Costs, Entry
 from countcost.core.errors import InputError, quote
 from countcost.core.labels import Names, listed_names
 from countcost.core.types import Floats
+from countcost.core.wording import typed_share
 from countcost.policy.plan import Kind, Plan
 
 CostsLike: TypeAlias = Costs | str | os.PathLike[str] | None
@@ -181,11 +182,10 @@ def class_mix(given: Settings | float, classes: Sequence[str], weights: Floats) 
     shares = np.full(len(classes), np.nan)
     pairs = pairs_of(given, "--prevalence", f"{classes[0]}=0.02")  # type: ignore[arg-type]
     for label, value in pairs.items():
-        k, text = Names(classes).index(label, "class"), str(value).strip()
-        try:
-            shares[k] = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-        except ValueError:
-            shares[k] = np.nan
+        if "=" in str(label) and Names(classes).find(str(label)) is None:
+            raise InputError("--prevalence takes one class at a time. Repeat it for each class.")
+        k = Names(classes).index(label, "class")
+        shares[k] = typed_share(value)
         if not 0 < shares[k] < 1:
             raise InputError(
                 f"The prevalence of {quote(label)} is {quote(value)}. Give a share between 0 "

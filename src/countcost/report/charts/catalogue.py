@@ -175,7 +175,7 @@ CHARTS = {
         "Cost at each depth",
         lambda s: any(trace.is_priced for trace in s.scored),
         _PRICED,
-        _marked("Going down the list from the highest score, the lowest point is where to stop."),
+        _marked("Going down from the highest score, stop at the lowest point within any budget."),
     ),
     "cost_curves": Chart(
         "Which model wins at other costs",

@@ -93,7 +93,7 @@ def depth_axis(sheet: Sheet, y: str) -> None:
     """The axis of depths, with any budget."""
     found = sheet.subject.found
     if isinstance(found, LiftFindings):
-        budget = next(iter(found.models.values())).budget
+        budget = next(iter(found.models.values())).at_budget
         if budget is not None and budget.depth < 1:
             sheet.upright("end of the budget", budget.depth)
     sheet.ax.set_xlim(0, 1)

@@ -41,9 +41,7 @@ def python_call(
     if isinstance(found, LiftFindings):
         model = next(iter(found.models.values()))
         given["depth"] = [row.depth for row in model.rows]
-        if model.budget:
-            notes.append("# The budget is given as the cases that it reaches.")
-            given |= {"budget": model.budget.cases, "contact_cost": 1}
+        given |= {"budget": found.budget, "contact_cost": found.contact_cost}
     else:
         given["costliest"] = max(len(m.costliest or ()) for m in found.models.values()) or None
 

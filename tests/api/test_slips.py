@@ -1,0 +1,83 @@
+"""Slips that would otherwise give a plausible wrong answer, or lose a file."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import countcost as cc
+
+CREDIT = pl.read_csv(Path(__file__).parents[2] / "examples/german_credit.csv")
+BAD = {"actual": "actual", "positive": "bad"}
+FOREST = BAD | {"score": "forest", "fn": 5, "fp": 1}
+
+
+def codes(result):
+    return [notice.code for notice in result.warnings]
+
+
+@pytest.mark.parametrize("option", [{"weight": "amount"}, {"prevalence": {"bad": 0.1}}])
+def test_a_saved_capacity_in_cases_is_not_read_as_weight(option):
+    policy = cc.evaluate(CREDIT, **FOREST, capacity={"bad": 50}).policy()
+    with pytest.raises(cc.InputError, match="must be a share"):
+        cc.evaluate(CREDIT, actual="actual", policy=policy, **option)
+
+
+def test_a_saved_policy_keeps_its_positive_class():
+    policy = cc.evaluate(CREDIT, **FOREST).policy()
+    assert cc.evaluate(CREDIT, **BAD, policy=policy).models["forest"].total_cost == 512
+    with pytest.raises(cc.InputError, match="positive class is 'bad'"):
+        cc.evaluate(CREDIT, actual="actual", positive="good", policy=policy)
+
+
+def test_a_policy_does_not_replace_a_table(tmp_path):
+    (table := tmp_path / "cases.csv").write_text("kept")
+    with pytest.raises(cc.InputError, match=r"must end in \.json"):
+        cc.evaluate(CREDIT, **FOREST).policy().save(table)
+    assert table.read_text() == "kept"
+    with pytest.raises(cc.InputError, match=r"Policy\.load"):
+        cc.Policy("policy.json")
+
+
+def test_single_precision_scores_at_the_threshold_are_pointed_out():
+    table = {"actual": [1, 1, 0, 0], "score": np.array([0.7, 0.7, 0.2, 0.1], dtype=np.float32)}
+    options = {"actual": "actual", "score": "score", "fn": 5, "fp": 1}
+    typed = cc.evaluate(table, **options, threshold=0.7)
+    (notice,) = (one for one in typed.warnings if one.code == "single_precision")
+    advised = cc.evaluate(table, **options, threshold=float(notice.message.split()[-1][:-1]))
+    assert (typed.models["score"].total_cost, advised.models["score"].total_cost) == (10, 0)
+    assert "single_precision" not in codes(advised)
+
+
+@pytest.mark.parametrize("costs", [{}, {"fn": 5, "fp": 1}])
+def test_scores_are_not_taken_for_labels(costs):
+    with pytest.raises(cc.InputError, match="Give it as --score"):
+        cc.evaluate(CREDIT, **BAD, predicted="forest", **costs)
+
+
+def test_a_threshold_typed_as_a_percentage_warns():
+    assert "scores_out_of_range" in codes(cc.evaluate(CREDIT, **FOREST, threshold=50))
+    assert "scores_out_of_range" not in codes(cc.evaluate(CREDIT, **FOREST, threshold=0.5))
+
+
+def test_lift_without_costs_says_so_and_takes_percentages():
+    result = cc.lift(CREDIT, **BAD, score="forest", depth="10%", budget=300, contact_cost=2)
+    assert codes(result) == ["no_costs"]
+    assert [row.cases for row in result.models["forest"].rows] == [100]
+    assert (result.budget, result.models["forest"].at_budget.cases) == (300, 150)
+    assert "within a budget of 300" in result.summary
+    assert codes(cc.lift(CREDIT, **FOREST)) == []
+
+
+def test_probabilities_under_other_names_are_refused_by_their_own():
+    costs = cc.Costs({"a": {"a": 0, "b": 1}, "b": {"a": 1, "b": 0}})
+    with pytest.raises(cc.InputError, match="have the columns 'p_a' and 'p_b'"):
+        cc.decide({"p_a": [0.2], "p_b": [0.8]}, costs)
+
+
+def test_amounts_that_change_no_action_are_one_yardstick_with_the_baseline():
+    result = cc.evaluate(CREDIT, **BAD, score="logistic", fn="0.75*amount", fp="0.05*amount")
+    baseline, amounts = result.verdict.comparisons
+    assert baseline.interval == amounts.interval
+    assert "amounts alone" not in result.summary
