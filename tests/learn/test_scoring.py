@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 from countcost import Costs, InputError
 from countcost.learn import ExpectedCostClassifier, WeightedClassifier, cost_scorer
@@ -84,5 +85,5 @@ def test_a_fold_of_small_frauds_is_scored_the_right_way_up():
     costs = Costs({1: {"approve": "amount", "review": 5}, 0: {"approve": 0, "review": 5}})
     y = np.array([1, 1] + [0] * 98)
     X = pd.DataFrame({"tell": y, "amount": [3, 4] + [200] * 98})
-    perfect = LogisticRegression(C=1e6).fit(X, y)
+    perfect = DecisionTreeClassifier().fit(X, y)
     assert cost_scorer(costs)(perfect, X, y) == pytest.approx(-0.1)
