@@ -1,5 +1,6 @@
 """The entry point, and the exit statuses."""
 
+import gc
 import io
 import signal
 import sys
@@ -52,6 +53,8 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # Spares the collector from scanning the imports, which matters to a small job.
+    gc.freeze()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Leave by an exception, as Ctrl-C does, so that no half-written output stays behind.
