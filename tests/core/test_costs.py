@@ -53,12 +53,16 @@ def test_a_table_survives_a_round_trip():
 
 
 def test_the_flagging_action_is_the_named_one_or_else_the_cheaper():
-    assert flagging_action(("good", "bad"), "bad", np.array([0.0, 9]), np.array([0.0, 1])) == 1
-    assert flagging_action(("lend", "refuse"), "bad", np.array([5.0, 0]), np.array([0.0, 1])) == 1
-    assert flagging_action(("lend", "refuse"), "bad", np.array([3.0, 5]), np.array([0.0, 5])) == 1
-    assert flagging_action(("lend", "refuse"), "bad", np.array([3.0, 5]), np.array([4.0, 5])) == 0
+    def flagging(actions, *rows):
+        bad, good = (dict(zip(actions, row, strict=True)) for row in rows)
+        return flagging_action(Costs({"bad": bad, "good": good}), 0, np.array(rows))
+
+    assert flagging(("good", "bad"), [0.0, 9], [0.0, 1]) == 1
+    assert flagging(("lend", "refuse"), [5.0, 0], [0.0, 1]) == 1
+    assert flagging(("lend", "refuse"), [3.0, 5], [0.0, 5]) == 1
+    assert flagging(("lend", "refuse"), [3.0, 5], [4.0, 5]) == 0
     with pytest.raises(InputError, match="cost the same"):
-        flagging_action(("lend", "refuse"), "bad", np.array([2.0, 2]), np.array([0.0, 1]))
+        flagging(("lend", "refuse"), [2.0, 2], [0.0, 1])
 
 
 @pytest.mark.parametrize(

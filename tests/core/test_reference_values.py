@@ -12,6 +12,8 @@ from countcost.core import curves, delong
 from countcost.core.costs import Costs, from_rows
 from countcost.core.metrics import confusion_metrics, probability_terms
 from countcost.core.sorting import sums_by_score
+from countcost.evaluation.curves import net_benefit_of_all
+from countcost.evaluation.traces import Trace
 
 THREE = ["logistic", "naive_bayes", "forest"]
 MODELS = [
@@ -122,7 +124,8 @@ def test_cost_curve(model):
 def test_net_benefit(model):
     thresholds = [float(at) for at in model.wanted["net_benefit"]]
     close(model.ranks.net_benefit(thresholds), model.wanted["net_benefit"])
-    close(curves.net_benefit_of_all(model.ranks, thresholds), model.wanted["net_benefit_treat_all"])
+    trace = Trace("", model.ranks.positives, model.ranks.negatives, None, None, 0.0, None, None)
+    close(net_benefit_of_all(trace, np.array(thresholds)), model.wanted["net_benefit_treat_all"])
 
 
 def test_h_measure_under_both_priors(model):

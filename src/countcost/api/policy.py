@@ -13,11 +13,10 @@ from countcost.core.errors import InputError, printable
 from countcost.policy import storage
 from countcost.policy.storage import Stored
 from countcost.report import sentences
-from countcost.report.charts.catalogue import format_of
 from countcost.tables.engines.choosing import refuse_engine
 from countcost.tables.options import Options
 from countcost.tables.table import Table, open_table
-from countcost.tables.writing import whole_file
+from countcost.tables.writing import format_of, whole_file
 
 MAX_POLICY_BYTES = 64 * 2**20
 

@@ -16,7 +16,7 @@ from countcost.report import as_json, frames, grids, sentences, terminal
 from countcost.report.charts import catalogue
 from countcost.report.page.reproduce import python_call
 from countcost.tables.options import Options
-from countcost.tables.writing import Where, check_output, whole_file
+from countcost.tables.writing import Where, check_output, format_of, whole_file
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -66,7 +66,7 @@ class _Shown:
     def save(self, path: Where) -> None:
         """Write the page if the name ends in .html, or `to_dict()` if it ends in .json."""
         result = cast("Evaluation | Lift", self)
-        if catalogue.format_of(path, (".html", ".htm", ".json")) == ".json":
+        if format_of(path, (".html", ".htm", ".json")) == ".json":
             text = json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
             _write(result, path, text.encode())
         else:
@@ -143,7 +143,9 @@ def save_chart(result: Evaluation | Lift, name: str, path: Where) -> list[Notice
     """Write a chart in the format that the path's suffix names, and give any warning about it."""
     from countcost.report.charts import drawing
 
-    content, notices = drawing.render(_subject(result), name, catalogue.format_of(path)[1:])
+    content, notices = drawing.render(
+        _subject(result), name, format_of(path, catalogue.FORMATS)[1:]
+    )
     _write(result, path, content)
     return notices
 

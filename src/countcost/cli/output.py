@@ -15,7 +15,7 @@ from countcost.core.errors import InputError, Notice, quote
 from countcost.report.charts import catalogue
 from countcost.report.terminal import paragraphs
 from countcost.tables.options import paths_of
-from countcost.tables.writing import check_output
+from countcost.tables.writing import check_output, format_of
 
 # These change no figure on the page, and their paths are nobody else's business.
 _NOT_REPRODUCED = ("report", "chart", "save_policy", "as_json")
@@ -68,12 +68,12 @@ def plan_files(
                 f"--chart takes a chart's name and a file, such as roc=roc.png; not {quote(text)}."
             )
         catalogue.check(name)
-        catalogue.format_of(path)
+        format_of(path, catalogue.FORMATS)
         charts.append((name, path))
     if report is not None:
-        catalogue.format_of(report, (".html", ".htm"))
+        format_of(report, (".html", ".htm"))
     if policy is not None:
-        catalogue.format_of(policy, (".json",))
+        format_of(policy, (".json",))
     outputs = [path for path in (report, policy, *(p for _, p in charts)) if path is not None]
     seen = set()
     for path in outputs:

@@ -1,9 +1,6 @@
 """The command that compares ways of training."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
-from typing import Annotated, Never
+from typing import Annotated
 
 from countcost.cli import flags as f
 from countcost.cli.flags import DATA, MODELS, OUTPUT, flag
@@ -11,7 +8,7 @@ from countcost.cli.output import say, show
 from countcost.core.errors import InputError
 from countcost.tables.options import paths_of
 from countcost.tables.table import open_table
-from countcost.tables.writing import write_table
+from countcost.tables.writing import check_output, table_format, write_table
 
 
 def train(
@@ -65,8 +62,12 @@ def train(
     """
     table = open_table(file, sheet=sheet)
     inputs = [*table.paths, *paths_of(costs)]
+    if predictions == "-":
+        raise InputError("The result goes to standard output. Give --predictions a file's name.")
     if predictions is not None:
-        _check_predictions(predictions, inputs)
+        # Refused now, and not after minutes of training.
+        table_format(predictions)
+        check_output(predictions, inputs)
     # Imported late, so that the other commands never load scikit-learn.
     from countcost import learn
 
@@ -92,20 +93,3 @@ def train(
     if predictions is not None:
         write_table([result.predictions], predictions, inputs=inputs)
         say(f"Saved the out-of-fold predictions to {predictions}.")
-
-
-class _Writable(Exception):
-    """Ends a trial write once every check has passed, so that no file is left."""
-
-
-def _check_predictions(path: str, inputs: list[Path]) -> None:
-    """Refuse a bad place or format now, and not after minutes of training."""
-    if path == "-":
-        raise InputError("The result goes to standard output. Give --predictions a file's name.")
-
-    def no_rows() -> Iterator[Never]:
-        raise _Writable
-        yield
-
-    with suppress(_Writable):
-        write_table(no_rows(), path, inputs=inputs)

@@ -4,7 +4,7 @@ import numpy as np
 
 from countcost.core.types import Floats
 
-_Z = 1.959963984540054
+Z_95 = 1.959963984540054
 _RESAMPLES = 200
 
 
@@ -14,7 +14,7 @@ def wilson(share: Floats, cases: Floats | float) -> tuple[Floats, Floats]:
     >>> np.round(wilson(np.array(81 / 263), 263), 4).tolist()
     [0.2553, 0.3662]
     """
-    pull = _Z**2 / cases
+    pull = Z_95**2 / cases
     reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     low, high = ((share + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1))
     return np.clip(low, 0, share), np.clip(high, share, 1)

@@ -221,8 +221,7 @@ class Confusion:
         # Two actions pair off with two class names through the one that flags.
         by_class = set(self.classes) in (set(self.actions), set(bound.actions))
         if by_class and matrix.shape == (2, 2) and self.positive and self._flag is not None:
-            k = self.classes.index(self.positive)
-            same = flagging_action(bound.actions, self.positive, *matrix[[k, 1 - k]]) == self._flag
+            same = flagging_action(bound, self.classes.index(self.positive), matrix) == self._flag
             return bound.actions, matrix, [0, 1] if same else [1, 0]
         raise InputError(
             f"The costs are for the actions {listing(bound.actions)}, but the counts are for "

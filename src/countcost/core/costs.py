@@ -197,25 +197,25 @@ def constant_matrix(costs: Costs) -> Floats:
     return np.array(costs.entries, dtype=np.float64)
 
 
-def flagging_action(
-    actions: Sequence[str], positive: str, on_positives: Floats, on_negatives: Floats
-) -> int:
+def flagging_action(costs: Costs, positive: int, means: Floats) -> int:
     """Which of two actions flags a case: the positive class's own, or else its cheaper one.
 
     But an action that saves still more on a negative is no action for high scores. A rare class
-    whose few amounts happen to be small would otherwise turn a model upside down.
+    whose few amounts happen to be small would otherwise turn a model upside down. `means` holds
+    the mean cost of each class and action.
     """
-    named = Names(actions).find(positive)
+    actions, label, on_positives = costs.actions, costs.classes[positive], means[positive]
+    named = Names(actions).find(label)
     if named is not None:
         return named
     if on_positives[0] == on_positives[1]:
         raise InputError(
-            f"The actions {listing(actions)} cost the same for the class {quote(positive)}, so "
-            f"neither is the one for high scores. Name one of them {quote(positive)}."
+            f"The actions {listing(actions)} cost the same for the class {quote(label)}, so "
+            f"neither is the one for high scores. Name one of them {quote(label)}."
         )
     cheaper = int(np.argmin(on_positives))
-    saves = [row[1 - cheaper] - row[cheaper] for row in (on_positives, on_negatives)]
-    return 1 - cheaper if saves[1] > saves[0] else cheaper
+    saves = means[:, 1 - cheaper] - means[:, cheaper]
+    return 1 - cheaper if saves[1 - positive] > saves[positive] else cheaper
 
 
 def _positions(wanted: Sequence[str], among: Sequence[str]) -> list[int] | None:

@@ -40,12 +40,6 @@ def net_benefit(ranking: Ranking, thresholds: ArrayLike) -> Floats:
     return benefit(ranking.positives + ranking.negatives, chances, *flagged_at(ranking, chances))
 
 
-def net_benefit_of_all(ranking: Ranking, thresholds: ArrayLike) -> Floats:
-    """The net benefit of flagging everybody, at each threshold probability."""
-    positives, negatives = ranking.positives, ranking.negatives
-    return benefit(positives + negatives, _chances(thresholds), positives, negatives)
-
-
 def benefit(cases: float, chances: Floats, tp: Floats | float, fp: Floats | float) -> Floats:
     """The net benefit of some true and false positives, at each threshold probability."""
     odds = chances / np.where(chances < 1, 1 - chances, np.nan)

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from countcost.core import threads
+from countcost.core.bands import Z_95
 from countcost.core.ranking import Ranking
 from countcost.core.sorting import gather, run_starts, sort_rows
 from countcost.core.types import Bools, Floats
 
-_Z_95 = 1.959963984540054
 _FEWEST_WRONG = 3
 
 
@@ -41,7 +41,7 @@ def auc_variance(ranking: Ranking) -> float:
 
 
 def auc_interval(
-    auc: float, variance: float, cases: tuple[float, float] | None = None, z: float = _Z_95
+    auc: float, variance: float, cases: tuple[float, float] | None = None, z: float = Z_95
 ) -> tuple[float, float]:
     """The normal 95 % interval, cut off at 0 and 1.
 

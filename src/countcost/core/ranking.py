@@ -290,7 +290,7 @@ def flagging_matrix(ranking: Ranking, costs: Costs) -> Floats:
             f"{listing(bound.actions)}. Use evaluate or decide, which take any number."
         )
     matrix = constant_matrix(bound)
-    return matrix[:, ::-1] if flagging_action(bound.actions, ranking.positive, *matrix) else matrix
+    return matrix[:, ::-1] if flagging_action(bound, 0, matrix) else matrix
 
 
 def flagged_at(ranking: Ranking, thresholds: Floats) -> tuple[Floats, Floats]:

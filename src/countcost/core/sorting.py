@@ -119,7 +119,7 @@ def _sort(arrays: list[NDArray[Any]]) -> None:
     threads.each(np.ndarray.sort, parts[::-1], rows)
 
 
-def _ordinals(scores: Floats) -> _Packed:
+def ordinals(scores: Floats) -> _Packed:
     """Integers in the same order as the keys of the scores."""
     bits = np.subtract(0.0, scores, dtype=np.float64).view(np.int64)
     flip = bits >> 63
@@ -131,13 +131,13 @@ def _ordinals(scores: Floats) -> _Packed:
 def _pack(scores: Floats, first: Bools | None, row_bits: int) -> _Packed:
     top, bottom = scores.max(), scores.min()
     # Counting from the lowest key keeps more bits of scores that crowd into a narrow range.
-    low, high = _ordinals(np.array([top, bottom]))
+    low, high = ordinals(np.array([top, bottom]))
     dropped = max(0, int(high - low).bit_length() + row_bits + (first is not None) - 64)
     packed = np.empty(len(scores), dtype=np.uint64)
 
     def pack(block: slice) -> None:
         if bottom < 0:
-            part = _ordinals(scores[block])
+            part = ordinals(scores[block])
             part -= low
         else:
             # The same in fewer passes: without a sign, the bits are already in order.

@@ -70,7 +70,7 @@ def _choices(model: ModelResult, positive: int, flagging: int) -> list[tuple[flo
     if workings.ranking is not None and workings.hull_applies:
         _, fp, tp = hull_points(workings.ranking)
         return list(zip(fp.tolist(), tp.tolist(), strict=True))
-    flagged = (model.adjusted_confusion or model.confusion).counts[:, flagging]
+    flagged = model._charged.counts[:, flagging]
     return [(float(flagged[1 - positive]), float(flagged[positive]))]
 
 

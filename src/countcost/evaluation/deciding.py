@@ -46,8 +46,7 @@ def prepare(source: Source, options: Options, stored: Stored | None = None) -> U
         found = engine.totals(lambda rows: Query(sums=[c for row in rows.costs for c in row]))
         means = np.reshape(found.sums, (len(costs.classes), -1)) / engine.size
         if positive is not None and means.shape == (2, 2):
-            sides = means[[positive, 1 - positive]]
-            flagging = flagging_action(costs.actions, costs.classes[positive], *sides)
+            flagging = flagging_action(costs, positive, means)
         capped = costs.actions.index(layout.capacity.action) if layout.capacity else None
         per_row = engine.arrays.costs if engine.arrays else None
         warnings += check_costs(costs, means, None, per_row, capped)
@@ -74,7 +73,7 @@ def decide_rows(
         actions = np.broadcast_to(choose(plan, rows), size)
     else:
         line = queue(capacity, size, rows.period, rows.mass if np.ndim(rows.mass) else None)
-        actions = ration(plan, rows, plan.costs.actions.index(capacity.action), line).actions
+        actions = ration(plan, rows, plan.capped, line).actions
     if not plan.has_probabilities:
         return actions, None
     return actions, expected_costs(probabilities(plan, rows), rows.costs)

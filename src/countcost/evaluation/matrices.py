@@ -82,7 +82,7 @@ def _unpaired(one: ModelResult, other: ModelResult, fixed_mix: bool) -> Spread:
 def _within_classes(model: ModelResult) -> tuple[Spread, Floats]:
     """The spread of a model's cost about each class's own mean, and those means."""
     counts, costs = model.confusion.counts, constant_matrix(model._workings.plan.costs)
-    cases, weights = counts.sum(axis=1), (model.adjusted_confusion or model.confusion).counts
+    cases, weights = counts.sum(axis=1), model._charged.counts
     cases = np.where(cases > 0, cases, np.inf)
     means = (counts * costs).sum(axis=1) / cases
     scale = weights.sum(axis=1) / cases / weights.sum()

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from countcost.core.sorting import ordinals
 from countcost.core.types import Column, Floats, Ints
 from countcost.policy.capacity import ROUNDING, room_of
 from countcost.policy.plan import Plan, claims
@@ -17,7 +18,6 @@ from countcost.tables.rows import Rows
 
 _MOST_BINS = 1 << 16
 _KEYS = ["period", "first", "second"]
-_TOP_BIT = np.uint64(1 << 63)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Cutoffs:
         met[tied] = used <= self.left[period[tied]]
         self.left[:] -= np.bincount(period[tied], ties["size"].to_numpy(), len(self.left))
         actions = np.array(np.broadcast_to(otherwise, len(rows.number)))
-        actions[claimed["row"].to_numpy()[met]] = _capped(self.plan)
+        actions[claimed["row"].to_numpy()[met]] = self.plan.capped
         return actions
 
 
@@ -72,32 +72,21 @@ def cutoffs(plan: Plan, periods: int, batches: Callable[[], Iterable[Rows]]) -> 
     return _cut(plan, _best(best, coarse.left), coarse.left, always=True)
 
 
-def _capped(plan: Plan) -> int:
-    assert plan.capacity is not None
-    return plan.costs.actions.index(plan.capacity.action)
-
-
 def _period(rows: Rows) -> Ints:
     return np.zeros(len(rows.number), np.int64) if rows.period is None else rows.period
 
 
 def _claims(plan: Plan, rows: Rows) -> tuple[pl.DataFrame, Column]:
     """The rows that want the capped action, and what every row gets otherwise."""
-    wants, priorities, otherwise = claims(plan, rows, _capped(plan), len(rows.number))
+    wants, priorities, otherwise = claims(plan, rows, plan.capped, len(rows.number))
     row = np.flatnonzero(wants)
-    first, second = (*(_key(values[row]) for values in priorities), np.zeros(len(row), np.uint64))[
-        :2
-    ]
+    # Whole numbers above 0, in the order of the priorities.
+    first, *others = (ordinals(-values[row]) for values in priorities)
+    second = others[0] if others else np.zeros(len(row), np.uint64)
     size = np.broadcast_to(rows.mass, len(wants))[row]
     period = _period(rows)[row].astype(np.int64)
     columns = {"period": period, "first": first, "second": second, "size": size, "row": row}
     return pl.DataFrame(columns), otherwise
-
-
-def _key(values: Floats) -> Column:
-    """Whole numbers above 0, in the order of the values."""
-    bits = (values + 0.0).view(np.uint64)
-    return np.where(bits >= _TOP_BIT, ~bits, bits | _TOP_BIT)
 
 
 def _coarse(claimed: pl.DataFrame, shift: int) -> pl.DataFrame:

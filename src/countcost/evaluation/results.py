@@ -138,6 +138,11 @@ class ModelResult:
     costliest: tuple[CostlyCase, ...] | None
     _workings: Workings = field(repr=False)
 
+    @property
+    def _charged(self) -> Confusion:
+        """The counts that the costs were charged on."""
+        return self.adjusted_confusion or self.confusion
+
 
 @dataclass(frozen=True)
 class Comparison:

@@ -193,7 +193,7 @@ def _of_model(found: Findings, name: str, model: ModelResult) -> Trace | None:
     def sides(by_class: Floats) -> tuple[float, float]:
         return float(by_class[is_positive].sum()), float(by_class[~is_positive].sum())
 
-    counts = (model.adjusted_confusion or model.confusion).counts
+    counts = model._charged.counts
     observed, adjusted = sides(model.confusion.counts), sides(counts)
     totals = (ranking.positives, ranking.negatives) if ranking else adjusted
     chosen = matrix = None

@@ -65,9 +65,7 @@ class Priced:
         """With two classes and two actions, the action for high scores."""
         if (len(self.costs.classes), len(self.costs.actions)) != (2, 2):
             return None
-        positive = self.costs.classes[self.positive]
-        means = self.mean_costs[[self.positive, 1 - self.positive]]
-        return flagging_action(self.costs.actions, positive, *means)
+        return flagging_action(self.costs, self.positive, self.mean_costs)
 
     @property
     def right_actions(self) -> Ints:

@@ -65,6 +65,12 @@ class Plan:
     capacity: Capacity | None = None
 
     @property
+    def capped(self) -> int:
+        """The index of the action that the capacity limits."""
+        assert self.capacity is not None
+        return self.costs.actions.index(self.capacity.action)
+
+    @property
     def has_probabilities(self) -> bool:
         return self.rule == "bayes" or self.calibration is not None or self.model.kind == "proba"
 

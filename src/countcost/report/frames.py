@@ -153,8 +153,8 @@ def _confusion(found: Findings) -> pl.DataFrame:
             pl.lit(name).alias("model"),
             pl.all(),
             cases=model.confusion.counts.ravel(),
-            adjusted_cases=(model.adjusted_confusion or model.confusion).counts.ravel(),
-            random_cases=(model.adjusted_confusion or model.confusion).random_counts.ravel(),
+            adjusted_cases=model._charged.counts.ravel(),
+            random_cases=model._charged.random_counts.ravel(),
             total_cost=model.cell_costs.ravel(),
         )
         for name, model in grids.ordered(found).items()

@@ -106,7 +106,7 @@ def details(found: Findings, seed: int = 0) -> Iterator[Grid]:
         where = ", at the prevalence given" if model.adjusted_confusion else ""
         yield matrix(f"Cost by cell under {name}{where}", model.confusion, model.cell_costs)
         if "kappa" in model.metrics and len(models) == 1:
-            counts = model.adjusted_confusion or model.confusion
+            counts = model._charged
             yield matrix("A random predictor with the same totals", counts, counts.random_counts)
     yield _metrics(models)
     for name, model in models.items():

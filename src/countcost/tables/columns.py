@@ -1,6 +1,6 @@
 """Checked columns: what every way in produces."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -89,20 +89,25 @@ def complete_columns(
         name = next(name for name, mask in holes if mask[first])
         raise refuse_cell(locate(first), name, describe_gap(name, first))
     kept = np.flatnonzero(~dropped)
-    where = listing(dict.fromkeys(name for name, _ in holes))
-    if not len(kept):
-        raise InputError(f"Every row lacks a value in {where}, so none is left. Check the columns.")
-    notice = Notice(
-        "rows_dropped",
-        f"Dropped {rows - len(kept):,} of {rows:,} rows for a missing value in {where}. "
-        f"The first was {locate(first)}.",
-    )
+    notice = rows_dropped(rows, len(kept), (name for name, _ in holes), locate(first))
     return Columns(
         len(kept),
         {name: _take(column, kept) for name, column in labels.items()},
         {name: values[kept] for name, values in numbers.items()},
         (*notices, notice),
         lambda row: locate(int(kept[row])),
+    )
+
+
+def rows_dropped(rows: int, kept: int, columns: Iterable[str], first: str) -> Notice:
+    """The note of rows dropped for gaps in some columns, or a refusal if none is left."""
+    where = listing(dict.fromkeys(columns))
+    if not kept:
+        raise InputError(f"Every row lacks a value in {where}, so none is left. Check the columns.")
+    return Notice(
+        "rows_dropped",
+        f"Dropped {rows - kept:,} of {rows:,} rows for a missing value in {where}. "
+        f"The first was {first}.",
     )
 
 

@@ -85,8 +85,7 @@ class Problem:
             return plan.flagging
         if self.positive is None or (len(costs.classes), len(costs.actions)) != (2, 2):
             return None
-        means = np.nan_to_num(self.mean_costs[[self.positive, 1 - self.positive]])
-        return flagging_action(costs.actions, costs.classes[self.positive], *means)
+        return flagging_action(costs, self.positive, np.nan_to_num(self.mean_costs))
 
     @cached_property
     def queue(self) -> Queue:

@@ -46,6 +46,25 @@ def check_output(path: Where, inputs: Iterable[Path] = ()) -> None:
             raise _cannot(path, "permission is denied", "Choose another place for it.")
 
 
+def format_of(path: Where, formats: tuple[str, ...]) -> str:
+    """The suffix of an output's name, which must be one of some formats."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in formats:
+        endings = " or ".join(filter(None, [", ".join(formats[:-1]), formats[-1]]))
+        raise InputError(f"Cannot write {quote(path)}: its name must end in {endings}.")
+    return suffix
+
+
+def table_format(path: Where) -> str:
+    """The suffix, before any .gz, that says how to write a table."""
+    name = Path(path).name.lower()
+    suffix = Path(name.removesuffix(".gz")).suffix
+    if suffix not in _TEXT and not name.endswith(_PARQUET):
+        remedy = f"Its name must end in one of {listing([*_TEXT, *_PARQUET])}; text may add .gz."
+        raise _cannot(path, "its format is unknown", remedy)
+    return suffix
+
+
 @contextmanager
 def whole_file(path: Where, *, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """A temporary path beside `path`, which takes its place only if the block succeeds."""
@@ -83,11 +102,7 @@ def write_table(
             sys.stdout.buffer.write(text.encode())
         sys.stdout.buffer.flush()
         return
-    name = Path(path).name.lower()
-    suffix = Path(name.removesuffix(".gz")).suffix
-    if suffix not in _TEXT and not name.endswith(_PARQUET):
-        remedy = f"Its name must end in one of {listing([*_TEXT, *_PARQUET])}; text may add .gz."
-        raise _cannot(path, "its format is unknown", remedy)
+    name, suffix = Path(path).name.lower(), table_format(path)
     with whole_file(path, inputs=[*inputs, *(like.paths if like else ())]) as temporary:
         if suffix in _PARQUET:
             _write_parquet(frames, temporary)

@@ -4,13 +4,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from countcost.core.errors import InputError, listing, quote, suggest
 from countcost.evaluation.results import Findings, LiftFindings
 from countcost.evaluation.traces import Trace, equal_cost_slope, traces
 from countcost.report import grids
-from countcost.tables.writing import Where
 
 FORMATS = (".png", ".svg", ".pdf")
 # There are no more colours that everyone can tell apart.
@@ -245,12 +243,3 @@ def check(name: str, subject: Subject | None = None) -> None:
             f"The chart {quote(name)} does not apply here: it needs {CHARTS[name].needs}. "
             f"The charts that apply are {listing(names(subject))}."
         )
-
-
-def format_of(path: Where, formats: tuple[str, ...] = FORMATS) -> str:
-    """The suffix of an output's name, which must be one of some formats."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in formats:
-        endings = " or ".join(filter(None, [", ".join(formats[:-1]), formats[-1]]))
-        raise InputError(f"Cannot write {quote(path)}: its name must end in {endings}.")
-    return suffix

@@ -99,7 +99,7 @@ def _strips(sheet: Sheet, found: Findings, names: list[str]) -> None:
     ax, models = sheet.ax, [found.models[name] for name in names]
     dearest = max(max(model.cell_costs.max() for model in models), 0) or 1.0
     room, height = sheet.size[0] / len(found.actions), 0.88 / len(names)
-    counts = [(model.adjusted_confusion or model.confusion).counts for model in models]
+    counts = [model._charged.counts for model in models]
     texts = {
         (j, k, a): (_short(float(counts[j][k, a]), room / 2), _short(cost, room / 2 - 3))
         for j, model in enumerate(models)
@@ -126,7 +126,7 @@ def _strips(sheet: Sheet, found: Findings, names: list[str]) -> None:
 def _shades(sheet: Sheet, found: Findings, name: str) -> None:
     """One model, each cell shaded by its cost. A reward is left white."""
     ax, model = sheet.ax, found.models[name]
-    counts = (model.adjusted_confusion or model.confusion).counts
+    counts = model._charged.counts
     dearest, room = max(model.cell_costs.max(), 0) or 1.0, sheet.size[0] / len(found.actions)
     size = SIZE if room > 60 else SMALL if room > 36 else 7.5
     for (k, a), cost in np.ndenumerate(model.cell_costs):

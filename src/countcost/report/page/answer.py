@@ -113,7 +113,7 @@ def _steps(found: Findings, best: str) -> list[str]:
     plan = model._workings.plan
     instruction = sentences.policy(plan)
     steps = [f"{instruction[0].upper()}{instruction[1:]}."]
-    given = (model.adjusted_confusion or model.confusion).counts.sum(axis=0)
+    given = model._charged.counts.sum(axis=0)
     if len(given) <= 8:
         verb = "treats" if found.actions == found.classes else "gives"
         shares = (

@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 
 from countcost.core import progress
-from countcost.core.errors import InputError, Notice, listing
 from countcost.core.types import Bools
-from countcost.tables.columns import Columns, Locate, complete_columns, gaps
+from countcost.tables.columns import Columns, Locate, complete_columns, gaps, rows_dropped
 from countcost.tables.engines import batches
 from countcost.tables.engines.counting import (
     Surveyed,
@@ -170,15 +169,11 @@ def _survey(stream: Stream, options: Options) -> Surveyed:
             seen[name].update(batches.count_spellings(read.labels[name]))
             if len(seen[name]) > limits[name]:
                 raise too_many(name, limits[name], options)
-    where = listing(name for name in own if name in lacking)
     if not rows:
         raise stream.table.no_rows()
-    if not kept:
-        raise InputError(f"Every row lacks a value in {where}, so none is left. Check the columns.")
     notices = list(dict.fromkeys(n for part, _ in stream.table.parts for n in part.notices))
     if kept < rows:
-        dropped = f"Dropped {rows - kept:,} of {rows:,} rows for a missing value in {where}."
-        notices.append(Notice("rows_dropped", f"{dropped} The first was {first}."))
+        notices.append(rows_dropped(rows, kept, (name for name in own if name in lacking), first))
     return Surveyed(replace(stream, drops=kept < rows, size=kept), kept, seen, notices)
 
 
