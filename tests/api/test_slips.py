@@ -1,5 +1,6 @@
 """Slips that would otherwise give a plausible wrong answer, or lose a file."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ import polars as pl
 import pytest
 
 import countcost as cc
+from countcost.evaluation.diagnostics import about_models
+from countcost.evaluation.results import CapacityUse
 
 CREDIT = pl.read_csv(Path(__file__).parents[2] / "examples/german_credit.csv")
 BAD = {"actual": "actual", "positive": "bad"}
@@ -81,3 +84,12 @@ def test_amounts_that_change_no_action_are_one_yardstick_with_the_baseline():
     baseline, amounts = result.verdict.comparisons
     assert baseline.interval == amounts.interval
     assert "amounts alone" not in result.summary
+
+
+def test_accuracy_is_said_to_mislead_unless_the_winner_ignores_its_scores():
+    models = cc.evaluate(CREDIT, **FOREST | {"score": ["forest", "naive_bayes"]}).models
+    everyone = replace(models["forest"], threshold=-np.inf)
+    # Under a capacity, that threshold still fills the room by score.
+    capped = replace(everyone, capacity=CapacityUse(500, 1, 1, 0.0))
+    found = [len(list(about_models(models | {"forest": m}, "forest"))) for m in (everyone, capped)]
+    assert found == [0, 1]

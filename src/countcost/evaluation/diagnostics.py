@@ -175,7 +175,7 @@ def about_models(models: Mapping[str, ModelResult], best: str) -> Iterator[Notic
     accuracy = {name: model.metrics.get("accuracy", 0.0) for name, model in models.items()}
     sharpest = max(accuracy, key=lambda name: accuracy[name])
     dearer = models[sharpest].expected.mean_cost > models[best].expected.mean_cost
-    ignores_scores = math.isinf(models[best].threshold or 0)
+    ignores_scores = math.isinf(models[best].threshold or 0) and not models[best].capacity
     if dearer and not ignores_scores and accuracy[sharpest] > accuracy[best]:
         yield Notice(
             "most_accurate_not_cheapest",
