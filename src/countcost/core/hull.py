@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from countcost.core import threads
 from countcost.core.types import Floats
 
 # With no more points than this, a plain loop beats array operations.
@@ -56,7 +57,7 @@ def upper_hull(x: Floats, y: Floats) -> list[int]:
 
 def _near_hull(x: Floats, y: Floats) -> _Places:
     """The points of the stretches that reach the hull of a sample, and the first point."""
-    lefts, tops = x[::_STRETCH].copy(), y[::_STRETCH].copy()
+    lefts, tops = threads.each(np.copy, [x[::_STRETCH], y[::_STRETCH]], len(x) // _STRETCH)
     coarse = rising_hull(lefts, tops)
     # No point of a stretch is left of its first one, or above the next stretch's first.
     floor = np.interp(lefts[:-1], lefts[coarse], tops[coarse])

@@ -129,7 +129,7 @@ def ordinals(scores: Floats) -> _Packed:
 
 
 def _pack(scores: Floats, first: Bools | None, row_bits: int) -> _Packed:
-    top, bottom = scores.max(), scores.min()
+    top, bottom = threads.each(lambda end: end(scores), [np.max, np.min], len(scores))
     # Counting from the lowest key keeps more bits of scores that crowd into a narrow range.
     low, high = ordinals(np.array([top, bottom]))
     dropped = max(0, int(high - low).bit_length() + row_bits + (first is not None) - 64)

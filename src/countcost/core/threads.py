@@ -7,8 +7,9 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Rows per block: the temporaries of one block stay in the processor's cache.
-BLOCK = 1 << 16
+# Rows per block: the temporaries of one block stay in the processor's cache. With smaller blocks,
+# threads wait longer for the interpreter lock.
+BLOCK = 1 << 17
 # Below this many rows, starting threads costs more than it saves.
 THREADED = 1 << 18
 # Beyond a few threads, memory is the limit.

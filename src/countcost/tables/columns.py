@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from countcost.core import threads
 from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.core.labels import Labels
 from countcost.core.types import Bools, Floats
@@ -71,9 +72,8 @@ def complete_columns(
     notices: tuple[Notice, ...] = (),
 ) -> Columns:
     """Refuse infinities, and refuse or drop the rows that have gaps."""
-    # One pass clears a column of both NaN and infinity. A sum that overflows is only rechecked.
-    with np.errstate(all="ignore"):
-        doubtful = {name: v for name, v in numbers.items() if not np.isfinite(v.sum())}
+    clear = threads.each(_surely_finite, list(numbers.values()), rows)
+    doubtful = {name: numbers[name] for name, ok in zip(numbers, clear, strict=True) if not ok}
     for name, values in doubtful.items():
         if (infinite := np.isinf(values)).any():
             place = locate(int(infinite.argmax()))
@@ -97,6 +97,12 @@ def complete_columns(
         (*notices, notice),
         lambda row: locate(int(kept[row])),
     )
+
+
+def _surely_finite(values: Floats) -> bool:
+    # One pass clears a column of both NaN and infinity. A sum that overflows is only rechecked.
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(values.sum()))
 
 
 def rows_dropped(rows: int, kept: int, columns: Iterable[str], first: str) -> Notice:
