@@ -52,13 +52,24 @@ def label_text(value: object) -> str:
     return str(value)
 
 
+def code_key(text: str) -> str:
+    """What is left of a segment's or a period's name once case, spaces and Unicode form are gone.
+
+    Such a name is often a code, so its digits stay as they were written.
+
+    >>> code_key(" North") == code_key("north"), code_key("007") == code_key("7")
+    (True, False)
+    """
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()
+
+
 def label_key(text: str) -> str:
     """What is left of a label once case, outer spaces, Unicode form and number form are gone.
 
     >>> label_key(" Bad ") == label_key("bad"), label_key("1.0") == label_key("True")
     (True, True)
     """
-    key = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()
+    key = code_key(text)
     if _NUMBER.fullmatch(key):
         return format(_EXACT.plus(Decimal(key)).normalize(_EXACT), "f")
     return _TRUTH.get(key, key)

@@ -138,7 +138,9 @@ def _model(
     if problem.capped is not None:
         used = (measures.adjusted_confusion or measures.confusion).counts[:, problem.capped].sum()
         periods = len(problem.queue.room)
-        capacity = CapacityUse(float(used), periods, fitted.full_periods, fitted.worth_of_one_more)
+        capacity = CapacityUse(
+            float(used), periods, fitted.full_periods, fitted.worth_of_one_more, fitted.cut
+        )
     if fitted.trusted is not None:
         lost = books.spreads[fitted.trusted, fitted.recalibrated]
         total = lost.mean * problem.total_weight

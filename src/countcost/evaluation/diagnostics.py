@@ -34,7 +34,7 @@ def too_few(problem: Problem) -> list[Notice]:
     rare = [
         f"{quote(label)} has {weighted}{cases(round(count, 1))}"
         for label, count in zip(problem.layout.classes, effective_cases(problem), strict=True)
-        if count < MIN_CASES - 1e-9
+        if count < MIN_CASES - 1e-9 and (count or np.count_nonzero(problem.weights) < 2)
     ]
     if rare:
         more = [f"{len(rare) - 3} more classes are as rare"] if len(rare) > 3 else []
@@ -48,7 +48,8 @@ def too_few(problem: Problem) -> list[Notice]:
         size = int(rows.group.max()) + 1
         counted = np.broadcast_to(rows.mass > 0, problem.engine.size)
         pairs = np.unique((rows.actual.astype(np.int64) * size + rows.group)[counted])
-        groups, fewest = len(np.unique(pairs % size)), int(np.bincount(pairs // size).min())
+        groups = len(np.unique(pairs % size))
+        fewest = int(np.unique(pairs // size, return_counts=True)[1].min())
         if groups < MIN_GROUPS or fewest < MIN_CASES:
             message = (
                 f"There are too few groups to say how sure any figure is: {groups:,} in all, and "

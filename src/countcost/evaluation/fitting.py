@@ -16,6 +16,7 @@ from countcost.policy.plan import (
     by_fold,
     choose,
     expected_costs,
+    imposed_cut,
     probabilities,
     ration,
 )
@@ -46,6 +47,7 @@ class Fitted:
     recalibrated: Decider | None = None
     full_periods: int = 0
     worth_of_one_more: float = 0.0
+    cut: float | None = None
 
 
 def fit(problem: Problem, model: Model) -> Fitted:
@@ -58,7 +60,7 @@ def fit(problem: Problem, model: Model) -> Fitted:
     plans = rules.tuned(bare, samples) if learns else []
     plan = fixed or plans[0]
 
-    full, worth = 0, 0.0
+    full, worth, cut = 0, 0.0, None
     rows, capped = problem.engine.arrays, problem.capped
     if plan.rule == "tuned" and model.kind == "proba" and fixed is None and not plan.calibration:
         # Only so that `decide` can say what each case is expected to cost.
@@ -71,6 +73,7 @@ def fit(problem: Problem, model: Model) -> Fitted:
         costs = expected_costs(probabilities(believed, rows), rows.costs)
         turned_away = rationed.served.turned_away
         full, worth = len(turned_away), marginal_worth(problem, costs, turned_away)
+        cut = imposed_cut(plan, rows, problem.queue, rationed.served)
         final, even = Decider(settled(rationed.actions)), shared_evenly(rationed, max(worth, 0.0))
 
     cross_fitted = _decider(problem, plans[1:], even.price) if learns else None
@@ -80,7 +83,7 @@ def fit(problem: Problem, model: Model) -> Fitted:
         trusted = even if is_final else _decider(problem, [rules.trusting(bare)], even.price)
     held_out = cross_fitted if fixed is None and cross_fitted else even
     recalibrated = cross_fitted if probable else None
-    return Fitted(plan, final, even, held_out, trusted, recalibrated, full, worth)
+    return Fitted(plan, final, even, held_out, trusted, recalibrated, full, worth, cut)
 
 
 def fixed_plan(

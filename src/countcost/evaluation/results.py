@@ -49,13 +49,16 @@ class Expected:
 class CapacityUse:
     """How much of the capacity a policy used, and what room for one more case would save.
 
-    `used` is over all the periods; `worth_of_one_more` is the mean for one period.
+    `used` is over all the periods; `worth_of_one_more` is the mean for one period. `cut` is the
+    threshold that the capacity came to, where a threshold policy ran out of room; with several
+    periods it is the median of those that were full.
     """
 
     used: float
     periods: int
     full_periods: int
     worth_of_one_more: float
+    cut: float | None
 
 
 @dataclass(frozen=True)

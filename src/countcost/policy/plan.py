@@ -11,6 +11,7 @@ from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Bools, Column, Floats, Ints
 from countcost.policy.calibration import Calibration
 from countcost.policy.capacity import Capacity, Queue, Served, served
+from countcost.policy.threshold import midway
 
 Kind = Literal["predicted", "score", "proba"]
 Rule = Literal["predicted", "threshold", "tuned", "bayes"]
@@ -174,6 +175,23 @@ def claims(plan: Plan, cases: Cases, capped: int, rows: int) -> tuple[Bools, lis
         return gain > 0, [gain, *scores], otherwise
     priority = scores[0] if capped == plan.flagging else -scores[0]
     return choose(plan, cases) == capped, [priority], 1 - capped
+
+
+def imposed_cut(plan: Plan, cases: Cases, line: Queue, given: Served) -> float | None:
+    """The threshold that a capacity came to, in the median period of those that ran out."""
+    if plan.threshold is None:
+        return None
+    sign = 1 if plan.capped == plan.flagging else -1
+    priority = sign * cases.numbers[plan.model.columns[0]]
+    least = np.full(len(line.room), np.inf)
+    np.minimum.at(least, line.period[given.whole], priority[given.whole])
+    last, first_out = least[line.period[given.turned_away]], priority[given.turned_away]
+    periods = np.argsort(last)[: np.isfinite(last).sum()]
+    if not len(periods):
+        return None
+    middle = periods[len(periods) // 2]
+    below, above = sorted([float(sign * last[middle]), float(sign * first_out[middle])])
+    return above if above == float(f"{above:.4g}") else midway(below, above)
 
 
 def ration_by_cost(costs: Sequence[Column], capped: int, line: Queue) -> Rationed:

@@ -11,6 +11,7 @@ from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.core.labels import Labels
 from countcost.core.types import Bools, Floats
 from countcost.tables.codes import code_integers
+from countcost.tables.dropped import Dropped
 
 Locate: TypeAlias = Callable[[int], str]
 # The decimal mark that the rest of a file shows. Under "point" 1,234 is over a thousand, and under
@@ -90,11 +91,13 @@ def complete_columns(
         raise refuse_cell(locate(first), name, describe_gap(name, first))
     kept = np.flatnonzero(~dropped)
     notice = rows_dropped(rows, len(kept), (name for name, _ in holes), locate(first))
+    compared = Dropped()
+    compared.add(numbers, dropped, labels)
     return Columns(
         len(kept),
         {name: _take(column, kept) for name, column in labels.items()},
         {name: values[kept] for name, values in numbers.items()},
-        (*notices, notice),
+        (*notices, notice, *compared.notices([*numbers, *labels])),
         lambda row: locate(int(kept[row])),
     )
 
