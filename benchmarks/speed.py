@@ -14,13 +14,10 @@ import numpy as np
 import rapidstats.metrics
 from sklearn.metrics import confusion_matrix, confusion_matrix_at_thresholds
 
-from countcost.api.arrays import confusion, ranking
-from countcost.core.costs import Costs
-from countcost.core.sorting import sums_by_score
-from countcost.tables.arrays import read_arrays
+import countcost as cc
 
 MISS, ALARM = 5, 1
-COSTS = Costs.binary(fn=MISS, fp=ALARM)
+COSTS = cc.Costs.binary(fn=MISS, fp=ALARM)
 
 
 def timed(repeats, function, *args, **options):
@@ -41,26 +38,21 @@ def simulate(rows, share, rng):
 
 
 def cheapest_and_auc(actual, scores, weights=None):
-    ranks = ranking(actual, scores, weights)
+    ranks = cc.ranking(actual, scores, weights)
     best = ranks.cheapest(COSTS)
     return best.total_cost, best.threshold, ranks.auc
 
 
 def cheapest_by_row(actual, scores, amounts):
-    """The cheapest threshold where a miss costs the row's amount."""
-    columns = read_arrays({"actual": actual}, {"scores": scores, "amounts": amounts})
-    labels, numbers = columns.labels["actual"], columns.numbers
-    positive = labels.codes == labels.names.index("1")
-    missed = numbers["amounts"] * positive
-    nobody = missed.sum()
-    flagging_adds = np.subtract(np.int8(ALARM) * ~positive, missed, out=missed)
-    thresholds, (adds,) = sums_by_score(numbers["scores"], [flagging_adds])
-    best = np.cumsum(adds, out=adds).argmin()
-    return (nobody + adds[best], thresholds[best]) if adds[best] < 0 else (nobody, math.inf)
+    """The cheapest threshold where a miss costs the row's amount, and all else in `evaluate`."""
+    table = {"actual": actual, "score": scores, "amount": amounts}
+    found = cc.evaluate(table, actual="actual", score="score", fn="amount", fp=ALARM)
+    best = found.models["score"].hindsight
+    return best.total_cost, best.threshold
 
 
 def counts_and_kappa(actual, predicted):
-    counts = confusion(actual, predicted, classes=[0, 1])
+    counts = cc.confusion(actual, predicted, classes=[0, 1])
     return *counts.counts.ravel(), counts.kappa
 
 
@@ -102,7 +94,7 @@ def contests(rows, repeats):
             repeats, confusion_matrix_at_thresholds, actual, scores, sample_weight=losses
         )
         np.testing.assert_allclose(answer, read_sweep(sweep, 1, 1)[:2], rtol=1e-9)
-        yield f"Per-row costs, {mix}", "scikit-learn", 7, ours, theirs, floor
+        yield f"Per-row evaluate, {mix}", "scikit-learn", None, ours, theirs, floor
 
     predicted = (scores >= 0.5).astype(np.int64)
     ours, answer = timed(repeats, counts_and_kappa, actual, predicted)
@@ -119,13 +111,14 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     print(f"{options.rows:,} rows, best of {options.repeats}; the answers agree on every line\n")
-    print(f"{'Work':31}{'Peer':13}{'Ours':>8}{'Theirs':>8}{'Faster':>8}{'Target':>7}{'/ sort':>7}")
+    print(f"{'Work':32}{'Peer':13}{'Ours':>8}{'Theirs':>8}{'Faster':>8}{'Target':>7}{'/ sort':>7}")
     missed = False
     for work, peer, target, ours, theirs, floor in contests(options.rows, options.repeats):
-        short = theirs / ours < target
+        short = theirs / ours < (target or 0)
         missed |= short
         print(
-            f"{work:31}{peer:13}{ours:7.3f}s{theirs:7.3f}s{theirs / ours:7.1f}x{target:6}x"
+            f"{work:32}{peer:13}{ours:7.3f}s{theirs:7.3f}s{theirs / ours:7.1f}x"
+            f"{f'{target}x' if target else 'none':>7}"
             f"{ours / floor:6.1f}x{'  missed' if short else ''}",
             flush=True,
         )

@@ -12,8 +12,8 @@ from countcost.api.results import Evaluation, Lift, Origin, parts_of
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, quote
 from countcost.evaluation.assess import assess
-from countcost.evaluation.deciding import drift
 from countcost.evaluation.lift import check_budget, checked_depths, lift_tables
+from countcost.evaluation.settings import drift
 from countcost.policy.storage import Stored
 from countcost.tables.engines.choosing import open_cases
 from countcost.tables.layout import Source
@@ -25,6 +25,7 @@ from countcost.tables.options import (
     classes_of,
     column_name,
     costs_of,
+    is_number,
     models_of,
     paths_of,
 )
@@ -144,6 +145,9 @@ def lift(
     2.0
     """
     depths = checked_depths(depth)
+    for name, value in (("budget", budget), ("contact_cost", contact_cost)):
+        if value is not None and not is_number(value):
+            raise InputError(f"{name} is {quote(value)}. Give one number, the same for every case.")
     check_budget(budget, contact_cost)
     options = Options(
         models=models_of(score=score),

@@ -9,7 +9,7 @@ from typing import Any
 
 from countcost.api.decisions import Decisions, decisions
 from countcost.core.costs import Costs
-from countcost.core.errors import InputError, printable
+from countcost.core.errors import InputError, printable, quote
 from countcost.policy import storage
 from countcost.policy.storage import Stored
 from countcost.report import sentences
@@ -35,6 +35,11 @@ class Policy:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Policy":
         """Open a policy that `save` or `--save-policy` wrote."""
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(
+                f"A policy is one Policy or one file's path, not {quote(path)}. To compare "
+                "several, evaluate each."
+            )
         try:
             with Path(path).open("rb") as file:
                 content = file.read(MAX_POLICY_BYTES + 1)
@@ -96,10 +101,14 @@ class Policy:
         return printable(f"Policy: {sentences.policy(self._stored.plan)}.")
 
 
-def apply(policy: Policy, table: Table, details: bool, prefix: str) -> Decisions:
-    """Decide a table by a saved policy."""
+def apply(
+    policy: Policy, table: Table, details: bool, prefix: str, positive: object = None
+) -> Decisions:
+    """Decide a table by a saved policy. A `positive` class must be the policy's own."""
     stored, capacity = policy._stored, policy._stored.plan.capacity
     weight = None
+    if not isinstance(prefix, str):
+        raise InputError(f"The prefix is {quote(prefix)}. Give text, such as 'new_'.")
     if capacity is not None and stored.count is not None and table.has(stored.count):
         raise InputError(
             f"A capacity is filled case by case, but in {table.name} a row stands for several "
@@ -107,5 +116,5 @@ def apply(policy: Policy, table: Table, details: bool, prefix: str) -> Decisions
         )
     if capacity is not None and stored.weight is not None and table.has(stored.weight):
         weight = stored.weight
-    options = Options(plan=stored.plan, weight=weight, folds=False)
+    options = Options(plan=stored.plan, weight=weight, positive=positive, folds=False)
     return decisions(table, options, details, prefix, stored)

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from typing import Annotated
 
 import polars as pl
+import typer
 
 from countcost.api.decisions import decisions
 from countcost.api.policy import Policy, apply
 from countcost.cli import flags as f
 from countcost.cli.flags import OUTPUT, flag
 from countcost.cli.output import say, warn
+from countcost.cli.repeats import repeated
 from countcost.core.errors import InputError
 from countcost.core.wording import cases
 from countcost.report import sentences
@@ -20,6 +22,7 @@ from countcost.tables.writing import check_output, write_table
 
 
 def decide(
+    context: typer.Context,
     file: f.File,
     out: Annotated[
         str, flag(OUTPUT, "FILE", "CSV, TSV, Parquet or JSON Lines; or - for standard output.")
@@ -74,7 +77,7 @@ def decide(
     inputs = [*table.paths, *paths_of(policy, costs)]
     check_output(out, inputs)
     made = (
-        apply(saved, table, details, prefix)
+        apply(saved, table, details, prefix, positive)
         if saved
         else decisions(table, options, details, prefix)
     )
@@ -91,4 +94,4 @@ def decide(
     say(f"Costs: {sentences.costs(made.plan.costs)}")
     if saved and saved._stored.prevalence:
         say(f"The policy is made for {sentences.mix(saved._stored.prevalence)}.")
-    warn(made.warnings)
+    warn([*repeated(context), *made.warnings])

@@ -8,6 +8,7 @@ from countcost.api import evaluating, matrices
 from countcost.cli import flags as f
 from countcost.cli.flags import OUTPUT, POLICY, flag
 from countcost.cli.output import plan_files, say, show
+from countcost.cli.repeats import with_repeats
 
 
 def evaluate(
@@ -79,6 +80,7 @@ def evaluate(
         sheet=sheet,
         drop_missing=drop_missing,
     )
+    result = with_repeats(result, context)
     notices = files.write(result)
     if save_policy is not None:
         result.policy().save(save_policy)
@@ -131,6 +133,7 @@ def matrix(
         prevalence=prevalence,
         seed=seed,
     )
+    result = with_repeats(result, context)
     notices = files.write(result)
     show(result, as_json, details=details)
     files.announce(notices)
@@ -191,6 +194,7 @@ def lift(
         sheet=sheet,
         drop_missing=drop_missing,
     )
+    result = with_repeats(result, context)
     notices = files.write(result)
     show(result, as_json)
     files.announce(notices)

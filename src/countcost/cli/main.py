@@ -4,11 +4,13 @@ import gc
 import io
 import signal
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from countcost.cli import decide, evaluate, train
+from countcost.cli.repeats import Command
 from countcost.core.errors import InputError, printable
 from countcost.report.progress import progress_bar
 
@@ -19,7 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (evaluate.evaluate, evaluate.matrix, evaluate.lift, decide.decide, train.train):
-    app.command(no_args_is_help=True)(command)
+    app.command(no_args_is_help=True, cls=Command)(command)
 
 
 def _version(wanted: bool) -> None:
@@ -47,6 +49,10 @@ def run(arguments: list[str]) -> int:
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         return 2
+    except OSError as error:
+        # Files have their own refusals, so this is standard output: a full disk, most likely.
+        print(f"Error: Cannot write the result: {error.strerror or error}.", file=sys.stderr)
+        return 2
     except SystemExit as stop:
         return int(stop.code or 0)
     return 0
@@ -58,5 +64,13 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Leave by an exception, as Ctrl-C does, so that no half-written output stays behind.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
-    sys.exit(run(sys.argv[1:]))
+    for stop in filter(None, (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP"))):
+        # Under nohup, a hang-up is to be ignored.
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    status = run(sys.argv[1:])
+    if status and sys.stdout is not None:
+        # Or else Python would try once more to write what could not be written, and complain.
+        with suppress(OSError):
+            sys.stdout.close()
+    sys.exit(status)

@@ -2,9 +2,12 @@
 
 from typing import Annotated
 
+import typer
+
 from countcost.cli import flags as f
 from countcost.cli.flags import DATA, MODELS, OUTPUT, flag
 from countcost.cli.output import say, show
+from countcost.cli.repeats import with_repeats
 from countcost.core.errors import InputError
 from countcost.tables.options import paths_of
 from countcost.tables.table import open_table
@@ -12,6 +15,7 @@ from countcost.tables.writing import check_output, table_format, write_table
 
 
 def train(
+    context: typer.Context,
     file: f.File,
     target: Annotated[str, flag(DATA, "COL", "The column of classes to predict.")],
     costs: f.CostsFile = None,
@@ -89,7 +93,7 @@ def train(
         seed=seed,
         drop_missing=drop_missing,
     )
-    show(result, as_json, details=details)
+    show(with_repeats(result, context), as_json, details=details)
     if predictions is not None:
         write_table([result.predictions], predictions, inputs=inputs)
         say(f"Saved the out-of-fold predictions to {predictions}.")

@@ -1,8 +1,9 @@
 """What each action costs for each class."""
 
+import copy
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -142,6 +143,13 @@ def from_rows(
     return Costs({label: dict(zip(actions, row, strict=True)) for label, row in pairs}, unit)
 
 
+def with_entries(costs: Costs, change: Callable[[Entry], Entry]) -> Costs:
+    """The same costs, with each entry changed."""
+    changed = copy.copy(costs)
+    changed.__dict__["entries"] = tuple(tuple(map(change, row)) for row in costs.entries)
+    return changed
+
+
 def listed_classes(costs: Costs | None) -> tuple[str, ...] | None:
     """The classes that the costs name; None if they take their labels from the data."""
     return costs.classes if costs is not None and costs._labelled else None
@@ -197,17 +205,25 @@ def constant_matrix(costs: Costs) -> Floats:
     return np.array(costs.entries, dtype=np.float64)
 
 
-def flagging_action(costs: Costs, positive: int, means: Floats) -> int:
+def flagging_action(costs: Costs, positive: int | None, means: Floats) -> int | None:
     """Which of two actions flags a case: the positive class's own, or else its cheaper one.
 
     But an action that saves still more on a negative is no action for high scores. A rare class
     whose few amounts happen to be small would otherwise turn a model upside down. `means` holds
-    the mean cost of each class and action.
+    the mean cost of each class and action. Only two classes and two actions have such an action.
     """
+    if positive is None or means.shape != (2, 2):
+        return None
     actions, label, on_positives = costs.actions, costs.classes[positive], means[positive]
     named = Names(actions).find(label)
     if named is not None:
         return named
+    # A formula may well tie on the few cases at hand, and then the negatives tell.
+    if (
+        on_positives[0] == on_positives[1]
+        and costs.entries[positive][0] != costs.entries[positive][1]
+    ):
+        return int(np.argmax(means[1 - positive]))
     if on_positives[0] == on_positives[1]:
         raise InputError(
             f"The actions {listing(actions)} cost the same for the class {quote(label)}, so "

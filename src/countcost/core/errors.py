@@ -75,5 +75,5 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     """
     options = list(choices)
     folded = {option.casefold(): option for option in options}
-    near = difflib.get_close_matches(name.casefold()[:200], folded, n=1)
+    near = difflib.get_close_matches(str(name).casefold()[:200], folded, n=1)
     return f"Did you mean {quote(folded[near[0]])}?" if near else f"Choose from {listing(options)}."

@@ -13,6 +13,8 @@ from countcost.core.errors import InputError, Notice, listing, quote, suggest
 from countcost.core.types import Ints
 
 MAX_CLASSES = 1_000
+# The name of the segment whose cells are empty.
+NO_CODE = "(missing)"
 
 _NUMBER = re.compile(r"[+-]?(\d{1,40}(\.\d{0,40})?|\.\d{1,40})(e[+-]\d\d)?", re.ASCII)
 _EXACT = Context(prec=100)
@@ -112,6 +114,8 @@ def listed_names(values: Iterable[object], what: str) -> tuple[str, ...]:
     """Check names that the user listed. `what` is their plural: "classes"."""
     if isinstance(values, str):
         values = [part.strip() for part in values.split(",")]
+    if not isinstance(values, Iterable):
+        raise InputError(f"The {what} are given as {quote(values)}. Give a list of their names.")
     names = tuple(label_text(value) for value in values)
     if len(names) > MAX_CLASSES:
         raise InputError(f"There are {len(names):,} {what}; the limit is {MAX_CLASSES:,}.")
@@ -139,6 +143,21 @@ def find_classes(spellings: Iterable[str]) -> tuple[str, ...]:
         found.setdefault(label_key(spelling), spelling.strip())
     numeric = all(_NUMBER.fullmatch(key) for key in found)
     return tuple(found[key] for key in (sorted(found, key=Decimal) if numeric else sorted(found)))
+
+
+def find_codes(spellings: Iterable[str]) -> tuple[str, ...]:
+    """One name per segment, in natural order, and any without a name last.
+
+    >>> find_codes(["10", "", "7", "007"])
+    ('007', '7', '10', '(missing)')
+    """
+    found: dict[str, str] = {}
+    for spelling in spellings:
+        found.setdefault(code_key(spelling) or NO_CODE, spelling.strip() or NO_CODE)
+    keys = sorted(found.keys() - {NO_CODE})
+    if all(_NUMBER.fullmatch(key) for key in keys):
+        keys.sort(key=Decimal)
+    return tuple(found[key] for key in [*keys, NO_CODE] if key in found)
 
 
 def implied_positive(classes: Sequence[str]) -> str | None:

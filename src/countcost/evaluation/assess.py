@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from countcost.core.confusion import Baseline
 from countcost.core.errors import Notice
-from countcost.evaluation import breakdown, diagnostics, yardsticks
+from countcost.evaluation import breakdown, diagnostics, settings, yardsticks
 from countcost.evaluation.break_even import break_even
 from countcost.evaluation.charges import Account, Decider, charge, spreads
-from countcost.evaluation.deciding import just_short
 from countcost.evaluation.fitting import Fitted, fit
 from countcost.evaluation.intervals import Spread
 from countcost.evaluation.measures import auc_tests, measure
@@ -86,10 +87,17 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
         for (name, one), by_segment in zip(fits.items(), segments, strict=True)
     }
     savings = [(name, kind, by_pair[rival, fits[best].held_out]) for name, kind, rival in rivals]
+    scored = [model for model in layout.models if model.kind != "predicted"]
     warnings = [*diagnostics.about_input(problem), *unsure]
+    warnings += settings.no_costs(layout.options, all(map(problem.gives_probabilities, scored)))
+    if layout.capacity is not None:
+        sizes = np.bincount(problem.queue.period).astype(np.float64)
+        warnings += settings.degenerate_capacity(layout.capacity, sizes)
     for name, model in models.items():
         warnings += diagnostics.about_model(problem, name, model)
-        warnings += just_short(problem.engine, fits[name].plan)
+        warnings += settings.about_threshold(
+            problem.engine, fits[name].plan, model._workings.score_range, is_whole_sample=True
+        )
         warnings += diagnostics.row_order(name, model, accounts[fits[name].even].total_cost)
     return Findings(
         cases=models[best].cases,

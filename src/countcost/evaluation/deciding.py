@@ -1,26 +1,22 @@
 """Apply a plan to cases whose classes are not known."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from countcost.core.costs import flagging_action
-from countcost.core.errors import Notice, quote
-from countcost.core.types import Column, Floats, Ints
-from countcost.core.wording import amount, exact, percent
+from countcost.core.errors import InputError, Notice, listing, quote
+from countcost.core.types import Floats, Ints
+from countcost.evaluation import settings
 from countcost.evaluation.fitting import fixed_plan
 from countcost.policy.advice import check_costs
 from countcost.policy.capacity import queue
 from countcost.policy.plan import Plan, choose, expected_costs, probabilities, ration
 from countcost.policy.storage import Stored
 from countcost.tables.checks import check_rows
+from countcost.tables.flagging import without_classes
 from countcost.tables.layout import Layout, Source, lay_out
 from countcost.tables.options import Options
-from countcost.tables.rows import Engine, Query, Rows
-
-# New scores may stray outside the old range, but not this many of them.
-_MOST_STRAYS = 0.25
+from countcost.tables.rows import Engine, Rows
 
 
 @dataclass(frozen=True)
@@ -37,26 +33,52 @@ def prepare(source: Source, options: Options, stored: Stored | None = None) -> U
     """Read and check the cases. The plan is the saved one, or else follows from the costs."""
     layout, loaded = lay_out(source, options)
     engine = loaded.engine(layout)
-    check_rows(engine, layout, loaded.where)
+    ranges = check_rows(engine, layout, loaded.where)
     costs, model = layout.costs, layout.models[0]
     warnings = list(layout.notices)
     positive = None if layout.positive is None else layout.classes.index(layout.positive)
     flagging = None
     if stored is None:
-        found = engine.totals(lambda rows: Query(sums=[c for row in rows.costs for c in row]))
-        means = np.reshape(found.sums, (len(costs.classes), -1)) / engine.size
-        if positive is not None and means.shape == (2, 2):
-            flagging = flagging_action(costs, positive, means)
+        means, flagging, is_settled = without_classes(engine, costs, positive)
+        if not is_settled and _turns_on_flagging(layout):
+            raise InputError(
+                f"Which of {listing(costs.actions)} is for the class {quote(layout.positive)} "
+                "depends on what such cases cost, and these cases have no classes. Run evaluate "
+                "--save-policy on labelled cases and give that file as --policy, or name one "
+                f"action {quote(layout.positive)}."
+            )
         capped = costs.actions.index(layout.capacity.action) if layout.capacity else None
         per_row = engine.arrays.costs if engine.arrays else None
         warnings += check_costs(costs, means, None, per_row, capped)
     else:
-        warnings += drift(engine, model.columns[0], stored)
+        warnings += settings.drift(engine, model.columns[0], stored)
     bare = Plan(model, costs, "predicted", positive, flagging, capacity=layout.capacity)
     plan = fixed_plan(bare, options.plan, options.threshold, options.rule)
     assert plan is not None
-    warnings += just_short(engine, plan)
+    if not any(notice.code == "scores_out_of_range" for notice in warnings):
+        scores = ranges.get(model.columns[0])
+        warnings += settings.about_threshold(engine, plan, scores, is_whole_sample=False)
+    if (capacity := layout.capacity) is not None:
+        warnings += settings.degenerate_capacity(capacity, _period_sizes(engine, capacity.per))
     return Unlabelled(layout, engine, plan, tuple(warnings))
+
+
+def _period_sizes(engine: Engine, per: str | None) -> Floats:
+    if per is None:
+        return np.array([float(engine.size)])
+    if engine.arrays is not None:
+        return np.bincount(engine.arrays.period).astype(np.float64)
+    from countcost.tables.engines.cases import cases_of
+
+    coded, seen = cases_of(engine).per, engine.surveyed.seen[per]  # type: ignore[attr-defined]
+    assert coded is not None
+    return np.bincount([coded.codes[name] for name in seen], list(seen.values())).astype(np.float64)
+
+
+def _turns_on_flagging(layout: Layout) -> bool:
+    """Whether it settles more than ties: under a threshold, or for labels that name classes."""
+    by_class = any(code > 1 for labels in layout.predicted for code in labels.codes.values())
+    return by_class or layout.options.threshold is not None
 
 
 def decide_rows(
@@ -77,43 +99,3 @@ def decide_rows(
     if not plan.has_probabilities:
         return actions, None
     return actions, expected_costs(probabilities(plan, rows), rows.costs)
-
-
-def just_short(engine: Engine, plan: Plan) -> Iterator[Notice]:
-    """A warning where Float32 scores look equal to a typed threshold, and lie just below it."""
-    if plan.rule != "threshold" or plan.threshold is None or not abs(plan.threshold) < 1e38:
-        return
-    column, single = plan.model.columns[0], float(np.float32(plan.threshold))
-    if single >= plan.threshold:
-        return
-
-    def short(rows: Rows) -> Query:
-        return Query(sums=[rows.ops.where(rows.numbers[column] == single, 1.0, 0.0)])
-
-    if count := float(engine.totals(short).sums[0][0]):
-        yield Notice(
-            "single_precision",
-            f"In {quote(column)}, {amount(count)} of the scores are {exact(plan.threshold)} in "
-            "single precision, which is just below the threshold. To flag them too, give the "
-            f"threshold as {exact(single)}.",
-        )
-
-
-def drift(engine: Engine, column: str, stored: Stored) -> Iterator[Notice]:
-    """A warning where scores seem to be on another scale than the one a policy was tuned on."""
-    if stored.score_range is None or stored.plan.rule != "tuned":
-        return
-    low, high = stored.score_range
-
-    def outside(rows: Rows) -> Column:
-        score = rows.numbers[column]
-        return rows.ops.where((score < low) | (score > high), 1.0, 0.0)
-
-    share = float(engine.totals(lambda rows: Query(sums=[outside(rows)])).sums[0][0]) / engine.size
-    if share > _MOST_STRAYS:
-        yield Notice(
-            "scores_out_of_range",
-            f"{percent(share)} of the scores in {quote(column)} lie outside {amount(low)} to "
-            f"{amount(high)}, the range that the policy was tuned on. Check that they come from "
-            "the same model, on the same scale.",
-        )

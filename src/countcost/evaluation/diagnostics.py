@@ -10,6 +10,7 @@ from countcost.core.errors import Notice, join_words, quote
 from countcost.core.types import Floats
 from countcost.core.wording import about, amount, cases, percent, ratio
 from countcost.evaluation.results import ModelResult
+from countcost.evaluation.settings import reused_columns
 from countcost.policy.advice import check_costs
 from countcost.tables.problem import Problem
 
@@ -95,7 +96,7 @@ def about_input(problem: Problem) -> list[Notice]:
     rows, costs = problem.engine.arrays, problem.layout.costs
     per_row = None if rows is None or len(costs.classes) > 2 else rows.costs
     doubts = check_costs(costs, problem.mean_costs, problem.shares, per_row, problem.capped)
-    return [*problem.layout.notices, *doubts]
+    return [*problem.layout.notices, *reused_columns(problem.layout.options), *doubts]
 
 
 def inverted(name: str, auc: float, upper: float, classes: int = 2) -> Iterator[Notice]:
@@ -117,13 +118,6 @@ def about_model(problem: Problem, name: str, model: ModelResult) -> Iterator[Not
     if "auc" in model.metrics:
         upper = (model.metric_intervals or {}).get("auc", (math.nan, math.nan))[1]
         yield from inverted(name, model.metrics["auc"], upper, len(problem.layout.classes))
-    scores, typed = model._workings.score_range, problem.layout.options.threshold
-    if scores and typed and 0 <= scores[0] <= scores[1] <= 1 < typed < math.inf:
-        yield Notice(
-            "scores_out_of_range",
-            f"The scores of {quote(name)} lie from 0 to 1, so none reaches the threshold "
-            f"{amount(typed)}. If that is a percentage, divide it by 100.",
-        )
     yield from _against_baseline(name, model, problem.total_weight)
     accuracy, majority = model.metrics.get("accuracy", math.nan), float(problem.shares.max())
     if accuracy <= majority + 1e-12 and model.saving <= 0:

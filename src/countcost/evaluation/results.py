@@ -58,7 +58,7 @@ class CapacityUse:
     periods: int
     full_periods: int
     worth_of_one_more: float
-    cut: float | None
+    cut: float | None = None
 
 
 @dataclass(frozen=True)

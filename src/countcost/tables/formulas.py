@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from countcost.core.costs import MAX_COST, Costs, Entry, with_entries
 from countcost.core.errors import InputError, listing, quote, suggest
 from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Column
@@ -88,6 +89,19 @@ def parse_formula(text: str, table_columns: Sequence[str]) -> Formula:
     parser = _Parser(text, table_columns)
     step = parser.number(parser.tree, 0)
     return Formula(text, tuple(parser.used), step)
+
+
+def folded(costs: Costs, table_columns: Sequence[str]) -> Costs:
+    """The costs, with each formula that uses no column as the number that it comes to."""
+
+    def fold(entry: Entry) -> Entry:
+        if not isinstance(entry, str) or (formula := parse_formula(entry, table_columns)).columns:
+            return entry
+        if not abs(value := float(formula.evaluate({}))) <= MAX_COST:
+            raise _refusal(entry, "is not a finite number. Look for a division by zero.")
+        return value + 0.0
+
+    return with_entries(costs, fold)
 
 
 class _Parser:

@@ -9,9 +9,11 @@ from typing import Protocol
 from countcost.core.costs import Costs, bind, listed_classes
 from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.core.labels import (
+    NO_CODE,
     Names,
     check_class_count,
-    find_classes,
+    code_key,
+    find_codes,
     merged_spellings,
     need_positive,
     settle_classes,
@@ -19,7 +21,7 @@ from countcost.core.labels import (
 from countcost.policy.capacity import Capacity, parse_capacity
 from countcost.policy.plan import Kind, Model, Plan
 from countcost.tables.cost_files import read_costs
-from countcost.tables.formulas import Formula, parse_formula
+from countcost.tables.formulas import Formula, folded, parse_formula
 from countcost.tables.options import CostsLike, Options, pairs_of
 from countcost.tables.rows import Engine, Entries
 
@@ -89,6 +91,8 @@ def lay_out(source: Source, options: Options) -> tuple[Layout, Loaded]:
     actual, plan = options.actual, options.plan
     declared = source.declared_classes(actual) if actual is not None else None
     costs = plan.costs if plan else load_costs(options.costs, options.classes or declared)
+    if plan is None and costs is not None:
+        costs = folded(costs, source.columns)
     if plan is not None:
         options = replace(options, positive=_saved_positive(plan, options.positive))
     models = [(plan.model.kind, plan.model.name)] if plan else options.models
@@ -141,7 +145,7 @@ def lay_out(source: Source, options: Options) -> tuple[Layout, Loaded]:
         capacity=_capacity(options, bound),
         actual=coded(actual, classes) if actual is not None else None,
         predicted=tuple(coded(column, bound.actions, by_class) for column in predicted),
-        segment=coded(options.by, segments) if options.by is not None else None,
+        segment=_segment_codes(loaded, options.by, segments),
         segments=segments,
         proba_columns=proba_columns,
         notices=tuple(notices),
@@ -286,7 +290,14 @@ def _segments(loaded: Loaded, column: str | None) -> tuple[str, ...]:
             f"The column {quote(column)} has {len(spellings):,} distinct values, and --by takes "
             f"at most {MAX_SEGMENTS:,}. Put them into bands first."
         )
-    return find_classes(spellings)
+    return find_codes(spellings)
+
+
+def _segment_codes(loaded: Loaded, column: str | None, segments: Sequence[str]) -> Coded | None:
+    if column is None:
+        return None
+    places = {code_key(name): place for place, name in enumerate(segments)}
+    return Coded(column, {s: places[code_key(s) or NO_CODE] for s in loaded.spellings(column)})
 
 
 def _capacity(options: Options, costs: Costs) -> Capacity | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from countcost.core.errors import InputError, Notice, quote
-from countcost.core.labels import Labels, label_key
+from countcost.core.labels import Labels, code_key
 from countcost.core.ops import NUMPY
 from countcost.core.types import Floats, Ints
 from countcost.core.weights import check_weights
@@ -112,7 +112,7 @@ def _by_name(labels: Labels) -> Ints:
 
 def _by_key(labels: Labels) -> Ints:
     seen: dict[str, int] = {}
-    return labels.recode([seen.setdefault(label_key(name), len(seen)) for name in labels.names])
+    return labels.recode([seen.setdefault(code_key(name), len(seen)) for name in labels.names])
 
 
 def _folds(group: Ints | None, size: int, seed: int) -> Ints:

@@ -47,9 +47,20 @@ class Options:
     folds: bool = True
 
     def __post_init__(self) -> None:
+        for name in ("rule", "prevalence", "capacity"):
+            if getattr(getattr(self, name), "ndim", 0):
+                raise InputError(f"{name}= takes no array. See help(countcost.evaluate).")
         for refused, reason in _REFUSED:
             if refused(self):
                 raise InputError(reason)
+
+
+def is_number(value: object) -> bool:
+    """Whether a keyword's value is one number, which may be infinite."""
+    try:
+        return not math.isnan(value)  # type: ignore[arg-type]
+    except TypeError:
+        return False
 
 
 def _has(options: Options, kind: Kind) -> bool:
@@ -85,7 +96,7 @@ _REFUSED: tuple[tuple[Callable[[Options], object], str], ...] = (
         "--threshold fixes the policy and --rule chooses it. Give one or the other.",
     ),
     (
-        lambda o: o.threshold is not None and math.isnan(o.threshold),
+        lambda o: o.threshold is not None and not is_number(o.threshold),
         "The threshold is not a number. Give a score, inf to flag nobody or -inf for everybody.",
     ),
     (

@@ -14,6 +14,7 @@ from countcost.policy.capacity import Queue, queue
 from countcost.policy.counts import unit_weights
 from countcost.policy.plan import Model, Plan, cheapest
 from countcost.tables.checks import check_rows
+from countcost.tables.flagging import without_classes
 from countcost.tables.layout import Layout, Source, lay_out
 from countcost.tables.options import Options, class_mix
 from countcost.tables.rows import Engine, Query, Rows
@@ -83,9 +84,9 @@ class Problem:
         plan, costs = self.layout.options.plan, self.layout.costs
         if plan is not None:
             return plan.flagging
-        if self.positive is None or (len(costs.classes), len(costs.actions)) != (2, 2):
-            return None
-        return flagging_action(costs, self.positive, np.nan_to_num(self.mean_costs))
+        if self.positive is not None and np.isnan(self.mean_costs).any():
+            return without_classes(self.engine, costs, self.positive).flagging
+        return flagging_action(costs, self.positive, self.mean_costs)
 
     @cached_property
     def queue(self) -> Queue:

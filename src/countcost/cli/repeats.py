@@ -1,0 +1,42 @@
+"""Flags that take one value, and were given several."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import typer
+from typer.core import TyperCommand
+
+from countcost.core.errors import Notice, quote
+
+_KEY = "countcost.repeated"
+Result = TypeVar("Result")
+
+
+class Command(TyperCommand):
+    """A command that notes which of its flags were repeated. The last value wins."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        values, _, given = self.make_parser(ctx).parse_args(list(args))
+        ctx.meta[_KEY] = [
+            Notice(
+                "flag_repeated",
+                f"{flag.opts[0]} takes one value and was given {times} times. Only the last, "
+                f"{quote(values[flag.name or ''])}, is used.",
+            )
+            for flag, times in Counter(given).items()
+            if times > 1 and not flag.multiple and not getattr(flag, "is_flag", False)
+        ]
+        return super().parse_args(ctx, args)
+
+
+def repeated(context: typer.Context) -> list[Notice]:
+    """A warning for each such flag."""
+    return list(context.meta.get(_KEY, ()))
+
+
+def with_repeats(result: Result, context: typer.Context) -> Result:
+    """A result with those warnings before its own."""
+    found: Any = result
+    found = replace(found, warnings=(*repeated(context), *found.warnings))
+    return found  # type: ignore[no-any-return]

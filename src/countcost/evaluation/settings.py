@@ -1,0 +1,162 @@
+"""Warnings about options that these cases defeat."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from countcost.core.errors import Notice, join_words, quote
+from countcost.core.types import Column, Floats
+from countcost.core.wording import about, amount, cases, exact, percent
+from countcost.policy.capacity import Capacity, room_of
+from countcost.policy.plan import Plan
+from countcost.policy.storage import Stored
+from countcost.tables.options import Options
+from countcost.tables.rows import Engine, Query, Rows
+
+# New scores may stray outside the old range, but not this many of them.
+_MOST_STRAYS = 0.25
+# Rounding down to whole cases may take this much of a share before it means something else.
+_MOST_ROUNDED_AWAY = 0.2
+_NEARLY_ALL = 0.95
+
+
+def about_threshold(
+    engine: Engine, plan: Plan, scores: tuple[float, float] | None, *, is_whole_sample: bool
+) -> Iterator[Notice]:
+    """Warnings about a typed threshold. A batch to decide may well lie on one side of it."""
+    if plan.rule != "threshold" or plan.threshold is None or math.isinf(plan.threshold):
+        return
+    assert scores is not None
+    column, threshold, (low, high) = plan.model.columns[0], plan.threshold, scores
+    single = float(np.float32(threshold)) if abs(threshold) < 1e38 else threshold
+    are_shares, is_share = low >= 0 and high <= 1, 0 < threshold < 1
+
+    def count(test: str) -> float:
+        def ask(rows: Rows) -> Query:
+            score = rows.numbers[column]
+            passes = score == single if test == "short" else score >= threshold
+            return Query(sums=[rows.ops.where(passes, 1.0, 0.0)])
+
+        return float(engine.totals(ask).sums[0][0])
+
+    lie = f"The scores of {quote(plan.model.name)} lie from"
+    if are_shares and threshold > 1 and (is_whole_sample or 0 < low < 1 or 0 < high < 1):
+        yield Notice(
+            "scores_out_of_range",
+            f"{lie} 0 to 1, so none reaches the threshold {amount(threshold)}. If that is a "
+            "percentage, divide it by 100.",
+        )
+    elif not are_shares and (is_whole_sample or is_share):
+        share = float(threshold <= low)
+        if is_share and 0 <= low < threshold:
+            share = count("flagged") / engine.size
+        if share >= _NEARLY_ALL or (threshold > high and is_whole_sample):
+            yield Notice(
+                "scores_out_of_range",
+                f"{lie} {amount(low)} to {amount(high)}, so the threshold {exact(threshold)} "
+                f"flags {percent(share)} of the cases. Check that it is on their scale.",
+            )
+    if single < threshold and (short := count("short")):
+        yield Notice(
+            "single_precision",
+            f"In {quote(column)}, {amount(short)} of the scores are {exact(threshold)} in "
+            "single precision, which is just below the threshold. To flag them too, give the "
+            f"threshold as {exact(single)}.",
+        )
+
+
+def no_costs(options: Options, are_probabilities: bool) -> Iterator[Notice]:
+    """A warning where a threshold or a capacity is judged as if all errors were alike."""
+    threshold = options.threshold
+    if options.costs is not None or options.plan is not None:
+        return
+    if threshold is None or not math.isfinite(threshold):
+        if not options.capacity:
+            return
+        doubt = "The capacity is then used only for cases that are likelier positive than not."
+        example = "5"
+    elif not (are_probabilities and 0 < threshold < 1):
+        doubt, example = "The threshold may have been chosen for other costs.", "5"
+    elif threshold == 0.5:
+        return
+    else:
+        odds = (1 - threshold) / threshold
+        ratio = f"{about(odds)}:1" if odds > 1 else f"1:{about(1 / odds)}"
+        doubt = f"The threshold {exact(threshold)} implies {ratio}, for a miss to a false alarm."
+        example = f"{odds:.4g}"
+    yield Notice(
+        "no_costs",
+        f"No costs were given, so every error costs 1. {doubt} Give the costs, as in "
+        f"--fn {example} --fp 1.",
+    )
+
+
+def reused_columns(options: Options) -> Iterator[Notice]:
+    """A warning where one column plays two parts that cannot both be meant."""
+    parts = [("actual", options.actual), ("count", options.count), ("weight", options.weight)]
+    parts += [(kind, name) for kind, name in options.models if name == options.actual]
+    for column in dict.fromkeys(name for _, name in parts if name is not None):
+        if len(flags := [f"--{flag}" for flag, name in parts if name == column]) > 1:
+            message = f"The column {quote(column)} is given as {join_words(flags)}. Check both."
+            yield Notice("column_reused", message)
+
+
+def no_details(plan: Plan) -> Iterator[Notice]:
+    """A warning where every action's expected cost was asked for, and the policy has none."""
+    if not plan.has_probabilities:
+        yield Notice(
+            "no_probabilities",
+            "This policy has no probabilities, so --details has no expected costs to add. If the "
+            "scores are probabilities, give them to evaluate as --proba, or use --rule bayes.",
+        )
+
+
+def drift(engine: Engine, column: str, stored: Stored) -> Iterator[Notice]:
+    """A warning where scores seem to be on another scale than the one a policy was made on."""
+    if stored.score_range is None or stored.plan.rule == "bayes":
+        return
+    low, high = stored.score_range
+
+    def outside(rows: Rows) -> Column:
+        score = rows.numbers[column]
+        return rows.ops.where((score < low) | (score > high), 1.0, 0.0)
+
+    share = float(engine.totals(lambda rows: Query(sums=[outside(rows)])).sums[0][0]) / engine.size
+    if share > _MOST_STRAYS:
+        yield Notice(
+            "scores_out_of_range",
+            f"{percent(share)} of the scores in {quote(column)} lie outside {amount(low)} to "
+            f"{amount(high)}, the range that the policy was made on. Check that they come from "
+            "the same model, on the same scale.",
+        )
+
+
+def degenerate_capacity(capacity: Capacity, sizes: Floats) -> Iterator[Notice]:
+    """A warning where the periods, with these numbers of cases, are too small for their cap."""
+    sizes = sizes[sizes > 0]
+    action, room = quote(capacity.action), room_of(capacity, sizes, whole=True)
+    if capacity.is_share:
+        if room.sum() >= (1 - _MOST_ROUNDED_AWAY) * capacity.limit * sizes.sum():
+            return
+        fault = (
+            f"Rounded down to whole cases, {percent(capacity.limit)} leaves room for {action} in "
+            f"only {amount(room.sum())} of {cases(sizes.sum())}."
+        )
+    else:
+        if 2 * sizes[room == sizes].sum() <= sizes.sum():
+            return
+        fault = (
+            f"The cap of {cases(capacity.limit)} on {action} limits nothing for "
+            f"{percent(sizes[room == sizes].sum() / sizes.sum())} of these cases."
+        )
+    if capacity.per is None or len(sizes) == 1:
+        cause = f"There {'is' if sizes.sum() == 1 else 'are'} only {cases(sizes.sum())} to fill it"
+        remedy = "Give a whole period's cases together."
+    else:
+        cause = (
+            f"Each of the {len(sizes):,} values of {quote(capacity.per)} is a period of its own, "
+            f"with {cases(round(float(sizes.mean()), 1))} on average"
+        )
+        remedy = "Give whole periods, in a column of days or weeks and not of timestamps."
+    yield Notice("capacity_degenerate", f"{fault} {cause}. {remedy}")
