@@ -130,7 +130,6 @@ def test_counts_in_a_file(save, text, classes):
         (",0,1\n0,150,40\n1,60,250\n", "top left cell"),
         ("0,1\n150,40\n60,250\n", "top left cell"),
         ("y,n\n150,40\n60,250\n", "top left cell"),
-        ("actual,y,n,All\ny,1,2,3\nn,3,4,7\nAll,4,6,10\n", "totals"),
     ],
 )
 def test_bad_counts_are_refused(save, text, message):

@@ -12,7 +12,8 @@ from countcost.core.costs import Entry
 from countcost.core.errors import InputError
 from countcost.core.labels import listed_names
 from countcost.evaluation.matrices import assess_matrices
-from countcost.tables.count_files import Counts, read_counts
+from countcost.tables.count_files import MAX_COUNT, Counts, read_counts
+from countcost.tables.matrices import names_actions
 from countcost.tables.options import (
     CostsLike,
     Options,
@@ -41,6 +42,8 @@ def matrix(
 
     `counts` is one matrix, a dict of them by name, or a list of paths and texts such as
     "150,40;60,250". Of two classes the first is positive, unless `positive` says otherwise.
+    For bare counts, `positive=1` alone means the order 0, 1, as scikit-learn gives it.
+    A last row and column of totals are left out, unless `classes` or the costs name them.
 
     >>> matrix([[150, 40], [60, 250]], tp=-1, fn=100, fp=1).models["A"].total_cost
     3910.0
@@ -66,20 +69,25 @@ def _counts(given: Any) -> Counts:
         return read_counts(given)
     if isinstance(given, Confusion):
         return Counts(given.counts, given.classes, given.actions, None)
+    labelled = hasattr(given, "index") and hasattr(given, "columns")
     try:
-        counts = np.array(given, dtype=np.float64)
-    except (TypeError, ValueError):
+        counts = np.empty(0) if np.ma.is_masked(given) else np.array(given, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
         counts = np.empty(0)
-    if counts.ndim != 2 or min(counts.shape) < 2 or not (np.isfinite(counts) & (counts >= 0)).all():
+    # A crosstab has no column for an action that was never taken.
+    shaped = counts.ndim == 2 and min(counts.shape) >= (1 if labelled else 2)
+    if not shaped or not ((counts >= 0) & (counts <= MAX_COUNT)).all():
         raise InputError(
             "A confusion matrix has a row for each actual class, all of one length, and counts "
-            "of 0 or more, as in [[150, 40], [60, 250]]."
+            f"from 0 to {MAX_COUNT:g}, as in [[150, 40], [60, 250]]."
         )
-    if hasattr(given, "index") and hasattr(given, "columns"):
-        # A labelled frame, as pandas.crosstab gives, is matched by name.
-        classes = listed_names(given.index, "classes")
-        return Counts(counts, classes, listed_names(given.columns, "actions"), None)
-    return Counts(counts, None, None, None)
+    if not labelled:
+        return Counts(counts, None, None, None, from_array=not isinstance(given, list | tuple))
+    # A labelled frame, as pandas.crosstab gives, is matched by name, and turned as a file is.
+    down, across = given.index, given.columns
+    if names_actions(str(getattr(down, "name", ""))):
+        counts, down, across = counts.T, across, down
+    return Counts(counts, listed_names(down, "classes"), listed_names(across, "actions"), None)
 
 
 def _several(counts: Any) -> list[Any]:

@@ -1,6 +1,5 @@
 """Evaluate confusion matrices, which say nothing of which cases the models share."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from countcost.core.costs import Costs, bind, constant_matrix, listed_classes
 from countcost.core.errors import InputError, Notice, join_words, listing, quote
-from countcost.core.labels import Names, implied_positive
+from countcost.core.labels import Names, find_classes, implied_positive, label_text, settle_classes
 from countcost.core.types import Floats
 from countcost.core.wording import amount
 from countcost.evaluation import diagnostics
@@ -24,22 +23,30 @@ from countcost.tables.options import Options
 from countcost.tables.problem import resolve
 from countcost.tables.table import open_table
 
+_UNNAMED = ("positive", "negative")
+
 
 def assess_matrices(matrices: Mapping[str, Counts], options: Options) -> Findings:
     """Evaluate each matrix, and compare them unpaired if they have the same class totals."""
-    first = next(iter(matrices.values()))
-    named = options.classes or next((m.classes for m in matrices.values() if m.classes), None)
-    given = options.costs
-    if named is None and isinstance(given, str | os.PathLike) and str(given).endswith(".cost"):
-        named = _numbered(len(first.counts))
-    costs = load_costs(given, named)
-    classes = named or listed_classes(costs) or _numbered(len(first.counts))
+    inner = [matrix.without_margins() for matrix in matrices.values()]
+    named = options.classes or _labels(inner)
+    # Only a Weka matrix, which has no labels, takes these names.
+    assumed = named or _numbered(max(max(m.counts.shape) for m in inner), options.positive)
+    costs = load_costs(options.costs, assumed)
+    classes = named or listed_classes(costs) or assumed
     positive, notices = _positive(classes, options.positive)
+    if not options.classes and any(matrix.from_array for matrix in inner):
+        notices = _array_order(classes, options.positive) or notices
     costs = bind(costs, classes, positive)
     constant_matrix(costs)
     options = replace(options, costs=costs, classes=classes, positive=positive)
 
-    parts = [_assess(name, counts, costs, options) for name, counts in matrices.items()]
+    parts = []
+    for (name, matrix), least in zip(matrices.items(), inner, strict=True):
+        cells = matrix.cut(*_size(matrix, least, costs))
+        if cells.counts.shape != matrix.counts.shape:
+            notices.append(_margins_dropped(name, matrix, cells))
+        parts.append(_assess(name, cells, costs, options))
     models = {name: model for part in parts for name, model in part.models.items()}
     best = min(models, key=lambda name: models[name].mean_cost)
     notices += [notice for part in parts for notice in part.warnings]
@@ -91,12 +98,69 @@ def _within_classes(model: ModelResult) -> tuple[Spread, Floats]:
     return Spread(0.0, variance, third, max(pull.max(), 0.0), min(pull.min(), 0.0)), means
 
 
-def _numbered(count: int) -> tuple[str, ...]:
-    return ("positive", "negative") if count == 2 else tuple(map(str, range(1, count + 1)))
+def _labels(matrices: Sequence[Counts]) -> tuple[str, ...] | None:
+    """The classes of the first labelled matrix. A crosstab may hold just one of them."""
+    first = next((matrix for matrix in matrices if matrix.classes), None)
+    if first is None or first.classes is None:
+        return None
+    if len(first.classes) > 1:
+        return first.classes
+    return settle_classes([*first.classes, *(first.actions or ())])[0]
+
+
+def _numbered(count: int, positive: object) -> tuple[str, ...]:
+    """Names for the rows of bare counts. A positive class of 1 or yes implies a sorted pair."""
+    if count != 2:
+        return tuple(map(str, range(1, count + 1)))
+    pair = () if positive is None else find_classes(settle_classes([label_text(positive)])[0])
+    return pair if len(pair) == 2 else _UNNAMED
+
+
+def _array_order(classes: tuple[str, ...], positive: object) -> list[Notice]:
+    """A warning where an array's rows are not taken in the order that scikit-learn gives them."""
+    if classes == _UNNAMED and positive is None:
+        message = (
+            "The first row is taken as the positive class, but scikit-learn puts it last. If the "
+            "order is 0, 1, say so with --positive 1; if not, name the rows with --classes."
+        )
+        return [Notice("first_class_positive", message)]
+    if classes in (_UNNAMED, find_classes(classes)):
+        return []
+    message = (
+        f"The rows of bare counts are taken to be {listing(classes)}, in that order, but "
+        "scikit-learn sorts the classes. Give the order of the rows with --classes."
+    )
+    return [Notice("class_order_assumed", message)]
+
+
+def _size(matrix: Counts, least: Counts, costs: Costs) -> tuple[int, int]:
+    """How many rows and columns to keep. What seems a margin stays if it is a class or action."""
+
+    def kept(axis: int, labels: Sequence[str] | None, known: Sequence[str]) -> int:
+        whole = matrix.counts.shape[axis]
+        needed = Names(known).find(labels[-1]) is not None if labels else whole <= len(known)
+        return int(whole if needed else least.counts.shape[axis])
+
+    return kept(0, matrix.classes, costs.classes), kept(1, matrix.actions, costs.actions)
+
+
+def _margins_dropped(name: str, matrix: Counts, cells: Counts) -> Notice:
+    sizes = zip(("row", "column"), matrix.counts.shape, cells.counts.shape, strict=True)
+    margins = join_words(side for side, before, after in sizes if after < before)
+    return Notice(
+        "margins_dropped",
+        f"The matrix {quote(name)} has totals in its last {margins}, so they are left out. "
+        "If they are a class, list every class with --classes.",
+    )
 
 
 def _positive(classes: Sequence[str], given: object) -> tuple[str | None, list[Notice]]:
     if given is not None:
+        if classes == _UNNAMED and Names(classes).find(given) is None:
+            raise InputError(
+                f"Bare counts do not say which row is {quote(given)}. List the classes in the "
+                "order of the rows with --classes (classes= in Python)."
+            )
         return classes[Names(classes).index(given, "class")], []
     if len(classes) != 2:
         return None, []

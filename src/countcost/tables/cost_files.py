@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from countcost.core.costs import Costs, from_rows
 from countcost.core.errors import InputError, listing, printable, quote, suggest
 from countcost.core.labels import listed_names
@@ -14,9 +16,11 @@ from countcost.tables import matrices
 from countcost.tables.formats import workbook
 from countcost.tables.formulas import parse_formula
 from countcost.tables.sources import open_source, reading, small_text
+from countcost.tables.totals import ends_in_margin
 
 _TOML = re.compile(r"""(?m)^[ \t]*(?:\[[ \t"']*[^\W\d]|(?:unit|actual)\b[^\n,;=]{0,200}=)""")
-_WEKA = re.compile(r"(?:\s|%.*+)*+(?:[0-9]+[ \t]+[0-9]+[ \t]*(?:%.*)?\n|\[[-0-9 ])")
+_WEKA = re.compile(r"(?:\s|%.*+)*+(?:[0-9]+[ \t]+[0-9]+[ \t.0-9]*(?:%.*)?\n|\[[-0-9 ])")
+_OLD_WEKA = re.compile(r"[0-9]++\s++[0-9]++\s++(?:[0-9]++\.?[0-9]*+|\.[0-9]++)")
 _LAYOUT = (
     "Each class needs a section such as [actual.fraud], with a line such as approve = 5 for each "
     "action."
@@ -44,7 +48,13 @@ def read_costs(path: str | os.PathLike[str], *, classes: Sequence[str] | None = 
         matrix = matrices.labelled_matrix(matrices.read_grid(source))
     if matrix is None:
         raise matrices.no_corner(source.name)
+    numbers = np.array([[0 if isinstance(c, str) else c for c in row] for row in matrix.cells])
     with naming(source.name):
+        for rows, labels in ((numbers, matrix.classes), (numbers.T, matrix.actions)):
+            if ends_in_margin(rows, labels):
+                raise InputError(
+                    f"{quote(labels[-1])} holds the totals of the rest. Remove the totals."
+                )
         return _sound(from_rows(matrix.classes, matrix.actions, matrix.cells))
 
 
@@ -92,9 +102,11 @@ def _toml_costs(text: str) -> Costs:
 
 
 def _weka_costs(text: str, name: str, classes: Sequence[str] | None) -> Costs:
-    """The size and then the rows, or else one line in the form [0 1; 5 0]."""
+    """The size and then the rows, one line in the form [0 1; 5 0], or the old list of errors."""
     lines = [(n, line.partition("%")[0].strip()) for n, line in enumerate(text.split("\n"), 1)]
     lines = [(number, line) for number, line in lines if line]
+    if lines and all(_OLD_WEKA.fullmatch(line) for _, line in lines):
+        return _old_weka_costs(lines, name, _weka_classes(name, classes))
     if len(lines) == 1 and lines[0][1].startswith("["):
         lines = [(lines[0][0], row) for row in lines[0][1].strip("[]").split(";")]
         size = [str(len(lines))] * 2
@@ -111,12 +123,7 @@ def _weka_costs(text: str, name: str, classes: Sequence[str] | None) -> Costs:
     for row, place in zip(rows, places, strict=True):
         if len(row) != len(rows):
             raise InputError(f"In {place} has {len(row)} costs. Give {len(rows)}, one per class.")
-    if classes is None:
-        raise InputError(
-            f"{name} is a Weka cost matrix, which does not name its classes. List them in the "
-            "order of its rows with --classes (classes= in Python)."
-        )
-    names = listed_names(classes, "classes")
+    names = _weka_classes(name, classes)
     if len(names) != len(rows):
         raise InputError(
             f"{name} has costs for {len(rows)} classes, but the classes are {listing(names)}. "
@@ -125,3 +132,31 @@ def _weka_costs(text: str, name: str, classes: Sequence[str] | None) -> Costs:
     cells = matrices.parse_cells(rows, places, names, ".")
     with naming(name):
         return _sound(from_rows(names, names, cells))
+
+
+def _old_weka_costs(lines: list[tuple[int, str]], name: str, names: Sequence[str]) -> Costs:
+    """Each line has the actual class's number, the predicted one's and a cost. Others cost 1."""
+    cells = 1 - np.eye(len(names))
+    seen = set()
+    for number, line in lines:
+        i, j, cost = map(float, line.split())
+        # These rules also tell the form from three rows of a matrix that has lost its size.
+        if i == j or max(i, j) >= len(names) or not cost or (i, j) in seen:
+            raise InputError(
+                f"In {name}, line {number} must give a new pair of different classes, numbered "
+                f"from 0 to {len(names) - 1}, and a cost above 0. If the file is a whole matrix, "
+                "begin it with its size, as in '3 3'."
+            )
+        seen.add((i, j))
+        cells[int(i), int(j)] = cost
+    with naming(name):
+        return from_rows(names, names, cells.tolist())
+
+
+def _weka_classes(name: str, classes: Sequence[str] | None) -> tuple[str, ...]:
+    if classes is None:
+        raise InputError(
+            f"{name} is a Weka cost matrix, which does not name its classes. List them in the "
+            "order of its rows with --classes (classes= in Python)."
+        )
+    return listed_names(classes, "classes")

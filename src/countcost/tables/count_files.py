@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from countcost.tables.cost_files import naming
 from countcost.tables.matrices import Grid
 from countcost.tables.numerals import are_numerals
 from countcost.tables.sources import open_source, reading
+from countcost.tables.totals import ends_in_margin
 
 # Far above any real count, and low enough that products of four counts do not overflow.
 MAX_COUNT = 1e50
@@ -29,6 +30,23 @@ class Counts:
     classes: tuple[str, ...] | None
     actions: tuple[str, ...] | None
     name: str | None
+    # Whether they are a bare array or its printout, in which scikit-learn sorts the classes.
+    from_array: bool = False
+
+    def without_margins(self) -> "Counts":
+        """The counts less a last row, or a last column, that totals the others."""
+        height, width = self.counts.shape
+        height -= ends_in_margin(self.counts, self.classes)
+        width -= ends_in_margin(self.counts.T, self.actions)
+        return self.cut(height, width)
+
+    def cut(self, height: int, width: int) -> "Counts":
+        return replace(
+            self,
+            counts=self.counts[:height, :width],
+            classes=self.classes and self.classes[:height],
+            actions=self.actions and self.actions[:width],
+        )
 
 
 def read_counts(text_or_path: str | os.PathLike[str]) -> Counts:
@@ -39,15 +57,17 @@ def read_counts(text_or_path: str | os.PathLike[str]) -> Counts:
     """
     text = os.fspath(text_or_path)
     typed = isinstance(text_or_path, str) and not os.path.exists(text)  # noqa: PTH110
-    if typed and (";" in text or re.fullmatch(r"[-+0-9.,\s\[\]]*", text)) and text != "-":
-        return Counts(_bare(_inline(text)), None, None, None)
+    if typed and (";" in text or re.fullmatch(r"(?:[-+0-9.,\s\[\]]|e[-+])*", text)) and text != "-":
+        return Counts(_bare(_inline(text)), None, None, None, "[" in text)
     source = open_source(text)
     name = Path(text).stem
     with reading(source.name):
         grid = matrices.read_grid(source)
     matrix = matrices.labelled_matrix(grid)
     if matrix is None:
-        return Counts(_bare(_unlabelled(grid)), None, None, name)
+        # NumPy prints brackets, and saves numbers with exponents.
+        from_array = bool(grid.rows and re.search(r"\]|e[-+]", grid.rows[-1][-1]))
+        return Counts(_bare(_unlabelled(grid)), None, None, name, from_array)
     with naming(source.name):
         classes = listed_names(matrix.classes, "classes")
         actions = listed_names(matrix.actions, "actions")
@@ -57,7 +77,7 @@ def read_counts(text_or_path: str | os.PathLike[str]) -> Counts:
 
 def _inline(text: str) -> Grid:
     name = f"the matrix {quote(text)}"
-    lines = [line.strip(" \t\r[]") for line in re.split(r"[;\n]|\]\s*,\s*\[", text)]
+    lines = [line.strip(" \t\r[]") for line in re.split(r"\][\s,]*\[|[;\n]", text)]
     rows = [re.split(r"\s*,\s*" if "," in line else r"\s+", line) for line in lines if line]
     matrices.check_size(rows, name)
     for cell in (cell for row in rows for cell in row):
@@ -98,15 +118,15 @@ def _bare(grid: Grid) -> Floats:
     if rows and rows[0]:
         columns = [str(j) for j in range(1, len(rows[0]) + 1)]
         cells = matrices.parse_cells(rows, grid.places, columns, grid.marks)
+    if len(cells) < 2 or len(cells[0]) < 2:
+        raise InputError(
+            f"There must be at least two rows and two columns in {grid.name}: a row for each "
+            'actual class, as in "150,40;60,250". On a command line, keep the quotes.'
+        )
     return _checked(cells, list(grid.places), grid.name)
 
 
 def _checked(cells: list[list[float | str]], places: list[str], name: str) -> Floats:
-    if len(cells) < 2 or len(cells[0]) < 2:
-        raise InputError(
-            f"There must be at least two rows and two columns in {name}: a row for each actual "
-            'class, as in "150,40;60,250". On a command line, keep the quotes.'
-        )
     check_class_count(max(len(cells), len(cells[0])), name)
     for row, place in zip(cells, places, strict=True):
         for cell in row:

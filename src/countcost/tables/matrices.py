@@ -1,6 +1,5 @@
 """Small matrices as people type and save them, shared by costs and counts."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +15,6 @@ from countcost.tables.formats.records import first_records, records
 from countcost.tables.headers import column_key
 from countcost.tables.numerals import are_numerals, parse_numerals
 from countcost.tables.sources import Source, as_utf8, check_small
-from countcost.tables.totals import TOTAL
 
 _ACTUAL = r"(?:actual|true|truth|observed|reference)(?: class| label)?"
 _PREDICTED = r"(?:predicted|prediction|action|decision)(?: class| label)?"
@@ -83,12 +81,10 @@ def labelled_matrix(grid: Grid) -> Matrix | None:
     if not rows:
         raise InputError(f"In {grid.places[at]} has no rows under it. Add one for each class.")
     corner = next(j for j, cell in enumerate(header) if _CORNER.fullmatch(column_key(cell)))
-    transposed = re.match(_PREDICTED, column_key(header.pop(corner)))
+    transposed = names_actions(header.pop(corner))
     down = [row.pop(corner) for row in rows]
     cells = parse_cells(rows, grid.places[at + 1 :], header, grid.marks)
     turned = [list(column) for column in zip(*cells, strict=True)]
-    _refuse_totals(grid.name, down[-1], cells)
-    _refuse_totals(grid.name, header[-1], turned)
     return Matrix(header, down, turned) if transposed else Matrix(down, header, cells)
 
 
@@ -97,15 +93,10 @@ def _is_header(row: list[str]) -> bool:
     return len(cells) > 1 and any(map(_CORNER.fullmatch, cells))
 
 
-def _refuse_totals(name: str, label: str, rows: list[list[float | str]]) -> None:
-    """Refuse a last row that is both named as the total of the others and equal to it."""
-    if len(rows) > 2 and (TOTAL.fullmatch(label) or label.casefold() == "all"):
-        *others, last = ([0 if isinstance(cell, str) else cell for cell in row] for row in rows)
-        sums = map(sum, zip(*others, strict=True))
-        if all(math.isclose(a, b, rel_tol=1e-4) for a, b in zip(sums, last, strict=True)):
-            raise InputError(
-                f"In {name}, {quote(label)} holds the totals of the rest. Remove the totals."
-            )
+def names_actions(title: str) -> bool:
+    """Whether the title of a matrix's rows, such as "Predicted", says that they are the actions."""
+    key = column_key(title)
+    return bool(_CORNER.fullmatch(key) and re.match(_PREDICTED, key))
 
 
 def rectangle(grid: Grid, at: int) -> list[list[str]]:

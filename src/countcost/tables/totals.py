@@ -103,6 +103,14 @@ def check_dropped_rows(part: Part, dropped: Bools) -> None:
             raise _refusal(part.where(row), f"it holds {quote(cells[row])} and is incomplete")
 
 
+def ends_in_margin(rows: Floats, labels: Sequence[str] | None) -> bool:
+    """Whether a matrix's last row is the sum of two or more others, and has no class's name."""
+    named = labels is None or TOTAL.fullmatch(labels[-1]) or labels[-1].casefold() == "all"
+    with np.errstate(all="ignore"):
+        adds_up = np.allclose(rows[:-1].sum(axis=0), rows[-1], rtol=1e-4, atol=0)
+    return bool(named and adds_up) and len(rows) > 2
+
+
 def _refusal(place: str, reason: str) -> InputError:
     return InputError(
         f"In {place} looks like a totals row: {reason}. Remove it, so that every row is a case."
