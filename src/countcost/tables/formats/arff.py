@@ -70,6 +70,9 @@ def _read_header(
         if keyword.lower() == "@data" and names and not rest:
             return names, declared, zeros
         kind = rest[1].lower() if keyword.lower() == "@attribute" and len(rest) > 1 else ""
+        # An attribute's weight, as in {0.5}, is advice to a learner and changes no value.
+        if len(rest) > 4 and rest[-3::2] == ["{", "}"]:
+            del rest[-3:]
         if kind == "{" and rest[-1] == "}":
             values = tuple(_value(token, place) or "?" for token in rest[2:-1] if token != ",")
             declared[len(names)] = tuple(dict.fromkeys(values))
@@ -96,8 +99,13 @@ def _value(token: str, place: str) -> str | None:
             "holds a brace. Put instance weights in a column of their own, and use --weight."
         )
     if token[0] in "'\"":
-        return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])
+        return unescape(token[1:-1])
     return None if token == "?" else token
+
+
+def unescape(text: str) -> str:
+    """What stands between Weka's quotes, with its backslashes read."""
+    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), text)
 
 
 def _dense(line: str, place: str) -> list[str | None]:

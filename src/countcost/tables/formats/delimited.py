@@ -13,7 +13,7 @@ import polars as pl
 
 from countcost.core.errors import InputError
 from countcost.tables.formats.part import POLARS_ERRORS, Part, column, damage
-from countcost.tables.formats.records import Dialect, Record, first_records, records
+from countcost.tables.formats.records import Dialect, Record, doubled_quotes, first_records, records
 from countcost.tables.formats.regular import Shape, regular_shape
 from countcost.tables.headers import column_names, find_header
 from countcost.tables.sources import Source, as_utf8, spool
@@ -27,7 +27,15 @@ class Delimited(Part):
 
     is_lazy = True
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, *, may_escape: bool = True) -> None:
+        self._may_escape = may_escape
+        try:
+            self._open(source)
+        except InputError:
+            if not self._reopen_escaped():
+                raise
+
+    def _open(self, source: Source) -> None:
         self.name, self._source = source.name, source
         try:
             self._dialect, sample = first_records(source)
@@ -49,6 +57,18 @@ class Delimited(Part):
         self.marks = self._dialect.marks(self._first)
         sampled = sum(len(cell) + 1 for row in self._first for cell in row)
         self.estimated_rows = len(self._first) * self._source.size // max(sampled, 1)
+
+    def _reopen_escaped(self) -> bool:
+        """Become the file with backslashes as escapes, if the whole of it is sound that way."""
+        with suppress(InputError):
+            source = as_utf8(self._source)
+            if self._may_escape and any('\\"' in line for line in source.lines()):
+                lines = map(str.encode, doubled_quotes(source.lines()))
+                other = Delimited(spool(self.name, lines), may_escape=False)
+                other._body = other._standard_body()
+                vars(self).update(vars(other))
+                return True
+        return False
 
     def _has_row_names(self, header: list[str], line: int) -> bool:
         """R's write.table quotes its row names and leaves them out of the header.
@@ -78,6 +98,14 @@ class Delimited(Part):
     @cached_property
     def _body(self) -> tuple[Source, int, Shape]:
         """A file that Polars will read rightly, the lines before its rows, and its shape."""
+        try:
+            return self._standard_body()
+        except InputError:
+            if not self._reopen_escaped():
+                raise
+        return self._body
+
+    def _standard_body(self) -> tuple[Source, int, Shape]:
         if self._shape is not None:
             return self._source, self._header_end, self._shape
         self._source = as_utf8(self._source)

@@ -10,7 +10,7 @@ import polars as pl
 
 from countcost.core.errors import InputError, quote
 from countcost.tables.formats.part import SAMPLE_ROWS, Part, column, damage
-from countcost.tables.headers import column_names
+from countcost.tables.headers import column_names, matching_columns
 from countcost.tables.sources import Source, as_utf8, spool
 
 # A comment on top is matched too, to be refused as JSON rather than as CSV.
@@ -60,10 +60,18 @@ class JsonLines(Part):
             raise InputError(f"A key in {self.name} is not valid Unicode. Rename it.")
         self.columns = column_names(list(keys), self.name)
         self._keys = dict(zip(self.columns, keys, strict=True))
+        self._absent: list[str] = []
         head = self._source.head
         # Polars takes no byte order mark, no bare carriage return, and not Python's NaN.
         if constants or head.startswith(b"\xef") or b"\r" in head.replace(b"\r\n", b"")[:-1]:
             self._source = spool(self.name, map(_standard, self._source.lines()))
+
+    def widen(self, columns: Sequence[str]) -> None:
+        """Take on those of these columns that no line has, as null: Spark omits a null's key."""
+        absent = [name for name in columns if not matching_columns(name, self.columns)]
+        self._absent += absent
+        self._keys |= {name: name for name in absent}
+        self.columns = tuple(self._keys)
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         return (pair for pair in enumerate(self._source.lines(), start=1) if pair[1].strip())
@@ -73,6 +81,8 @@ class JsonLines(Part):
         schema = dict.fromkeys(keys, pl.String) if as_text else None
         with self._source.path.open("rb") as file:
             lazy = pl.scan_ndjson(file, schema=schema, infer_schema_length=None)
+        if not as_text:
+            lazy = lazy.with_columns(pl.lit(None).alias(name) for name in self._absent)
         return lazy.select(column(key).alias(name) for key, name in zip(keys, names, strict=True))
 
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
@@ -102,6 +112,15 @@ class JsonLines(Part):
 
     def where(self, row: int) -> str:
         return f"{self.name}, line {next(islice(self._lines(), row, None))[0]}"
+
+
+def align(parts: Sequence[Part]) -> None:
+    """Give each file of JSON Lines the keys of them all, as their lines would have in one file."""
+    files = [part for part in parts if isinstance(part, JsonLines)]
+    for part in files[1:]:
+        files[0].widen(part.columns)
+    for part in files[1:]:
+        part.widen(files[0].columns)
 
 
 def _standard(line: str) -> bytes:

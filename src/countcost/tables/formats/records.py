@@ -19,6 +19,8 @@ SEPARATORS = "\t;|,"
 MAX_BLANK_LINES = 1 << 21
 
 _SAMPLE_CHARACTERS = 1 << 18
+_QUOTED = re.compile(r'(?s)"((?:[^"\\]|\\.)*+)("?)')
+_ESCAPE = re.compile(r'\\(["\\])')
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,23 @@ def records(
             f"In {name}, line {end + 1} has a quoted cell that does not end where it should. "
             "Close the quote, and double any quote inside the cell."
         ) from None
+
+
+def doubled_quotes(lines: Iterable[str]) -> Iterator[str]:
+    r"""Lines in which a quoted cell has \" for a quote, as Spark's do, in the standard form.
+
+    The reader's `escapechar` will not do, as a backslash outside quotes stands for itself.
+    """
+    inside = False
+    for line in lines:
+        # The pieces are, in turn: what is outside quotes, what is inside, and the closing quote.
+        pieces = _QUOTED.split('"' * inside + line)
+        pieces[1::3] = [
+            '"' + _ESCAPE.sub(lambda match: match[1].replace('"', '""'), cell)
+            for cell in pieces[1::3]
+        ]
+        yield "".join(pieces)[inside:]
+        inside = len(pieces) > 1 and not pieces[-2]
 
 
 def first_records(source: Source) -> tuple[Dialect, list[Record]]:

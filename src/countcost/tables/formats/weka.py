@@ -1,12 +1,12 @@
 """The predictions that Weka prints with -p, or with -classifications as plain text or CSV."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
 
 from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.core.labels import MAX_CLASSES
+from countcost.tables.formats.arff import unescape
 from countcost.tables.formats.part import Part, TextPart, text_frame
 from countcost.tables.sources import Source, as_utf8
 
@@ -15,8 +15,12 @@ BEGINS = rb"(?s)(?:.*[\r\n])??" + _HEADER.replace("*", "*+", 1).encode()
 
 # Plain text gives a label this many characters, with its number, and cuts off the rest.
 _LABEL_WIDTH = 10
-_LABEL = r"(\?|[0-9]{1,4}:.{0,100}?)"
+_LABEL = r"(\?|'?[0-9]{1,4}:.{0,300}?)"
 _PLAIN = re.compile(rf"[0-9]+\s++{_LABEL}\s++{_LABEL}\s++(?:\+\s++)?([-*?0-9.,E]++)(?:\s++\(.*\))?")
+# No CSV reader will do, as a predicted label may hold commas and quotes that nothing marks.
+_CSV = {
+    mark: re.compile(mark.join(["[0-9]+", _LABEL, _LABEL, r"\+?", "([*?0-9].*)"])) for mark in ",\t"
+}
 _PROBABILITY = re.compile(r"\*?[0-9]{1,3}(\.[0-9]+)?(E-[0-9]{1,3})?|\?")
 
 
@@ -47,7 +51,10 @@ def read(source: Source) -> Part:
     ]
     part = TextPart(source.name, text_frame(columns, cells), [number for number, _, _ in rows])
     part.declared = {"actual": tuple(names), "predicted": tuple(names)}
-    if cut := [name for index, name in spelt.items() if len(f"{index}:{name}") == _LABEL_WIDTH]:
+    widths = {name: len(f"{index}:{name}") for index, name in spelt.items()}
+    # Newer versions let a long label overflow, and CSV never cuts one.
+    if max(widths.values(), default=0) == _LABEL_WIDTH and b"inst# " in source.head:
+        cut = [name for name, width in widths.items() if width == _LABEL_WIDTH]
         message = f"Weka cuts long labels short, and may have cut {listing(cut)}."
         part.notices = (Notice("labels_truncated", f"{message} Name them so in any costs."),)
     return part
@@ -79,26 +86,35 @@ def _rows(source: Source) -> Iterator[tuple[int, list[str], list[str]]]:
 
 
 def _split(line: str, header: str) -> tuple[list[str], list[str]]:
-    if not header.startswith("inst#,actual"):
+    mark = header[len("inst#")]
+    if mark not in _CSV:
         match = _PLAIN.fullmatch(line)
         return ([match[1], match[2]], match[3].split(",")) if match else ([], [])
-    try:
-        cells = next(csv.reader([line], quotechar="'", escapechar="\\"))
-    except csv.Error:
-        return [], []
-    attributes = len([name for name in header.split(",")[5:] if name])
-    return cells[1:3], cells[4 : len(cells) - attributes]
+    # The header has an empty cell for each class but the first, and then any attributes.
+    more = header.split(mark)[5:]
+    count = 1 + more.count("") if any(more) else None
+    match = _CSV[mark].fullmatch(line)
+    return ([match[1], match[2]], match[3].split(mark)[:count]) if match else ([], [])
 
 
 def _class_number(label: str, spelt: dict[int, str], place: str) -> int | None:
     """The number in "2:bad", which must always come with the same name; None for "?"."""
-    number, _, name = label.partition(":")
+    number, _, name = _unquoted(label).partition(":")
     if "?" in (label, name):
         return None
-    index = int(number) if re.fullmatch("[0-9]{1,4}", number) else 0
-    if not 0 < index <= MAX_CLASSES or not name.strip() or spelt.setdefault(index, name) != name:
+    index, name = int(number) if re.fullmatch("[0-9]{1,4}", number) else 0, _unquoted(name)
+    # Once it is cut, a name in quotes is shorter than the same name without them.
+    short, spelt[index] = sorted([name, spelt.get(index, name)], key=len)
+    may_be_cut = len(f"{index}:{spelt[index]}") <= _LABEL_WIDTH and not spelt[index].isalnum()
+    same = spelt[index].startswith(short) if may_be_cut else spelt[index] == short
+    if not 0 < index <= MAX_CLASSES or not name.strip() or not same:
         raise InputError(
             f"In {place} has the label {quote(label)}, which does not fit the numbered classes "
             "of the other rows. Save Weka's output again, unedited."
         )
     return index
+
+
+def _unquoted(text: str) -> str:
+    """Weka quotes an actual label that needs it, as ARFF does, but never a predicted one."""
+    return unescape(text[1:].removesuffix("'")) if text.startswith("'") else text

@@ -2,13 +2,15 @@
 
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
 from countcost.core.errors import InputError, listing, printable, quote, suggest
+from countcost.tables.columns import refuse_cell
 from countcost.tables.formats.part import SAMPLE_ROWS, Part, TextPart
-from countcost.tables.formats.workbook_limits import checked_archive
+from countcost.tables.formats.workbook_limits import UNCALCULATED, checked_archive
 from countcost.tables.headers import column_names, find_header, matching_columns
 from countcost.tables.sources import Source
 
@@ -17,6 +19,20 @@ BEGINS = rb"PK\x03\x04|\xd0\xcf\x11\xe0"
 
 
 class _Sheet(TextPart):
+    def frame(self, names: Sequence[str]) -> pl.DataFrame:
+        return super().frame(names).select(pl.all().replace(UNCALCULATED, None))
+
+    def cells(self, names: Sequence[str], numbers: Collection[str]) -> Mapping[str, Any]:
+        for name in names:
+            if (row := self._cells[name].index_of(UNCALCULATED)) is not None:
+                raise refuse_cell(
+                    self.where(row),
+                    name,
+                    "has no value, as its formula was never calculated. Recalculate the workbook "
+                    "in a spreadsheet program and save it, or write values in place of formulas.",
+                )
+        return super().cells(names, numbers)
+
     def ends(self) -> list[Sequence[str]]:
         rows = pl.concat([self._cells.head(SAMPLE_ROWS), self._cells.tail(10)])
         return list(rows.fill_null("").rows())

@@ -21,12 +21,19 @@ _UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?![^<>]{0,400}\sr\s*=)[\s/>]")
 _ROW = re.compile(rb"""<(?:\w+:)?row\b(?:[^<>]{0,400}\sr\s*=\s*["']([0-9]{1,18}))?""")
 _SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]{0,400}>\s*<(?:\w+:)?v>([0-9]{1,9})<""")
 _ERROR_CELL = b' t="e"'
+_FORMULA_CELL = re.compile(
+    rb'<c r="([A-Z]++)([0-9]++)"(?: s="[0-9]++")?(?: cm="1")?(?: t="n")?>'
+    rb"<f\b[^<>]*+(?:(?<=/)>|>[^<]*+</f>)<v(?:>([^<]*+)</v>| ?/>)"
+)
+# What stands in a cell whose formula has no saved result.
+UNCALCULATED = "#UNCALCULATED!"
 
 
 def checked_archive(source: Source) -> bytes:
     """The workbook, once it is known to fit in memory.
 
     Error cells such as #N/A are marked as text, because the reader would take them for blanks.
+    So are formulas that were never calculated, which it would take for blanks or zeros.
     """
     with zipfile.ZipFile(source.path) as archive:
         members = archive.infolist()
@@ -41,22 +48,44 @@ def checked_archive(source: Source) -> bytes:
             if member.filename.lower().endswith("sharedstrings.xml")
             for text in re.split(rb"</(?:\w+:)?si>", archive.read(member))
         ]
-        errors = [_check_member(source, _blocks(archive, member), lengths) for member in members]
-        if not any(errors):
+        found = [_check_member(source, _blocks(archive, member), lengths) for member in members]
+        # Libraries that write formulas ask for this. A spreadsheet that has saved them does not.
+        unopened = any(
+            re.search(rb'fullCalcOnLoad="(?:1|true)"', archive.read(member))
+            for member in members
+            if member.filename.lower() == "xl/workbook.xml"
+        )
+        if not any(errors or (formulas and unopened) for errors, formulas in found):
             return source.path.read_bytes()
         copy = io.BytesIO()
         with zipfile.ZipFile(copy, "w") as out:
             for name in dict.fromkeys(archive.namelist()):
-                out.writestr(name, archive.read(name).replace(_ERROR_CELL, b' t="str"'))
+                data = archive.read(name).replace(_ERROR_CELL, b' t="str"')
+                out.writestr(name, _mark_uncalculated(data) if unopened else data)
         return copy.getvalue()
 
 
-def _check_member(source: Source, blocks: Iterator[bytes], lengths: Sequence[int]) -> bool:
-    """Refuse a sheet that is too large, and say whether it has error cells."""
+def _mark_uncalculated(sheet: bytes) -> bytes:
+    """For a result that it is not given, openpyxl saves nothing and XlsxWriter saves 0."""
+    given = {cell[1] for cell in _FORMULA_CELL.finditer(sheet) if cell[3] not in (None, b"", b"0")}
+
+    def mark(cell: re.Match[bytes]) -> bytes:
+        if cell[3] and cell[1] in given:
+            return cell[0]
+        return b'<c r="%s%s" t="str"><v>%s</v>' % (cell[1], cell[2], UNCALCULATED.encode())
+
+    return _FORMULA_CELL.sub(mark, sheet)
+
+
+def _check_member(
+    source: Source, blocks: Iterator[bytes], lengths: Sequence[int]
+) -> tuple[bool, bool]:
+    """Refuse a sheet that is too large, and say whether it has error cells, and formulas."""
     width = height = run = rows = text_size = 0
-    has_errors = False
+    has_errors = has_formulas = False
     for block in blocks:
         has_errors |= _ERROR_CELL in block
+        has_formulas |= b"</f>" in block
         if cells := _FILLED_CELL.findall(block):
             letters, numbers = zip(*cells, strict=True)
             width = max(width, *map(_column_number, set(letters)))
@@ -73,7 +102,7 @@ def _check_member(source: Source, blocks: Iterator[bytes], lengths: Sequence[int
             raise _too_large(source, f"{MAX_CELLS:,} cells in a sheet, empty or not")
         if text_size > MAX_UNPACKED:
             raise _too_large(source, f"{MAX_UNPACKED >> 20} MiB of text")
-    return has_errors
+    return has_errors, has_formulas
 
 
 def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
