@@ -20,9 +20,10 @@ def judged(counts, **options):
     return model.total_cost, [notice.code for notice in result.warnings if notice.code in about]
 
 
-@pytest.mark.parametrize("form", ["array", "printed", "pasted", "one line", "savetxt"])
+@pytest.mark.parametrize("form", ["array", "printed", "pasted", "one line", "savetxt", "shown"])
 def test_w21_an_array_in_scikit_learns_order(form, tmp_path):
     (tmp_path / "printed").write_text(f"{ARRAY}\n")
+    (tmp_path / "shown").write_text(repr(ARRAY.astype(np.float32)))
     np.savetxt(tmp_path / "savetxt", ARRAY)
     forms = {"array": ARRAY, "pasted": str(ARRAY), "one line": "[[13 4] [1 12]]"}
     counts = forms.get(form, tmp_path / form)
@@ -77,6 +78,18 @@ def test_a_crosstab_with_margins_either_way_round(tmp_path):
         table.to_csv(tmp_path / "m.csv")
         for counts in (table, tmp_path / "m.csv"):
             assert judged(counts, positive=1) == (9, ["margins_dropped"])
+
+
+def test_a_crosstab_is_turned_if_its_columns_are_titled_actual():
+    table = pd.crosstab(PREDICTED, pd.Series(ACTUAL, name="actual"))
+    assert judged(table, positive=1) == (9, [])
+
+
+def test_a_crosstab_may_lack_a_class_that_the_costs_list():
+    costs = {k: {a: abs(k - a) * (1 + 4 * (k > a)) for a in range(3)} for k in range(3)}
+    assert judged(pd.crosstab(ACTUAL, PREDICTED), costs=costs) == (9, [])
+    with pytest.raises(cc.InputError, match="'7'"):
+        cc.matrix(pd.crosstab(7 * ACTUAL, PREDICTED), costs=costs)
 
 
 def test_a_crosstab_of_a_model_that_flags_nobody():

@@ -74,19 +74,12 @@ def test_a_backslash_is_an_escape_only_where_the_file_needs_one(save):
         cost(save(header + '1,0.2,"C:\\"\n0,0.9\n'), **SCORED)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        WEKA_CSV.replace("|", "\t"),
-        "inst#\tactual\tpredicted\terror\tprediction\n1\t1:good\t1:good\t\t0.591\n"
-        "2\t2:'very bad'\t1:good\t+\t0.591\n",
-    ],
-    ids=["distribution", "prediction"],
-)
-def test_w30_wekas_csv_with_tabs(save, text):
-    result = cc.evaluate(save(text), actual="actual", predicted="predicted")
-    assert result.models["predicted"].total_cost == 1
-    assert "labels_truncated" not in [notice.code for notice in result.warnings]
+def test_w30_wekas_csv_with_tabs(save):
+    short = "inst#|actual|predicted|error|prediction\n1|1:good|1:good||0.591\n"
+    for text in (WEKA_CSV, short + "2|2:'very bad'|1:good|+|0.591\n"):
+        result = cc.evaluate(save(text.replace("|", "\t")), actual="actual", predicted="predicted")
+        assert result.models["predicted"].total_cost == 1
+        assert "labels_truncated" not in [notice.code for notice in result.warnings]
 
 
 @pytest.mark.parametrize(
@@ -185,3 +178,27 @@ def test_w30_a_declared_class_with_no_cases_leaves_the_intervals(save):
     assert three.total_cost == 45
     assert two.expected.interval is not None
     assert three.expected.interval == pytest.approx(two.expected.interval)
+
+
+def test_a_case_that_weka_did_not_predict_is_a_missing_value(save):
+    rows = "1,2:b,?,,?,7\n2,1:a,2:b,+,0.3,*0.7,7\n3,2:b,2:b,,0.3,*0.7,7\n"
+    path = save("inst#,actual,predicted,error,distribution,,x\n" + rows)
+    assert cost(path, score="p_b", positive="b", threshold=0.5, drop_missing=True) == 1
+
+
+def test_arff_may_declare_the_empty_text(save):
+    header = "@relation t\n@attribute n {'',x}\n@attribute score real\n@attribute actual {1,0}\n"
+    assert cost(save(header + "@data\n'',0.2,1\nx,0.9,0\n"), **SCORED) == 6
+
+
+def test_brackets_in_json_text_are_no_nesting(save):
+    line = '{"actual": %d, "score": 0.2, "note": "%s"}\n'
+    assert cost(save(line % (1, "[{" * 600) + line % (0, "")), **SCORED) == 5
+
+
+def test_text_that_looks_like_a_workbooks_markup_is_kept(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for i, row in enumerate([["actual", "score", "note"], [1, 1, 'x t="e" > y'], [0, 0, "z"]]):
+            sheet.write_row(i, 0, row)
+    assert decided(tmp_path / "a.xlsx")["note"][0] == 'x t="e" > y'

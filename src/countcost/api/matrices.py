@@ -13,7 +13,7 @@ from countcost.core.errors import InputError
 from countcost.core.labels import listed_names
 from countcost.evaluation.matrices import assess_matrices
 from countcost.tables.count_files import MAX_COUNT, Counts, read_counts
-from countcost.tables.matrices import names_actions
+from countcost.tables.matrices import is_transposed
 from countcost.tables.options import (
     CostsLike,
     Options,
@@ -85,7 +85,7 @@ def _counts(given: Any) -> Counts:
         return Counts(counts, None, None, None, from_array=not isinstance(given, list | tuple))
     # A labelled frame, as pandas.crosstab gives, is matched by name, and turned as a file is.
     down, across = given.index, given.columns
-    if names_actions(str(getattr(down, "name", ""))):
+    if is_transposed(*(str(getattr(axis, "name", "")) for axis in (down, across))):
         counts, down, across = counts.T, across, down
     return Counts(counts, listed_names(down, "classes"), listed_names(across, "actions"), None)
 

@@ -33,7 +33,11 @@ def assess_matrices(matrices: Mapping[str, Counts], options: Options) -> Finding
     # Only a Weka matrix, which has no labels, takes these names.
     assumed = named or _numbered(max(max(m.counts.shape) for m in inner), options.positive)
     costs = load_costs(options.costs, assumed)
-    classes = named or listed_classes(costs) or assumed
+    listed = listed_classes(costs)
+    if named and listed and not options.classes and len(listed) > len(named):
+        # A crosstab has no row for a class that has no cases.
+        named = None
+    classes = named or listed or assumed
     positive, notices = _positive(classes, options.positive)
     if not options.classes and any(matrix.from_array for matrix in inner):
         notices = _array_order(classes, options.positive) or notices

@@ -15,11 +15,13 @@ from countcost.tables import matrices
 from countcost.tables.cost_files import naming
 from countcost.tables.matrices import Grid
 from countcost.tables.numerals import are_numerals
-from countcost.tables.sources import open_source, reading
+from countcost.tables.sources import open_source, reading, small_text
 from countcost.tables.totals import ends_in_margin
 
 # Far above any real count, and low enough that products of four counts do not overflow.
 MAX_COUNT = 1e50
+# An array or a list of lists, as Python shows it.
+_PRINTED = re.compile(r"\s*+(?:array\()?(\[\[[-+0-9.e,\s\[\]]*\])(?:, dtype=\w+)?\)?\s*")
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,15 @@ def read_counts(text_or_path: str | os.PathLike[str]) -> Counts:
     """
     text = os.fspath(text_or_path)
     typed = isinstance(text_or_path, str) and not os.path.exists(text)  # noqa: PTH110
-    if typed and (";" in text or re.fullmatch(r"(?:[-+0-9.,\s\[\]]|e[-+])*", text)) and text != "-":
-        return Counts(_bare(_inline(text)), None, None, None, "[" in text)
+    if typed and (printed := _PRINTED.fullmatch(text)):
+        return Counts(_bare(_inline(printed[1])), None, None, None, from_array=True)
+    if typed and (";" in text or re.fullmatch(r"[-+0-9.,\s\[\]]*", text)) and text != "-":
+        return Counts(_bare(_inline(text)), None, None, None)
     source = open_source(text)
     name = Path(text).stem
     with reading(source.name):
+        if b"[[" in source.head[:20] and (printed := _PRINTED.fullmatch(small_text(source))):
+            return Counts(_bare(_inline(printed[1])), None, None, name, from_array=True)
         grid = matrices.read_grid(source)
     matrix = matrices.labelled_matrix(grid)
     if matrix is None:

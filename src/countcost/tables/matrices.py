@@ -81,7 +81,7 @@ def labelled_matrix(grid: Grid) -> Matrix | None:
     if not rows:
         raise InputError(f"In {grid.places[at]} has no rows under it. Add one for each class.")
     corner = next(j for j, cell in enumerate(header) if _CORNER.fullmatch(column_key(cell)))
-    transposed = names_actions(header.pop(corner))
+    transposed = is_transposed(header.pop(corner))
     down = [row.pop(corner) for row in rows]
     cells = parse_cells(rows, grid.places[at + 1 :], header, grid.marks)
     turned = [list(column) for column in zip(*cells, strict=True)]
@@ -93,10 +93,11 @@ def _is_header(row: list[str]) -> bool:
     return len(cells) > 1 and any(map(_CORNER.fullmatch, cells))
 
 
-def names_actions(title: str) -> bool:
-    """Whether the title of a matrix's rows, such as "Predicted", says that they are the actions."""
-    key = column_key(title)
-    return bool(_CORNER.fullmatch(key) and re.match(_PREDICTED, key))
+def is_transposed(rows: str, columns: str = "") -> bool:
+    """Whether the titles of a matrix's rows and columns say that the rows are the actions."""
+    if _CORNER.fullmatch(column_key(rows)):
+        return bool(re.match(_PREDICTED, column_key(rows)))
+    return bool(re.fullmatch(_ACTUAL, column_key(columns)))
 
 
 def rectangle(grid: Grid, at: int) -> list[list[str]]:

@@ -74,7 +74,8 @@ def _read_header(
         if len(rest) > 4 and rest[-3::2] == ["{", "}"]:
             del rest[-3:]
         if kind == "{" and rest[-1] == "}":
-            values = tuple(_value(token, place) or "?" for token in rest[2:-1] if token != ",")
+            listed = [_value(token, place) for token in rest[2:-1] if token != ","]
+            values = tuple("?" if value is None else value for value in listed)
             declared[len(names)] = tuple(dict.fromkeys(values))
             zeros.append(values[0] if values else None)
         elif kind in (*_NUMERIC, "string", "date"):

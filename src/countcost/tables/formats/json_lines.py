@@ -17,7 +17,8 @@ from countcost.tables.sources import Source, as_utf8, spool
 BEGINS = rb'(?:\s|(?:#|//|```)[^\r\n]*+)*+(\{\s*["}]|\[\s*\{)'
 MAX_BRACKETS = 1_000
 
-_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|NaN|-?Infinity')
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
+_STRING_OR_CONSTANT = re.compile(f"{_STRING.pattern}|NaN|-?Infinity")
 _CONSTANTS = {"NaN": "null", "Infinity": '"inf"', "-Infinity": '"-inf"'}
 
 
@@ -39,6 +40,8 @@ class JsonLines(Part):
         ).decode
         for number, line in self._lines():
             brackets = line.count("{") + line.count("[")
+            if brackets > MAX_BRACKETS:
+                brackets = sum(map(_STRING.sub("", line).count, "{["))
             try:
                 pairs = decode(line) if brackets <= MAX_BRACKETS else None
             except (ValueError, RecursionError):

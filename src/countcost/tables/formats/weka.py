@@ -28,25 +28,30 @@ def read(source: Source) -> Part:
     """The columns `actual` and `predicted` and, given -distribution, `p_CLASS` for each class."""
     spelt: dict[int, str] = {}
     rows: list[tuple[int, list[int | None], list[str]]] = []
+    width = 0
     for number, labels, shares in _rows(as_utf8(source)):
         place = f"{source.name}, line {number}"
         rows.append((number, [_class_number(label, spelt, place) for label in labels], shares))
-        width = len(rows[0][2])
-        if len(shares) != width or 0 < width < max(spelt, default=0) or width > MAX_CLASSES:
+        width = width or len(shares)
+        if (
+            len(shares) not in (0, width)
+            or 0 < width < max(spelt, default=0)
+            or width > MAX_CLASSES
+        ):
             raise InputError(
                 f"In {place} does not have one probability for each class. "
                 "Save Weka's output again, unedited."
             )
-    count = max([*spelt, len(rows[0][2]) if rows else 0])
+    count = max([*spelt, width])
     # A class that never occurs has only its number, and cut labels can come out the same.
     names = [spelt.get(index, f"class_{index}") for index in range(1, count + 1)]
     uses = Counter(names)
     names = [n if uses[n] == 1 else f"{index}:{n}" for index, n in enumerate(names, start=1)]
-    columns = ["actual", "predicted", *(f"p_{name}" for name in names if rows[0][2])]
+    columns = ["actual", "predicted", *(f"p_{name}" for name in names if width)]
     if len(set(columns)) < len(columns):
         raise InputError(f"The classes of {source.name} cannot be told apart. Rename them.")
     cells = [
-        [*(names[index - 1] if index else None for index in indices), *shares]
+        [*(names[index - 1] if index else None for index in indices), *(shares or ["?"] * width)]
         for _, indices, shares in rows
     ]
     part = TextPart(source.name, text_frame(columns, cells), [number for number, _, _ in rows])
@@ -81,7 +86,8 @@ def _rows(source: Source) -> Iterator[tuple[int, list[str], list[str]]]:
                     f"In {place} is not one of Weka's predictions of a class: {quote(line)}. "
                     "Save the output of -p 0 -distribution, unedited."
                 )
-            whole = "distribution" in header
+            # A case that got no prediction has one question mark for all its probabilities.
+            whole = "distribution" in header and shares != ["?"]
             yield number, labels, [share.lstrip("*") for share in shares if whole]
 
 
@@ -94,6 +100,7 @@ def _split(line: str, header: str) -> tuple[list[str], list[str]]:
     more = header.split(mark)[5:]
     count = 1 + more.count("") if any(more) else None
     match = _CSV[mark].fullmatch(line)
+    count = 1 if match and match[2] == "?" else count
     return ([match[1], match[2]], match[3].split(mark)[:count]) if match else ([], [])
 
 

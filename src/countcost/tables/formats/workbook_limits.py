@@ -20,7 +20,7 @@ _FILLED_CELL = re.compile(rb"""r\s*=\s*["']([A-Za-z]{1,9})([0-9]{1,18})["'][^<>]
 _UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?![^<>]{0,400}\sr\s*=)[\s/>]")
 _ROW = re.compile(rb"""<(?:\w+:)?row\b(?:[^<>]{0,400}\sr\s*=\s*["']([0-9]{1,18}))?""")
 _SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]{0,400}>\s*<(?:\w+:)?v>([0-9]{1,9})<""")
-_ERROR_CELL = b' t="e"'
+_ERROR_CELL = re.compile(rb' t="e"(?=[^<>]{0,400}>)')
 _FORMULA_CELL = re.compile(
     rb'<c r="([A-Z]++)([0-9]++)"(?: s="[0-9]++")?(?: cm="1")?(?: t="n")?>'
     rb"<f\b[^<>]*+(?:(?<=/)>|>[^<]*+</f>)<v(?:>([^<]*+)</v>| ?/>)"
@@ -60,7 +60,7 @@ def checked_archive(source: Source) -> bytes:
         copy = io.BytesIO()
         with zipfile.ZipFile(copy, "w") as out:
             for name in dict.fromkeys(archive.namelist()):
-                data = archive.read(name).replace(_ERROR_CELL, b' t="str"')
+                data = _ERROR_CELL.sub(b' t="str"', archive.read(name))
                 out.writestr(name, _mark_uncalculated(data) if unopened else data)
         return copy.getvalue()
 
@@ -84,7 +84,7 @@ def _check_member(
     width = height = run = rows = text_size = 0
     has_errors = has_formulas = False
     for block in blocks:
-        has_errors |= _ERROR_CELL in block
+        has_errors |= _ERROR_CELL.search(block) is not None
         has_formulas |= b"</f>" in block
         if cells := _FILLED_CELL.findall(block):
             letters, numbers = zip(*cells, strict=True)
