@@ -13,6 +13,7 @@ from countcost.core.types import Ints
 from countcost.evaluation.deciding import Unlabelled, decide_rows, prepare
 from countcost.policy.plan import Plan
 from countcost.policy.storage import Stored
+from countcost.tables.arrays import library
 from countcost.tables.engines.choosing import LocalTable
 from countcost.tables.options import Options
 from countcost.tables.rows import Rows
@@ -69,11 +70,11 @@ class Decisions:
 
     def added_to(self, data: Any) -> Any:
         """The new columns on the caller's own pandas or Arrow table, or else on a Polars frame."""
-        library, rows = type(data).__module__.partition(".")[0], self.cases.engine.arrays
-        if library not in ("pandas", "pyarrow") or rows is None:
+        origin, rows = library(data), self.cases.engine.arrays
+        if origin not in ("pandas", "pyarrow") or rows is None:
             return pl.concat(self.frames())
         for column in self.columns(rows):
-            if library == "pandas":
+            if origin == "pandas":
                 data = data.assign(**{column.name: column.to_numpy()})
             else:
                 data = data.append_column(column.name, column.to_arrow())

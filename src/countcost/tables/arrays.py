@@ -45,7 +45,10 @@ def one_column(values: Any, name: str) -> Any:
     ):
         import polars as pl
 
-        values = pl.from_arrow(values) if origin == "pyarrow" else values
+        from countcost.tables.arrow import from_arrow
+
+        if origin == "pyarrow":
+            values = from_arrow(values) if hasattr(values, "type") else pl.from_arrow(values)
         values = values.to_series() if values.shape[1:] == (1,) else values
     elif origin == "pandas" and hasattr(values, "shape"):
         import pandas as pd

@@ -9,8 +9,10 @@ from countcost.core.errors import InputError, quote
 from countcost.core.labels import Labels
 from countcost.core.types import Floats
 from countcost.tables.arrays import cell_text, named, to_labels
+from countcost.tables.arrow import familiar
 from countcost.tables.codes import code_integers, code_type
 from countcost.tables.columns import MISSING, Locate, Marks
+from countcost.tables.forks import need_polars
 from countcost.tables.numerals import are_numerals, parse_numerals
 
 _SAMPLE = 10_000
@@ -26,9 +28,11 @@ def series_labels(series: pl.Series, name: str) -> Labels:
     """The series as labels. A missing value has the empty name."""
     series = _plain(series, name)
     if series.dtype == pl.Boolean and series.has_nulls():
+        need_polars()
         series = series.cast(pl.String).str.to_titlecase()
     if series.dtype.is_float() or (_fits_numpy(series) and not series.has_nulls()):
         return to_labels(series.to_numpy(), name)
+    need_polars()
     if not isinstance(series.dtype, pl.Categorical | pl.Enum):
         text = series.cast(pl.String)
         # The first rows usually show every value, and then one pass is enough.
@@ -67,12 +71,14 @@ def series_numbers(
     """The series as Float64. A missing value is NaN, and text that is no number is refused."""
     series = _plain(series, name)
     if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
+        need_polars()
         series = parse_numerals(series.cast(pl.String), name, locate, marks())
     return np.asarray(series.cast(pl.Float64).to_numpy())
 
 
 def series_feature(series: pl.Series, locate: Locate, marks: Marks, *, nominal: bool) -> pl.Series:
     """The series as Float64 if every value is a number and it is not `nominal`, or else as text."""
+    need_polars()
     name = series.name
     series = _plain(series, name)
     if series.dtype.is_numeric() and not nominal:
@@ -95,6 +101,7 @@ def _fits_numpy(series: pl.Series) -> bool:
 
 def _plain(series: pl.Series, name: str) -> pl.Series:
     """Refuse lists and records, and spell out the types that Polars cannot cast to text."""
+    series = familiar(series)
     if series.dtype.is_nested():
         raise InputError(
             f"The column {quote(name)} holds lists or records. Give it one value per row."

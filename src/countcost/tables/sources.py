@@ -10,6 +10,7 @@ import weakref
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -27,11 +28,41 @@ _BLOCK = 1 << 20
 _HEAD = 1 << 16
 
 
+@dataclass(frozen=True)
+class Stamp:
+    """What tells whether a file has been replaced or written to."""
+
+    path: Path
+    state: tuple[int, ...]
+
+    @classmethod
+    def of(cls, path: Path) -> "Stamp":
+        try:
+            now = path.stat()
+        except OSError:
+            return cls(path, ())
+        return cls(path, (now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns))
+
+
+@contextmanager
+def unchanged(name: str, stamp: Stamp | None) -> Iterator[None]:
+    """Refuse what the block read if the file has changed, which also explains any other error."""
+    try:
+        yield
+    finally:
+        if stamp is not None and Stamp.of(stamp.path) != stamp:
+            raise InputError(
+                f"The file {name} changed while it was being read. Wait until it has been "
+                "written, or work on a copy."
+            ) from None
+
+
 class Source:
     """Bytes that can be read many times: a plain file, or a temporary copy of something else."""
 
     def __init__(self, name: str, path: Path, *, temporary: bool = False) -> None:
         self.name, self.path, self.temporary = name, path, temporary
+        self.stamp = None if temporary else Stamp.of(path.absolute())
         if temporary:
             weakref.finalize(self, path.unlink, missing_ok=True)
         with path.open("rb") as file:
@@ -98,7 +129,10 @@ def open_source(path: str | os.PathLike[str]) -> Source:
         else:
             with Path(text).open("rb") as pipe:
                 source = spool(name, _drain(pipe, name))
-        return spool(name, _unpack(source)) if source.head.startswith(b"\x1f\x8b") else source
+        if not source.head.startswith(b"\x1f\x8b"):
+            return source
+        with unchanged(name, source.stamp):
+            return spool(name, _unpack(source))
 
 
 def _drain(pipe: IO[bytes], name: str) -> Iterator[bytes]:

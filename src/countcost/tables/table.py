@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from countcost.core.types import Bools, Floats
 from countcost.tables import totals
 from countcost.tables.arrays import named, to_labels, to_numbers
 from countcost.tables.columns import Columns, Marks, complete_columns
-from countcost.tables.formats import SUFFIXES, frames, read_part
+from countcost.tables.formats import SUFFIXES, frames, parquet, read_part
 from countcost.tables.formats.part import Part, column
 from countcost.tables.headers import find_column, matching_columns
 from countcost.tables.series import series_feature
@@ -37,6 +38,7 @@ def open_table(source: Any, *, sheet: str | None = None) -> "Table":
     with reading(printable(text)):
         files = find_files(text, SUFFIXES)
         parts = [read_part(open_source(file), sheet) for file in files]
+    parquet.type_folders(parts)
     name = parts[0].name if files == [text] else printable(text)
     return Table(name, parts, [Path("/dev/stdin" if file == "-" else file) for file in files])
 
@@ -76,6 +78,18 @@ class Table:
         return any(part.is_lazy for part in self._parts)
 
     @property
+    def size(self) -> int:
+        """The bytes in its files, unpacked."""
+        return sum(part.size for part in self._parts)
+
+    def only(self, names: Sequence[str]) -> "Table":
+        """This table, for one `read` of these columns. A lazy frame then computes no others."""
+        found, narrow = list(dict.fromkeys(map(self.find, names))), copy(self)
+        pairs = zip(self._parts, self._spellings, strict=True)
+        narrow._parts = [part.only([own[n] for n in found or self.columns]) for part, own in pairs]
+        return narrow
+
+    @property
     def style(self) -> tuple[str, Marks]:
         """The separator and the decimal mark, for writing a table like this one."""
         return self._parts[0].separator, self._parts[0].marks
@@ -90,15 +104,20 @@ class Table:
     def declared_classes(self, column: str) -> tuple[str, ...] | None:
         """The classes in the order that ARFF, Weka's output or an ordered category declares."""
         name = self.find(column)
-        pairs = zip(self._parts, self._spellings, strict=True)
-        orders = {part.declared.get(own[name]) for part, own in pairs}
+        orders = set()
+        for part, own in zip(self._parts, self._spellings, strict=True):
+            with part.reading():
+                order = part.declared_classes(own[name])
+            # Spark leaves empty files, which have no categories.
+            if order or part.estimated_rows:
+                orders.add(order)
         return orders.pop() if len(orders) == 1 else None
 
     @cached_property
     def parts(self) -> list[tuple[Part, dict[str, str]]]:
         """Each part, cleared of totals rows, with its own spelling of each column."""
-        with reading(self.name):
-            for part in self._parts:
+        for part in self._parts:
+            with part.reading():
                 totals.check_named_totals(part)
         return list(zip(self._parts, self._spellings, strict=True))
 
@@ -109,7 +128,7 @@ class Table:
         found = {name: self.find(name) for name in [*labels, *numbers]}
         pieces = []
         for part, own in zip(self._parts, self._spellings, strict=True):
-            with reading(part.name):
+            with part.reading():
                 piece = _read(part, {n: own[found[n]] for n in found}, labels, numbers)
             pieces += [(part, piece)] if piece.rows else []
         if not pieces:
@@ -119,17 +138,20 @@ class Table:
 
         def locate(row: int) -> str:
             part, at = _place(parts, starts, row)
-            return part.where(at)
+            with part.reading():
+                return part.where(at)
 
         def describe_gap(name: str, row: int) -> str:
             part, at = _place(parts, starts, row)
             own = self._spellings[self._parts.index(part)][found[name]]
-            return no_value(part.frame([own]).to_series()[at])
+            with part.reading():
+                return no_value(part.frame([own]).to_series()[at])
 
         def check_dropped(dropped: Bools) -> None:
             for part, mask in zip(parts, np.split(dropped, starts[1:-1]), strict=True):
                 if drop_missing and mask.any():
-                    totals.check_dropped_rows(part, mask)
+                    with part.reading():
+                        totals.check_dropped_rows(part, mask)
 
         return complete_columns(
             {name: _join_labels([piece.labels[name] for _, piece in pieces]) for name in labels},
@@ -189,7 +211,7 @@ class Table:
         return pl.concat(queries)
 
     def _frame(self, part: Part, own: dict[str, str]) -> pl.DataFrame:
-        with reading(part.name):
+        with part.reading():
             cells = part.frame(part.columns)
         renamed = {spelling: name for name, spelling in own.items()}
         return pl.DataFrame(

@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import polars as pl
 
 from countcost.core.errors import InputError, listing, printable, quote
+from countcost.tables.arrow import familiar
+from countcost.tables.forks import need_polars
 
 if TYPE_CHECKING:
     from countcost.tables.table import Table
@@ -96,6 +98,7 @@ def write_table(
 
     `like` is the table that the rows came from: CSV keeps its separator and decimal mark.
     """
+    need_polars()
     if os.fspath(path) == "-":
         for text in _delimited(frames, ".csv", like, terminal=sys.stdout.isatty()):
             sys.stdout.flush()
@@ -146,6 +149,7 @@ def _disk_errors() -> Iterator[None]:
 
 
 def _json_lines(frame: pl.DataFrame) -> str:
+    frame = pl.DataFrame([familiar(values).alias(values.name) for values in frame])
     return frame.with_columns(pl.col(pl.Binary).bin.encode("base64")).write_ndjson()
 
 
@@ -169,6 +173,7 @@ def _delimited(
 
 def _inert(values: pl.Series, terminal: bool) -> pl.Series:
     """The column, with an apostrophe before any text that a spreadsheet would run."""
+    values = familiar(values)
     if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Duration, pl.Object):
         texts = [None if value is None else str(value) for value in values.to_list()]
         values = pl.Series(texts, dtype=pl.String)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from countcost.core.labels import label_key
+from countcost.core.labels import code_key
 from countcost.core.ops import NUMPY
 from countcost.tables.columns import complete_columns
 from countcost.tables.engines.batches import recode
@@ -60,5 +60,5 @@ def cases_of(engine: Engine) -> Cases:
     if capacity is not None and capacity.per is not None:
         codes: dict[str, int] = {}
         seen = engine.surveyed.seen[capacity.per]
-        per = Coded(capacity.per, {s: codes.setdefault(label_key(s), len(codes)) for s in seen})
+        per = Coded(capacity.per, {s: codes.setdefault(code_key(s), len(codes)) for s in seen})
     return Cases(engine.surveyed.frame, engine.layout, per)

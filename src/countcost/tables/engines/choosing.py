@@ -1,12 +1,12 @@
 """Where the rows are counted: in memory, in a stream, or on the engine that holds them."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from countcost.core.errors import InputError, Notice
+from countcost.tables.forks import need_polars
 from countcost.tables.headers import column_names, find_column, matching_columns
 from countcost.tables.layout import Loaded, Source
 from countcost.tables.loading import Arrays, WholeTable
@@ -85,7 +85,7 @@ class LocalTable(WholeTable):
 
     def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded:
         if not self._is_large(len(labels), len(numbers)):
-            return super().load(labels, numbers, options)
+            return self._in_memory(labels, numbers, options)
         from countcost.tables.engines import counting, stream
 
         if (reason := _why_in_memory(options, self.costliest)) is None:
@@ -93,18 +93,24 @@ class LocalTable(WholeTable):
                 return stream.survey(self.table, labels, numbers, options)
             except counting.NeedsMemory as error:
                 reason = str(error)
-        read = self.table.read(labels, numbers, drop_missing=options.drop_missing)
+        loaded = self._in_memory(labels, numbers, options)
+        assert isinstance(loaded, Arrays)
         message = f"All of {self.table.name} was loaded into memory, not streamed, as {reason}."
-        return Arrays(replace(read, notices=(*read.notices, Notice("not_streamed", message))))
+        notices = (*loaded.read.notices, Notice("not_streamed", message))
+        return replace(loaded, read=replace(loaded.read, notices=notices))
+
+    def _in_memory(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded:
+        table = self.table if self.copied else self.table.only([*labels, *numbers])
+        return WholeTable(table).load(labels, numbers, options)
 
     def _is_large(self, labels: int, numbers: int) -> bool:
         table = self.table
-        if not table.is_lazy:
+        # A lazy frame's decisions are returned whole, and only one run of it has one order.
+        if not table.is_lazy or (self.copied and not table.paths):
             return False
         size = table.estimated_rows * (_PER_ROW + _PER_LABEL * labels + _PER_NUMBER * numbers)
         if self.copied:
-            on_disk = sum(map(os.path.getsize, table.paths))
-            size += max(table.estimated_rows * len(table.columns) * _PER_CELL, 8 * on_disk)
+            size += max(table.estimated_rows * len(table.columns) * _PER_CELL, 8 * table.size)
         return size > MEMORY_BUDGET
 
 
@@ -112,6 +118,7 @@ class OnEngine:
     """A DuckDB relation, or a Dask or Spark frame."""
 
     def __init__(self, engine: str, native: Any, costliest: int) -> None:
+        need_polars()
         self._engine, self._native, self._costliest = engine, native, costliest
         self._name = f"the {engine} table"
         self.columns = column_names([str(name) for name in native.columns], self._name)
@@ -126,6 +133,8 @@ class OnEngine:
         from countcost.tables.engines import partitions
 
         at = self.columns.index(self.find(column))
+        if self._engine == "DuckDB" and (kind := self._native.types[at]).id == "enum":
+            return tuple(dict(kind.children)["values"])
         return partitions.declared(self._native, at) if self._engine == "Dask" else None
 
     def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded:

@@ -34,8 +34,10 @@ _BRANCHES = 8
 
 def declared(frame: Any, position: int) -> tuple[str, ...] | None:
     values = frame[frame.columns[position]]
-    known = getattr(values.dtype, "ordered", False) and values.cat.known
-    return declared_order(values.dtype) if known else None
+    if not getattr(values.dtype, "ordered", False):
+        return None
+    # Read from Parquet, the categories are known only to the partitions.
+    return declared_order((values if values.cat.known else values.cat.as_known()).dtype) or None
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,10 @@ class Dialect(Protocol):
 
 class DuckDB:
     def select(self, native: Any, columns: Mapping[str, int]) -> Any:
-        return native.project(", ".join(f"#{at + 1} as {name}" for name, at in columns.items()))
+        # The trip through bytes sheds a collation, under which two spellings would be one.
+        forms = ["decode(encode(#{}))" if kind.id == "varchar" else "#{}" for kind in native.types]
+        chosen = (f"{forms[at].format(at + 1)} as {name}" for name, at in columns.items())
+        return native.project(", ".join(chosen))
 
     def numbered(self, native: Any) -> Any:
         digest = f'hash(hash("{ROW}", {", ".join(native.columns)})) % {_DIGEST_RANGE}'
@@ -64,7 +67,8 @@ class DuckDB:
 class Spark:
     def select(self, native: Any, columns: Mapping[str, int]) -> Any:
         plain = native.toDF(*(f"_{at}" for at in range(len(native.columns))))
-        return plain.selectExpr(*(f"_{at} as {name}" for name, at in columns.items()))
+        forms = ["string(binary(_{}))" if " collate " in k else "_{}" for _, k in native.dtypes]
+        return plain.selectExpr(*(f"{forms[at].format(at)} as {n}" for n, at in columns.items()))
 
     def numbered(self, native: Any) -> Any:
         # A window would move every row to one machine. This id is the partition's number above

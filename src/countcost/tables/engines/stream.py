@@ -11,6 +11,7 @@ import polars as pl
 from countcost.core import progress
 from countcost.core.types import Bools
 from countcost.tables.columns import Columns, Locate, complete_columns, gaps, rows_dropped
+from countcost.tables.dropped import Dropped
 from countcost.tables.engines import batches
 from countcost.tables.engines.counting import (
     Surveyed,
@@ -23,7 +24,6 @@ from countcost.tables.engines.program import Program
 from countcost.tables.formats.part import POLARS_ERRORS, Part, column, damage
 from countcost.tables.layout import Coded
 from countcost.tables.options import Options
-from countcost.tables.sources import reading
 from countcost.tables.table import Table, no_value
 from countcost.tables.totals import check_read_rows
 
@@ -95,8 +95,9 @@ class Stream:
         for part, spelt in self.table.parts:
             wanted = [spelt[name] for name in names]
             parsed = [spelt[name] for name in names if name not in as_labels and self.typed]
-            query = part.scan(wanted, parsed)
-            query = part.query(wanted) if query is None else query
+            with part.reading():
+                query = part.scan(wanted, parsed)
+                query = part.query(wanted) if query is None else query
             yield from _batches(part, query.select(column(spelt[n]).alias(n) for n in names))
 
     def _reads(self, labels: Sequence[str], numbers: Sequence[str]) -> Iterator[Columns]:
@@ -109,13 +110,15 @@ class Stream:
 
     def whole_rows(self) -> Iterator[Batch]:
         """Batches with the columns and types that `Table.frame` would give."""
-        queries = []
+        queries, empties = [], []
         for part, spelt in self.table.parts:
             names = {spelling: name for name, spelling in spelt.items()}
-            kept = [name for name in part.columns if name in names or _is_used(part, name)]
-            query = part.query(kept).select(column(n).alias(names.get(n, n)) for n in kept)
+            with part.reading():
+                kept = [name for name in part.columns if name in names or _is_used(part, name)]
+                query = part.query(kept).select(column(n).alias(names.get(n, n)) for n in kept)
+                empties.append(pl.DataFrame(schema=query.collect_schema()))
             queries.append((part, query))
-        common = self.table.stack([pl.DataFrame(schema=q.collect_schema()) for _, q in queries])
+        common = self.table.stack(empties)
         for part, query in queries:
             for batch in _batches(part, query):
                 yield replace(batch, cells=self.table.stack([common, batch.cells]))
@@ -149,16 +152,20 @@ def _survey(stream: Stream, options: Options) -> Surveyed:
     own, limits = stream.own(labels, numbers), most_spellings(labels, options)
     seen: dict[str, Counter[str]] = {name: Counter() for name in labels}
     rows, kept, first, lacking = 0, 0, "", set[str]()
+    compared = Dropped()
     for batch in stream.watched(stream.batches(own), "Reading"):
         read, rows = batch.read(own, labels, numbers), rows + batch.cells.height
         for name, values in read.numbers.items():
             marks = partial(getattr, batch.part, "marks")
             batches.check_plain(batch.cells[own[name]], values, name, marks)
         check_read_rows({own[name]: read.labels[name] for name in labels}, {}, batch.locate)
-        if options.drop_missing and (rest := batch.without_gaps(read)) is not batch:
-            holes = dict(_gaps(read))
-            lacking.update(holes)
-            first = first or batch.locate(min(int(mask.argmax()) for mask in holes.values()))
+        holes = list(_gaps(read)) if options.drop_missing else []
+        if options.drop_missing:
+            dropped = np.logical_or.reduce([np.zeros(read.rows, bool), *(m for _, m in holes)])
+            compared.add(read.numbers, dropped, read.labels)
+        if holes:
+            lacking.update(name for name, _ in holes)
+            first, rest = first or batch.locate(int(dropped.argmax())), batch.without_gaps(read)
             if not rest.cells.height:
                 continue
             batch, read = rest, rest.read(own, labels, numbers)
@@ -174,6 +181,7 @@ def _survey(stream: Stream, options: Options) -> Surveyed:
     notices = list(dict.fromkeys(n for part, _ in stream.table.parts for n in part.notices))
     if kept < rows:
         notices.append(rows_dropped(rows, kept, (name for name in own if name in lacking), first))
+        notices += compared.notices([*numbers, *labels])
     return Surveyed(replace(stream, drops=kept < rows, size=kept), kept, seen, notices)
 
 
@@ -189,16 +197,23 @@ def _describe_gap(cells: pl.DataFrame, own: Mapping[str, str], name: str, row: i
 
 
 def _batches(part: Part, query: pl.LazyFrame) -> Iterator[Batch]:
-    size, start = max(min(BATCH_ROWS, _BATCH_CELLS // len(query.collect_schema())), 1), 0
-    with reading(part.name):
-        for cells in query.collect_batches(chunk_size=size, engine="streaming"):
-            if cells.height:
-                yield Batch(cells, part, partial(_place, part, start))
-            start += cells.height
+    with part.reading():
+        size, start = max(min(BATCH_ROWS, _BATCH_CELLS // len(query.collect_schema())), 1), 0
+        source = iter(query.collect_batches(chunk_size=size, engine="streaming"))
+    while True:
+        # Each batch is checked before it is used, since standard output cannot be taken back.
+        with part.reading():
+            cells = next(source, None)
+        if cells is None:
+            return
+        if cells.height:
+            yield Batch(cells, part, partial(_place, part, start))
+        start += cells.height
 
 
 def _place(part: Part, start: int, row: int) -> str:
-    return part.where(start + row)
+    with part.reading():
+        return part.where(start + row)
 
 
 def _is_used(part: Part, padding: str) -> bool:

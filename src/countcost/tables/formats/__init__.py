@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from countcost.core.errors import InputError
+from countcost.tables.forks import need_polars
 from countcost.tables.formats import arff, delimited, json_lines, parquet, weka, workbook
 from countcost.tables.formats.part import Part
-from countcost.tables.sources import Source, as_utf8
+from countcost.tables.sources import Source, as_utf8, unchanged
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Format:
 
 
 FORMATS = (
-    Format((".parquet", ".pq"), rb"PAR1[\x00-\x1f]", parquet.read, text=False),
+    Format((".parquet", ".pq"), rb"PAR1[\x00-\x1f]", parquet.Parquet, text=False),
     Format((".xlsx", ".xlsm"), workbook.BEGINS, workbook.read, text=False, sheets=True),
     Format((".jsonl", ".ndjson", ".json"), json_lines.BEGINS, json_lines.JsonLines),
     Format((".arff",), arff.BEGINS, arff.read),
@@ -34,6 +35,16 @@ SUFFIXES = frozenset(suffix for form in FORMATS for suffix in form.suffixes)
 
 def read_part(source: Source, sheet: str | None = None) -> Part:
     """The table in one file."""
+    need_polars()
+    with unchanged(source.name, source.stamp):
+        part = _open(source, sheet)
+    part.size = source.size
+    if part.is_lazy:
+        part.stamp = source.stamp
+    return part
+
+
+def _open(source: Source, sheet: str | None) -> Part:
     form = _recognise(source)
     if form.text:
         source = as_utf8(source, whole=False)

@@ -1,6 +1,7 @@
 """Tables that are already in Python: data frames of any library, and dicts of columns."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ import polars as pl
 
 from countcost.core.errors import InputError, quote
 from countcost.tables.arrays import common_length, library, one_column
+from countcost.tables.arrow import dictionary_order, from_arrow
 from countcost.tables.columns import row_number
+from countcost.tables.forks import need_polars
 from countcost.tables.formats.part import SAMPLE_ROWS, Lazy, Part, declared_order
 from countcost.tables.headers import column_names
 from countcost.tables.series import text_series
@@ -24,20 +27,27 @@ class Frame(Part):
             raise InputError("The table has no columns. Give the actual classes and a model's.")
         self.columns = column_names([str(key) for key, _ in columns], self.name)
         self._values = {
-            name: one_column(values, name)
+            name: values if _is_arrow(values) else one_column(values, name)
             for name, (_, values) in zip(self.columns, columns, strict=True)
         }
         self.estimated_rows = common_length(list(self._values.items()))
-        orders = {name: declared_order(values.dtype) for name, values in self._values.items()}
-        self.declared = {name: order for name, order in orders.items() if order}
+
+    def declared_classes(self, name: str) -> tuple[str, ...] | None:
+        values = self._values[name]
+        if hasattr(getattr(values, "dtype", None), "pyarrow_dtype"):
+            values = getattr(values, "array", values).__arrow_array__()
+        return (
+            declared_order(dictionary_order(values) if _is_arrow(values) else values.dtype) or None
+        )
 
     def cells(self, names: Sequence[str], numbers: Collection[str]) -> Mapping[str, Any]:
-        return {name: self._values[name] for name in names}
+        return {name: one_column(self._values[name], name) for name in names}
 
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
         return pl.DataFrame({name: _series(self._values[name]) for name in names})
 
     def head(self) -> pl.DataFrame:
+        need_polars()
         first = {n: getattr(v, "iloc", v)[:SAMPLE_ROWS] for n, v in self._values.items()}
         return pl.DataFrame({name: _series(values) for name, values in first.items()})
 
@@ -45,9 +55,33 @@ class Frame(Part):
         return row_number(row)
 
 
+class Query(Lazy):
+    """A caller's lazy frame. A join or `unique` gives another order each time that it is run.
+
+    So its columns are collected together, once. A stream runs it again, and compares digests.
+    """
+
+    def __init__(self, query: pl.LazyFrame) -> None:
+        need_polars()
+        super().__init__("the table", lambda: query, "a data frame")
+
+    @cached_property
+    def _held(self) -> pl.DataFrame:
+        return super().frame(self.columns)
+
+    def frame(self, names: Sequence[str]) -> pl.DataFrame:
+        return self._held[list(names)]
+
+    def only(self, names: Sequence[str]) -> Part:
+        narrow = Query(self.query(names))
+        # Any column of text may show the decimal mark.
+        narrow.head = self.head  # type: ignore[method-assign]
+        return narrow
+
+
 def read(source: Any) -> Part:
     if isinstance(source, pl.LazyFrame):
-        return Lazy("the table", lambda: source, "a data frame")
+        return Query(source)
     if isinstance(source, pl.DataFrame):
         return Frame(list(source.to_dict().items()))
     if isinstance(source, Mapping) or (library(source) == "pandas" and source.ndim == 2):
@@ -62,7 +96,15 @@ def read(source: Any) -> Part:
     )
 
 
+def _is_arrow(values: Any) -> bool:
+    return (
+        library(values) == "pyarrow" and hasattr(values, "type") and hasattr(values, "null_count")
+    )
+
+
 def _series(values: Any) -> pl.Series:
+    if _is_arrow(values):
+        return from_arrow(values)
     if isinstance(values, pl.Series):
         return values
     plain = isinstance(values.dtype, np.dtype) and type(values).__name__ != "MaskedArray"
@@ -71,7 +113,7 @@ def _series(values: Any) -> pl.Series:
     if (
         plain
         and values.dtype.kind == "M"
-        and np.datetime_data(values.dtype)[0] in ("D", "us", "ns")
+        and np.datetime_data(values.dtype)[0] in ("D", "ms", "us", "ns")
     ):
         return pl.Series(np.asarray(values))
     items = list(values)

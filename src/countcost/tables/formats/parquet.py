@@ -1,17 +1,169 @@
 """Parquet files."""
 
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
 import polars as pl
 
-from countcost.tables.formats.part import Lazy, Part
+from countcost.core.errors import InputError, Notice, quote
+from countcost.tables.arrow import POLARS_ERRORS, dictionary_order, from_arrow
+from countcost.tables.formats.part import Lazy, Part, column, damage, declared_order
+from countcost.tables.headers import matching_columns
 from countcost.tables.sources import Source
 
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_FOLDER_TYPES = (pl.Int64(), pl.Float64(), pl.Date())
+_MOST_DIGITS = 38
+# Without these switches, Polars opens no file that has an interval or a zone such as +05:30.
+_SWITCHES = ("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "POLARS_IMPORT_INTERVAL_AS_STRUCT")
 
-def read(source: Source) -> Part:
+
+class Parquet(Lazy):
     """Only the footer is read until a column is asked for."""
-    # Spark moves a partition's column out of the file, into a folder named "day=3".
-    partitioned = "=" in source.path.parent.name
-    return Lazy(
-        source.name,
-        lambda: pl.scan_parquet(source.for_polars(), glob=False, hive_partitioning=partitioned),
-        "Parquet",
-    )
+
+    def __init__(self, source: Source) -> None:
+        if unset := [switch for switch in _SWITCHES if switch not in os.environ]:
+            os.environ.update(dict.fromkeys(unset, "1"))
+            pl.Config.reload_env_vars()
+        self._source = source
+        super().__init__(source.name, self._scan, "Parquet")
+        self._stored = dict(self._schema)
+        self._settled: dict[str, Any] = {}
+        self.folders = {
+            name: value
+            for name, value in _folders(source.path).items()
+            if not matching_columns(name, self.columns)
+        }
+        self.columns += tuple(self.folders)
+        self._schema.update(dict.fromkeys(self.folders, pl.String()))
+
+    def retype(self, folder: str, dtype: pl.DataType) -> None:
+        self._schema[folder] = dtype
+
+    def _scan(self, schema: dict[str, Any] | None = None) -> pl.LazyFrame:
+        source = self._source.for_polars()
+        return pl.scan_parquet(
+            source, glob=False, hive_partitioning=False, schema=schema, extra_columns="ignore"
+        )
+
+    def query(self, names: Sequence[str]) -> pl.LazyFrame:
+        stored = [name for name in names if name in self._stored]
+        wide = [name for name in stored if _is_too_wide(self._stored[name])]
+        types = {name: self._type(name) for name in stored if name not in wide}
+        query = self._scan(types or None).with_columns(
+            *(self._as_text(name) for name in wide),
+            *(
+                _typed(pl.lit(value, pl.String), self._schema[name]).alias(name)
+                for name, value in self.folders.items()
+            ),
+        )
+        return query.select(map(column, names))
+
+    def _type(self, name: str) -> Any:
+        """The type to read a column in.
+
+        Spark's timestamps (INT96) are read in nanoseconds unless another unit is asked for, and
+        then any date outside 1677 to 2262 becomes the greatest integer.
+        """
+        if name not in self._settled:
+            stored = self._settled[name] = self._stored[name]
+            if (coarse := _in_microseconds(stored)) != stored:
+                # Polars refuses this for any timestamp that is stored in nanoseconds.
+                with suppress(pl.exceptions.SchemaError):
+                    self._scan({name: coarse}).head(1).collect()
+                    if stored.is_nested() or self._overflows(name):
+                        self._settled[name] = coarse
+        return self._settled[name]
+
+    def _overflows(self, name: str) -> bool:
+        last = self._scan().select(column(name).to_physical().max())
+        return bool(last.collect(engine="streaming").item() == 2**63 - 1)
+
+    def _as_text(self, name: str) -> pl.Series:
+        if find_spec("pyarrow") is None:
+            raise InputError(
+                f"In {self.name}, column {quote(name)} has decimals of more than {_MOST_DIGITS} "
+                "digits, which need PyArrow. Run pip install pyarrow, or leave the column out."
+            )
+        import pyarrow.parquet as pq
+
+        with self._source.path.open("rb") as file:
+            return from_arrow(pq.ParquetFile(file).read([name]).column(0)).alias(name)
+
+    def declared_classes(self, name: str) -> tuple[str, ...] | None:
+        """Polars drops the order of an ordered category, so PyArrow is asked for it."""
+        if self._schema.get(name) != pl.Categorical:
+            return super().declared_classes(name)
+        if find_spec("pyarrow") is None:
+            self._note_unread_order(name)
+            return None
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        # A damaged file is refused when its rows are read.
+        with self._source.path.open("rb") as file, suppress(pa.ArrowException):
+            for batch in pq.ParquetFile(file).iter_batches(1, columns=[name]):
+                return declared_order(dictionary_order(batch.column(0))) or None
+        return None
+
+    def _note_unread_order(self, name: str) -> None:
+        with damage(self.name, "Parquet"), suppress(ValueError, LookupError, TypeError):
+            saved = json.loads(pl.read_parquet_metadata(self._source.for_polars())["pandas"])
+            if any(one["name"] == name and one["metadata"]["ordered"] for one in saved["columns"]):
+                message = (
+                    f"The column {quote(name)} is an ordered category, and reading its order "
+                    "needs PyArrow. Run pip install pyarrow, or give the order with --classes."
+                )
+                self.notices = (*self.notices, Notice("order_unread", message))
+
+
+def type_folders(parts: Sequence[Part]) -> None:
+    """Make a folders' column numbers or dates only if every value would be written back as is."""
+    files = [part for part in parts if isinstance(part, Parquet)]
+    for name in {name for part in files for name in part.folders}:
+        having = [part for part in files if name in part.folders]
+        written = pl.Series([part.folders[name] for part in having], dtype=pl.String)
+        for dtype in _FOLDER_TYPES:
+            with suppress(*POLARS_ERRORS):
+                if _typed(written, dtype).cast(pl.String).equals(written):
+                    for part in having:
+                        part.retype(name, dtype)
+                    break
+
+
+def _typed(text: Any, dtype: pl.DataType) -> Any:
+    return text.str.to_date("%Y-%m-%d") if dtype == pl.Date else text.cast(dtype)
+
+
+def _folders(path: Path) -> dict[str, str | None]:
+    """Spark moves a partition's column out of the file, into a folder named "day=3"."""
+    if "=" not in path.parent.name:
+        return {}
+    pairs = (folder.split("=") for folder in path.absolute().parent.parts if folder.count("=") == 1)
+    return {
+        unquote(name): None if value in ("", _NO_VALUE) else unquote(value)
+        for name, value in pairs
+        if name and f"{name}{value}".isprintable()
+    }
+
+
+def _is_too_wide(dtype: Any) -> bool:
+    if isinstance(dtype, pl.Struct):
+        return any(_is_too_wide(field.dtype) for field in dtype.fields)
+    if isinstance(dtype, pl.List | pl.Array):
+        return _is_too_wide(dtype.inner)
+    return isinstance(dtype, pl.Decimal) and dtype.precision > _MOST_DIGITS
+
+
+def _in_microseconds(dtype: Any) -> Any:
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: _in_microseconds(field.dtype) for field in dtype.fields})
+    if isinstance(dtype, pl.List):
+        return pl.List(_in_microseconds(dtype.inner))
+    return pl.Datetime("us") if dtype == pl.Datetime("ns") and not dtype.time_zone else dtype

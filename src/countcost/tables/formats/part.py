@@ -9,11 +9,12 @@ import polars as pl
 
 from countcost.core.errors import InputError, Notice, printable
 from countcost.tables.arrays import cell_text
+from countcost.tables.arrow import POLARS_ERRORS as POLARS_ERRORS
 from countcost.tables.columns import Marks, row_number
 from countcost.tables.numerals import decimal_marks
+from countcost.tables.sources import Stamp, reading, unchanged
 
 SAMPLE_ROWS = 200
-POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 class Part:
@@ -29,6 +30,22 @@ class Part:
     is_lazy = False
     # Unnamed columns that seem empty, which spreadsheets leave around a table.
     padding: Collection[str] = ()
+    # The bytes in its file, and the file's state when it was opened if it will be read again.
+    size = 0
+    stamp: Stamp | None = None
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Goes around every read, so that all of them see the same rows."""
+        with unchanged(self.name, self.stamp), reading(self.name):
+            yield
+
+    def only(self, names: Sequence[str]) -> "Part":
+        """This part, for a reader who will ask for no other columns."""
+        return self
+
+    def declared_classes(self, name: str) -> tuple[str, ...] | None:
+        return self.declared.get(name)
 
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
         """These columns, with every data row."""
@@ -50,7 +67,7 @@ class Part:
         return f"{self.name}, {row_number(row)}"
 
     def head(self) -> pl.DataFrame:
-        """The first rows."""
+        """The first rows, in the columns of text at least."""
         return self.frame(self.columns).head(SAMPLE_ROWS)
 
     def ends(self) -> list[Sequence[str]]:
@@ -60,7 +77,8 @@ class Part:
     @cached_property
     def marks(self) -> Marks:
         """Typed cells use a point whatever the text cells use, so a comma only casts doubt."""
-        text = self.head().select(pl.col(pl.String))
+        with self.reading():
+            text = self.head().select(pl.col(pl.String))
         marks = decimal_marks(cell for column in text for cell in column.drop_nulls())
         return "." if marks in (".", "point") else ""
 
@@ -96,11 +114,11 @@ class Lazy(Part):
 
     @cached_property
     def estimated_rows(self) -> int:  # type: ignore[override]
-        with damage(self.name, self._kind):
+        with self.reading(), damage(self.name, self._kind):
             return int(self._query().select(pl.len()).collect().item())
 
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
-        with damage(self.name, self._kind):
+        with self.reading(), damage(self.name, self._kind):
             return self.query(names).collect()
 
     def query(self, names: Sequence[str]) -> pl.LazyFrame:
@@ -108,18 +126,20 @@ class Lazy(Part):
 
     def head(self) -> pl.DataFrame:
         with damage(self.name, self._kind):
-            return self._query().head(SAMPLE_ROWS).collect()
+            return self._query().select(pl.col(pl.String)).head(SAMPLE_ROWS).collect()
 
     def scan(self, names: Sequence[str], numbers: Collection[str]) -> pl.LazyFrame | None:
         if any(self._schema[name].is_nested() for name in names) or not all(
             self._schema[name].is_numeric() or self._schema[name] == pl.Boolean for name in numbers
         ):
             return None
-        return self._query().select(map(column, names))
+        return self.query(names)
 
 
 def declared_order(dtype: Any) -> tuple[str, ...]:
-    """The classes of a Polars Enum or of an ordered pandas categorical."""
+    """The classes of a Polars Enum, of an ordered pandas categorical, or in a list."""
+    if isinstance(dtype, list):
+        return tuple(cell_text(value) for value in dtype if value is not None)
     if isinstance(dtype, pl.Enum) or getattr(dtype, "ordered", False):
         return tuple(map(cell_text, dtype.categories))
     return ()
