@@ -83,8 +83,8 @@ def test_w17_an_ordered_category_keeps_its_order(tmp_path, way):
 def test_an_order_that_cannot_be_read_is_warned_of(tmp_path, monkeypatch):
     grades().to_parquet(path := tmp_path / "grades.parquet")
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    result = cc.evaluate(path, actual="actual", predicted="said")
-    assert "order_unread" in [one.code for one in result.warnings]
+    with pytest.warns(UserWarning, match="cannot be read without PyArrow"):
+        cc.evaluate(path, actual="actual", predicted="said")
 
 
 def test_w18_sparks_timestamps_are_unchanged(tmp_path):
@@ -136,7 +136,7 @@ def test_w28_duckdbs_parquet_may_hold_an_interval(tmp_path):
     path = tmp_path / "waits.parquet"
     duckdb.from_arrow(pa.table(CASES)).project("*, interval 3 day as wait").to_parquet(str(path))
     assert cc.evaluate(path, **ASKED).models["score"].total_cost == 6
-    assert "'days': 3" in decided(path, tmp_path / "out.csv").read_text()
+    assert "P0M3DT0.000S" in decided(path, tmp_path / "out.csv").read_text()
 
 
 @pytest.mark.parametrize("way", ["pandas", "arrow", "parquet"])

@@ -2,6 +2,8 @@
 
 import json
 import os
+import struct
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.util import find_spec
@@ -11,7 +13,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from countcost.core.errors import InputError, Notice, quote
+from countcost.core.errors import InputError, quote
 from countcost.tables.arrow import POLARS_ERRORS, dictionary_order, from_arrow
 from countcost.tables.formats.part import Lazy, Part, column, damage, declared_order
 from countcost.tables.headers import matching_columns
@@ -20,6 +22,7 @@ from countcost.tables.sources import Source
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _FOLDER_TYPES = (pl.Int64(), pl.Float64(), pl.Date())
 _MOST_DIGITS = 38
+_INTERVAL = pl.Struct({"months": pl.Int32, "days": pl.Int32, "nanoseconds": pl.Duration("ns")})
 # Without these switches, Polars opens no file that has an interval or a zone such as +05:30.
 _SWITCHES = ("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "POLARS_IMPORT_INTERVAL_AS_STRUCT")
 
@@ -54,10 +57,10 @@ class Parquet(Lazy):
 
     def query(self, names: Sequence[str]) -> pl.LazyFrame:
         stored = [name for name in names if name in self._stored]
-        wide = [name for name in stored if _is_too_wide(self._stored[name])]
-        types = {name: self._type(name) for name in stored if name not in wide}
+        foreign = [name for name in stored if _is_foreign(self._stored[name])]
+        types = {name: self._type(name) for name in stored if name not in foreign}
         query = self._scan(types or None).with_columns(
-            *(self._as_text(name) for name in wide),
+            *(self._by_arrow(name) for name in foreign),
             *(
                 _typed(pl.lit(value, pl.String), self._schema[name]).alias(name)
                 for name, value in self.folders.items()
@@ -85,23 +88,24 @@ class Parquet(Lazy):
         last = self._scan().select(column(name).to_physical().max())
         return bool(last.collect(engine="streaming").item() == 2**63 - 1)
 
-    def _as_text(self, name: str) -> pl.Series:
+    def _by_arrow(self, name: str) -> pl.Series:
         if find_spec("pyarrow") is None:
             raise InputError(
-                f"In {self.name}, column {quote(name)} has decimals of more than {_MOST_DIGITS} "
-                "digits, which need PyArrow. Run pip install pyarrow, or leave the column out."
+                f"In {self.name}, column {quote(name)} holds intervals or very long decimals, "
+                "which need PyArrow. Run pip install pyarrow, or leave the column out."
             )
         import pyarrow.parquet as pq
 
         with self._source.path.open("rb") as file:
-            return from_arrow(pq.ParquetFile(file).read([name]).column(0)).alias(name)
+            values = from_arrow(pq.ParquetFile(file).read([name]).column(0))
+        return (_durations(values) if values.dtype == pl.Binary else values).alias(name)
 
     def declared_classes(self, name: str) -> tuple[str, ...] | None:
         """Polars drops the order of an ordered category, so PyArrow is asked for it."""
         if self._schema.get(name) != pl.Categorical:
             return super().declared_classes(name)
         if find_spec("pyarrow") is None:
-            self._note_unread_order(name)
+            self._warn_of_unread_order(name)
             return None
         import pyarrow as pa
         import pyarrow.parquet as pq
@@ -112,15 +116,15 @@ class Parquet(Lazy):
                 return declared_order(dictionary_order(batch.column(0))) or None
         return None
 
-    def _note_unread_order(self, name: str) -> None:
+    def _warn_of_unread_order(self, name: str) -> None:
         with damage(self.name, "Parquet"), suppress(ValueError, LookupError, TypeError):
             saved = json.loads(pl.read_parquet_metadata(self._source.for_polars())["pandas"])
             if any(one["name"] == name and one["metadata"]["ordered"] for one in saved["columns"]):
-                message = (
-                    f"The column {quote(name)} is an ordered category, and reading its order "
-                    "needs PyArrow. Run pip install pyarrow, or give the order with --classes."
+                warnings.warn(
+                    f"The order of the categories in {quote(name)} cannot be read without PyArrow, "
+                    "so they are sorted unless --classes lists them. Run pip install pyarrow.",
+                    stacklevel=2,
                 )
-                self.notices = (*self.notices, Notice("order_unread", message))
 
 
 def type_folders(parts: Sequence[Part]) -> None:
@@ -153,11 +157,18 @@ def _folders(path: Path) -> dict[str, str | None]:
     }
 
 
-def _is_too_wide(dtype: Any) -> bool:
+def _durations(intervals: pl.Series) -> pl.Series:
+    """Parquet's intervals, which are months, days and milliseconds, as ISO 8601 text."""
+    parts = (None if cell is None else struct.unpack("<3I", cell) for cell in intervals)
+    return pl.Series([p and f"P{p[0]}M{p[1]}DT{p[2] / 1000:.3f}S" for p in parts], dtype=pl.String)
+
+
+def _is_foreign(dtype: Any) -> bool:
+    """Whether Polars names this type, but cannot read it."""
     if isinstance(dtype, pl.Struct):
-        return any(_is_too_wide(field.dtype) for field in dtype.fields)
+        return dtype == _INTERVAL or any(_is_foreign(field.dtype) for field in dtype.fields)
     if isinstance(dtype, pl.List | pl.Array):
-        return _is_too_wide(dtype.inner)
+        return _is_foreign(dtype.inner)
     return isinstance(dtype, pl.Decimal) and dtype.precision > _MOST_DIGITS
 
 
