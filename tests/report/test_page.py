@@ -19,7 +19,7 @@ SETTINGS = [
     {"fn": 400, "fp": 1, "prevalence": 0.6},
     {"fn": 5, "fp": 1, "threshold": 0.5},
     {"fn": 7, "fp": 2, "prevalence": 0.125, "threshold": 0.137},
-    {"fn": 5, "fp": 1, "threshold": 40},
+    {"fn": 5, "fp": 1, "threshold": 1},
 ]
 
 
@@ -62,11 +62,11 @@ def check_panel(page, judge, options, settings):
     constant = f"treating everyone as {base.action}"
     assert shown[constant][1] == amount(base.total_cost)
     if costs[best] >= base.total_cost - 1e-9:
-        assert f"{constant} is cheapest, at {amount(base.total_cost)}" in page.inner_text(
+        assert f"{constant} would cost least, at {amount(base.total_cost)}" in page.inner_text(
             "#outcome"
         )
         return
-    assert f"{best} is cheapest, at {amount(costs[best])}" in page.inner_text("#outcome")
+    assert f"{best} would cost least, at {amount(costs[best])}" in page.inner_text("#outcome")
     model = judge(**given | {"threshold": float(shown[best][0] or 0)}).models[best]
     counts = (model.adjusted_confusion or model.confusion).counts
     counts = counts if result.classes[0] == "bad" else counts[::-1, ::-1]
@@ -100,6 +100,55 @@ def test_the_panel_says_when_it_rounds_and_when_it_cannot_answer(visit, usual, j
         page.fill(field, text)
         assert page.inner_text("#outcome").startswith("Give a")
         assert page.is_hidden("#figures")
+
+
+def type_into(page, field, text):
+    page.click(field)
+    page.keyboard.press("Control+A")
+    page.keyboard.type(text)
+    return page.inner_text("#outcome")
+
+
+@pytest.mark.parametrize("locale", ["en-GB", "de-DE"])
+def test_w25_the_panel_reads_a_decimal_comma_or_says_why_not(visit, usual, judge, locale):
+    page = visit(usual, locale=locale)
+    wanted = amount(judge(fn=1.5).models["forest"].hindsight.total_cost)
+    for text in ("1,5", "1.5", " 1,50 "):
+        type_into(page, "#fn", text)
+        assert choices(page)["forest"][1] == wanted, text
+    assert "Give 1500 or 1.5." in type_into(page, "#fn", "1,500")
+    assert page.is_hidden("#figures")
+    assert ("two ways" in type_into(page, "#fn", "1.500")) == (locale == "de-DE")
+    for text in ("1,5,0", "1 5", "5%", "0x10", "five"):
+        assert type_into(page, "#fn", text).startswith("Give a number"), text
+    page.click("#restore")
+    type_into(page, "#prevalence", "12,5 %")
+    wanted = judge(prevalence={"bad": 0.125}).models["forest"].hindsight.total_cost
+    assert choices(page)["forest"][1] == amount(wanted)
+
+
+@pytest.mark.parametrize("locale", ["en-GB", "de-DE"])
+def test_w25_a_threshold_off_the_scale_gets_the_range_of_the_scores(visit, usual, judge, locale):
+    page = visit(usual, locale=locale)
+    for text in ("200%", "200", "-5"):
+        assert "run from 0 to 1" in type_into(page, "#threshold", text), text
+        assert page.is_hidden("#figures")
+    wanted = ["0.2", amount(judge(threshold=0.2).models["forest"].total_cost)]
+    for text in ("20%", "0,2", "0,200"):
+        type_into(page, "#threshold", text)
+        assert choices(page)["forest"] == wanted, text
+
+
+def test_the_panel_names_a_model_whose_scale_the_threshold_misses(visit, save, credit):
+    table = credit.with_columns(grade=credit["logistic"] * 100 / 3 + 2)
+    scores = ["forest", "grade"]
+    page = visit(
+        save(cc.evaluate(table, actual="actual", positive="bad", score=scores, fn=5, fp=1))
+    )
+    assert not re.search(r"\d{11}", page.inner_text("#choices"))
+    type_into(page, "#threshold", "0.3")
+    assert re.search(r"grade.? run from 2", page.inner_text("#off-scale"))
+    assert page.is_visible("#figures")
 
 
 def test_it_works_by_keyboard(visit, usual, judge):

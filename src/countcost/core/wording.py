@@ -59,8 +59,16 @@ def typed_share(value: object) -> float:
 
 
 def ratio(value: float) -> str:
-    """A metric, to three decimals."""
-    return UNDEFINED if math.isnan(value) else f"{round(value, 3) + 0.0:.3f}"
+    """A metric, to three decimals, or more where three would round it to 0 or 1.
+
+    >>> ratio(0.4912), ratio(0.99996), ratio(-0.0002), ratio(1e-17)
+    ('0.491', '0.99996', '-0.0002', '0.000')
+    """
+    if math.isnan(value):
+        return UNDEFINED
+    places = (p for p in range(3, 12) if abs(round(value, p)) not in (0, 1))
+    decimals = next(places, 3)
+    return f"{round(value, decimals) + 0.0:.{decimals}f}"
 
 
 def exact(value: float) -> str:

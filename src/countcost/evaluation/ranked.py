@@ -12,6 +12,7 @@ from countcost.core.sorting import sums_by_score
 from countcost.core.types import Column, Floats
 from countcost.evaluation.results import Hindsight
 from countcost.evaluation.steps import Steps
+from countcost.evaluation.thresholds import BinnedRanking
 from countcost.evaluation.yardsticks import constant_costs
 from countcost.policy.capacity import served
 from countcost.tables.bins import Bins, Counter
@@ -136,7 +137,7 @@ def _steps(problem: Problem, thresholds: Floats, weights: Floats, changes: Float
     assert problem.flagging is not None
     nobody = constant_costs(problem)[1 - problem.flagging]
     flagged, change = (np.append(0.0, np.cumsum(column)) for column in (weights, changes))
-    return Steps(np.append(np.inf, thresholds), flagged, nobody + change)
+    return Steps(np.append(np.inf, thresholds), flagged, nobody + change, problem.flagging)
 
 
 def _from_bins(
@@ -192,4 +193,6 @@ def _from_bins(
         from_counts(bins.low, bins.sums[:, 0, j], bins.sums[:, 1, j], classes)
         for j in (_MASS, _ADJUSTED)
     )
+    spans = np.column_stack([bins.low, bins.high])[bins.mixed]
+    ranking = BinnedRanking(ranking.classes, ranking._sweep, ranking._units, spans)
     return Ranked(observed, ranking, steps_of(bins) if by_steps else None, bins)

@@ -12,11 +12,15 @@ _STRETCHES = 300
 
 @dataclass(frozen=True)
 class Steps:
-    """From flagging nobody downwards: each threshold, the weight it flags, and its total cost."""
+    """From flagging nobody downwards: each threshold, the weight it flags, and its total cost.
+
+    `flagging` is the index of the action that the flagged cases get. An older pickle lacks it.
+    """
 
     thresholds: Floats
     flagged: Floats
     costs: Floats
+    flagging: int | None = None
 
     @property
     def rounding(self) -> float:
@@ -40,4 +44,4 @@ class Steps:
             stretch = self.costs[start:end]
             kept |= {start + int(stretch.argmin()), start + int(stretch.argmax())}
         at = sorted(kept)
-        return Steps(self.thresholds[at], self.flagged[at], self.costs[at])
+        return Steps(self.thresholds[at], self.flagged[at], self.costs[at], self.flagging)

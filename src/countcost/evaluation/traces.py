@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from countcost.core.costs import constant_matrix, is_constant
+from countcost.core.costs import constant_matrix, flagging_action, is_constant
 from countcost.core.hull import upper_hull
 from countcost.core.ranking import (
     Ranking,
@@ -181,6 +181,16 @@ def mean_yardsticks(found: Findings) -> dict[str, float]:
     weight = float(next(iter(found.models.values())).confusion.counts.sum())
     totals = {"no_model": found.no_model, "baseline": found.baseline, "perfect": found.perfect}
     return {name: total.total_cost / weight for name, total in totals.items() if total}
+
+
+def flagging_of(found: Findings | LiftFindings) -> int | None:
+    """The index of the action that the highest scores get, if there are two actions."""
+    if isinstance(found, Findings):
+        return next(iter(found.models.values()))._workings.plan.flagging
+    if steps := next(iter(found.models.values()))._steps:
+        return steps.flagging
+    positive = found.classes.index(found.positive)
+    return flagging_action(found.costs, positive, constant_matrix(found.costs))
 
 
 def _of_model(found: Findings, name: str, model: ModelResult) -> Trace | None:

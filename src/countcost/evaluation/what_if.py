@@ -1,13 +1,15 @@
 """The counts from which the page's what-if panel works out costs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
 
 from countcost.core.ranking import hull_points
 from countcost.core.types import Floats
-from countcost.evaluation.results import Findings
+from countcost.evaluation.results import Findings, Interval
+from countcost.evaluation.thresholds import shortened
 from countcost.evaluation.traces import Cuts, Trace, traces
 
 # The thresholds that all the models share between them, which bounds the size of the page.
@@ -19,12 +21,14 @@ class Choices:
     """What one model can flag. Only `policy` is set for a model that gives labels.
 
     `hull` holds every threshold that can be cheapest, and `ladder` those that can be typed.
+    `scale` spans its scores: 0 to 1 for probabilities, and otherwise their range, rounded outwards.
     """
 
     name: str
     policy: Cuts
     hull: Cuts | None
     ladder: Cuts | None
+    scale: Interval | None
 
 
 @dataclass(frozen=True)
@@ -48,37 +52,51 @@ def what_if(found: Findings) -> WhatIf | None:
     models = sorted(traces(found).values(), key=lambda t: found.models[t.name].expected.mean_cost)
     first, plan = models[0], next(iter(found.models.values()))._workings.plan
     assert first.matrix is not None and plan.positive is not None and plan.flagging is not None
+    room = min(_ROOM // len(models), _ROOM // 3)
     return WhatIf(
         classes=(found.classes[plan.positive], found.classes[1 - plan.positive]),
         actions=(found.actions[plan.flagging], found.actions[1 - plan.flagging]),
         costs=first.matrix,
         positives=first.positives,
         negatives=first.negatives,
-        models=tuple(_choices(trace, min(_ROOM // len(models), _ROOM // 3)) for trace in models),
+        models=tuple(_choices(t, room, found.models[t.name]._workings.score_range) for t in models),
         is_free=any(trace.is_free for trace in models),
         is_exact=found.break_even.is_exact,
     )
 
 
-def _choices(trace: Trace, room: int) -> Choices:
+def _choices(trace: Trace, room: int, scores: Interval | None) -> Choices:
     assert trace.chosen is not None
-    if trace.ranking is None:
-        return Choices(trace.name, trace.chosen, None, None)
-    hull = trace.at(hull_points(trace.ranking).thresholds)
+    if trace.ranking is None or scores is None:
+        return Choices(trace.name, trace.chosen, None, None, None)
+    hull = _readable(trace, trace.at(hull_points(trace.ranking).thresholds))
+    chosen = _readable(trace, trace.chosen)
     rungs = np.union1d(hull.thresholds, _round_thresholds(trace, max(room, 60)))
     if trace.is_binned:
         # Counts are known only at a bin's least score.
         edges = trace.ranking.thresholds[::-1]
         rungs = np.unique(edges[edges.searchsorted(rungs)])
-    ladder = trace.at(rungs[::-1])
-    if not math.isnan(own := float(trace.chosen.thresholds[0])) and own not in rungs:
-        place = int((rungs > own).sum())
+    ladder = _readable(trace, trace.at(rungs[::-1])) if trace.is_binned else trace.at(rungs[::-1])
+    if not math.isnan(own := float(chosen.thresholds[0])) and own not in ladder.thresholds:
+        place = int((ladder.thresholds > own).sum())
         columns = (
-            np.insert(getattr(ladder, name), place, getattr(trace.chosen, name))
+            np.insert(getattr(ladder, name), place, getattr(chosen, name))
             for name in ("thresholds", "tp", "fp")
         )
         ladder = Cuts(next(columns), next(columns), next(columns), trace.positives, trace.negatives)
-    return Choices(trace.name, trace.chosen, hull, ladder)
+    return Choices(trace.name, chosen, hull, ladder, _scale(*scores))
+
+
+def _readable(trace: Trace, cuts: Cuts) -> Cuts:
+    short = [shortened(threshold, trace.ranking) for threshold in cuts.thresholds.tolist()]
+    return replace(cuts, thresholds=np.array(short))
+
+
+def _scale(low: float, high: float) -> Interval:
+    if low >= 0 and high <= 1:
+        return 0.0, 1.0
+    down, up = Context(4, ROUND_FLOOR), Context(4, ROUND_CEILING)
+    return float(down.create_decimal(str(low))), float(up.create_decimal(str(high)))
 
 
 def _round_thresholds(trace: Trace, room: int) -> Floats:

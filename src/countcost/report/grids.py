@@ -3,19 +3,21 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from countcost.core.confusion import Confusion
 from countcost.core.costs import Costs
 from countcost.core.metrics import METRICS
+from countcost.core.rounding import denoised
 from countcost.core.types import Floats
 from countcost.core.wording import about, amount, exact, percent, ratio
 from countcost.evaluation import curves
-from countcost.evaluation.results import Findings, LiftFindings, ModelResult
-from countcost.evaluation.traces import mean_yardsticks, traces
-from countcost.report import sentences
-from countcost.report.sentences import PER, estimate
+from countcost.evaluation.results import Findings, ModelResult
+from countcost.evaluation.traces import traces
+from countcost.report import figures, switches
+from countcost.report.figures import PER
 
 MOST_CLASSES_SHOWN = 30
 
@@ -49,25 +51,38 @@ def summary(found: Findings) -> Grid:
         return lambda m: ratio(m.metrics[name]) if name in m.metrics else ""
 
     total = "cost at the\nprevalence" if found.prevalence else "cost on\nthese cases"
+    capped = "cut at\ncapacity"
     expected, hindsight = f"cost per {PER:,} new\ncases (95% interval)", "best cut in\nhindsight"
+    money, (by_name, marks) = partial(figures.total, found), figures.expected_costs(found)
+    new_cases = {models[name]: str(shown) for name, shown in by_name.items()}
+
+    def threshold(model: ModelResult) -> str:
+        plan, ranking = model._workings.plan, model._workings.ranking
+        return "" if model.threshold is None else figures.policy_threshold(plan, ranking)
+
+    def cut(model: ModelResult) -> str:
+        use = model.capacity
+        return "" if use is None or use.cut is None else exact(use.cut)
+
     cells: dict[str, Callable[[ModelResult], str]] = {
-        "threshold": lambda m: "" if m.threshold is None else exact(m.threshold),
-        total: lambda m: amount(m.total_cost),
-        "its own\nbaseline": lambda m: "" if found.baseline else amount(m.baseline.total_cost),
-        "saving": lambda m: amount(m.saving),
-        expected: lambda m: estimate(m.expected.mean_cost, m.expected.interval),
-        hindsight: lambda m: amount(m.hindsight.total_cost) if m.hindsight else "",
+        "threshold": threshold,
+        capped: cut,
+        total: lambda m: money(m.total_cost),
+        "its own\nbaseline": lambda m: "" if found.baseline else money(m.baseline.total_cost),
+        "saving": lambda m: money(m.saving),
+        expected: lambda m: new_cases[m],
+        hindsight: lambda m: money(m.hindsight.total_cost) if m.hindsight else "",
         "accuracy": metric("accuracy"),
         "kappa": metric("kappa"),
         "AUC": metric("auc"),
     }
     cells = {title: cell for title, cell in cells.items() if any(map(cell, models.values()))}
     rows = [[name, *(cell(model) for cell in cells.values())] for name, model in models.items()]
-    for key, mean in mean_yardsticks(found).items():
-        figures = {total: amount(getattr(found, key).total_cost), expected: about(mean * PER)}
-        rows.append([f"({key.replace('_', ' ')})", *(figures.get(title, "") for title in cells)])
+    for key, mark in marks.items():
+        known = {total: money(getattr(found, key).total_cost), expected: str(mark)}
+        rows.append([f"({key.replace('_', ' ')})", *(known.get(title, "") for title in cells)])
     header = ["model", *cells]
-    spare = ("kappa", "saving", "AUC", "accuracy", hindsight, "threshold")
+    spare = ("kappa", "saving", "AUC", "accuracy", hindsight, "threshold", capped)
     return Grid("Costs", header, rows, spare=[header.index(t) for t in spare if t in cells])
 
 
@@ -104,7 +119,8 @@ def details(found: Findings, seed: int = 0) -> Iterator[Grid]:
         if model.adjusted_confusion:
             yield charged(name, model)
         where = ", at the prevalence given" if model.adjusted_confusion else ""
-        yield matrix(f"Cost by cell under {name}{where}", model.confusion, model.cell_costs)
+        cell_costs = figures.cell_costs(found, model)
+        yield matrix(f"Cost by cell under {name}{where}", model.confusion, cell_costs)
         if "kappa" in model.metrics and len(models) == 1:
             counts = model._charged
             yield matrix("A random predictor with the same totals", counts, counts.random_counts)
@@ -112,11 +128,11 @@ def details(found: Findings, seed: int = 0) -> Iterator[Grid]:
     for name, model in models.items():
         if model.per_class and (len(found.classes) > 2 or found.positive is None):
             yield _per_class(name, model.per_class)
-    yield from _hindsight(models)
+    yield from _hindsight(found)
     yield from _comparisons(found)
     yield from _break_even(found)
     yield from _curves(found, seed)
-    yield from _miscalibration(models)
+    yield from _miscalibration(found)
 
 
 def _metrics(models: dict[str, ModelResult]) -> Grid:
@@ -140,10 +156,14 @@ def _per_class(name: str, per_class: dict[str, dict[str, float]]) -> Grid:
     return Grid(f"Each class against the rest, for {name}", ["class", *names], rows)
 
 
-def _hindsight(models: dict[str, ModelResult]) -> Iterator[Grid]:
+def _hindsight(found: Findings) -> Iterator[Grid]:
     rows = [
-        [name, exact(model.hindsight.threshold), amount(model.hindsight.total_cost)]
-        for name, model in models.items()
+        [
+            name,
+            figures.threshold(model.hindsight.threshold, model._workings.ranking),
+            figures.total(found, model.hindsight.total_cost),
+        ]
+        for name, model in ordered(found).items()
         if model.hindsight
     ]
     if rows:
@@ -158,7 +178,7 @@ def _comparisons(found: Findings) -> Iterator[Grid]:
         rows = [
             [
                 c.against if c.kind == "model" else f"({c.kind.replace('_', ' ')})",
-                estimate(c.mean_saving, c.interval),
+                str(figures.saving(found, c.mean_saving, c.interval)),
                 "yes" if c.is_clear else "no",
                 amount(c.cases_to_settle) if c.cases_to_settle else "",
             ]
@@ -171,22 +191,29 @@ def _comparisons(found: Findings) -> Iterator[Grid]:
         yield Grid(f"What {found.verdict.best} saves", header, rows, note)
     if found.auc_tests:
         rows = [
-            [" - ".join(test.models), ratio(test.difference), f"{test.p_value:.2g}"]
+            [" - ".join(test.models), ratio(test.difference), _p_value(test.p_value)]
             for test in found.auc_tests
         ]
         yield Grid("Differences in AUC (DeLong's test)", ["models", "difference", "p"], rows)
 
 
+def _p_value(p: float) -> str:
+    # The normal approximation says little so far out, and underflows to 0.
+    return "< 0.0001" if p < 1e-4 else amount(p, 2)
+
+
 def _break_even(found: Findings) -> Iterator[Grid]:
     if found.break_even is None:
         return
-    pairs = zip(found.break_even.cost_ratio.ranges, found.break_even.prevalence.ranges, strict=True)
+    by_ratio, by_share = found.break_even.cost_ratio, found.break_even.prevalence
+    pairs = zip(by_ratio.ranges, by_share.ranges, strict=True)
+    ratios, shares = switches.marks(by_ratio), switches.marks(by_share, as_percent=True)
     rows = [
         [
-            sentences.cheapest_in(found, costs),
-            f"{about(costs.low)} "
-            + ("up" if math.isinf(costs.high) else f"to {about(costs.high)}"),
-            f"{percent(mix.low)} to {percent(mix.high)}",
+            switches.cheapest_in(found, costs),
+            f"{ratios[costs.low]} "
+            + ("up" if math.isinf(costs.high) else f"to {ratios[costs.high]}"),
+            f"{shares[mix.low]} to {shares[mix.high]}",
         ]
         for costs, mix in pairs
     ]
@@ -223,7 +250,10 @@ def _curves(found: Findings, seed: int) -> Iterator[Grid]:
         chances = 1 / (1 + ratios[::-1])
         benefits = [curves.net_benefit(trace, chances) for trace in models]
         benefits.append(curves.net_benefit_of_all(first, chances))
-        columns = [[*map(percent, chances)], *([*map(about, 100 * each)] for each in benefits)]
+        columns = [
+            [*map(percent, chances)],
+            *([about(100 * denoised(y, 1)) for y in each] for each in benefits),
+        ]
         note = (
             "Positives found per 100 cases, less the false alarms at the threshold's odds. "
             "Probabilities are taken at their word; other models keep to their policies."
@@ -236,10 +266,14 @@ def _within(value: float, limits: tuple[float, float] | None) -> str:
     return f"{ratio(value)} ({ratio(limits[0])} to {ratio(limits[1])})" if limits else ratio(value)
 
 
-def _miscalibration(models: dict[str, ModelResult]) -> Iterator[Grid]:
+def _miscalibration(found: Findings) -> Iterator[Grid]:
     rows = [
-        [name, amount(loss.total_cost), estimate(loss.mean_cost, loss.interval)]
-        for name, model in models.items()
+        [
+            name,
+            figures.total(found, loss.total_cost),
+            str(figures.saving(found, loss.mean_cost, loss.interval)),
+        ]
+        for name, model in ordered(found).items()
         if (loss := model.miscalibration)
     ]
     if rows:
@@ -250,10 +284,17 @@ def _miscalibration(models: dict[str, ModelResult]) -> Iterator[Grid]:
 
 def breakdowns(found: Findings) -> Iterator[Grid]:
     """The segments and the costliest cases, where they were asked for."""
+    money = partial(figures.total, found)
     for name, model in ordered(found).items():
         if model.segments:
             rows = [
-                [s.segment, *map(amount, (s.cases, s.total_cost, s.mean_cost, s.saving))]
+                [
+                    s.segment,
+                    amount(s.cases),
+                    money(s.total_cost),
+                    amount(s.mean_cost if figures.settled(found, s.total_cost) else 0),
+                    money(s.saving),
+                ]
                 for s in model.segments
             ]
             header = ["segment", "cases", "cost", "cost per case", "saving"]
@@ -273,30 +314,3 @@ def breakdowns(found: Findings) -> Iterator[Grid]:
             ]
             header = ["case", "actual", "action", "cost", "above its best"]
             yield Grid(f"Costliest cases under {name}", header, rows)
-
-
-def lift(found: LiftFindings) -> Iterator[Grid]:
-    """One table for one model; for several, their lifts and costs side by side."""
-    models = found.models
-    by_model = {
-        name: [*model.rows, *([model.at_budget] if model.at_budget else [])]
-        for name, model in models.items()
-    }
-    first = next(iter(by_model.values()))
-    lead = [[percent(row.depth), amount(row.cases)] for row in first]
-    if found.budget is not None:
-        lead[-1][0] = f"budget, {lead[-1][0]}"
-    if len(models) == 1:
-        rows = [
-            [*start, amount(r.positives), percent(r.gain), ratio(r.lift), amount(r.total_cost)]
-            for start, r in zip(lead, first, strict=True)
-        ]
-        yield Grid("", ["depth", "cases", "positives", "gain", "lift", "cost"], rows)
-        return
-    header = ["depth", "cases", *(f"{name}\n{x}" for name in models for x in ("lift", "cost"))]
-    rows = [
-        [*start, *(x for r in each for x in (ratio(r.lift), amount(r.total_cost)))]
-        for start, each in zip(lead, zip(*by_model.values(), strict=True), strict=True)
-    ]
-    best = (x for m in models.values() for x in (percent(m.best.depth), amount(m.best.total_cost)))
-    yield Grid("", header, [*rows, ["best depth", "", *best]])

@@ -5,33 +5,17 @@ from collections.abc import Mapping
 
 from countcost.core.costs import Costs, a_case
 from countcost.core.errors import join_words
+from countcost.core.labels import Names
+from countcost.core.ranking import Ranking
 from countcost.core.wording import about, amount, cases, exact, percent
-from countcost.evaluation.results import (
-    BestDepth,
-    Comparison,
-    Findings,
-    Interval,
-    LiftFindings,
-    Ranges,
-    Stretch,
-)
+from countcost.evaluation.results import Comparison, Findings, Interval, LiftFindings
+from countcost.evaluation.traces import flagging_of
 from countcost.policy.capacity import Capacity
 from countcost.policy.plan import Plan
+from countcost.report import figures
+from countcost.report.figures import PER
 
-# Costs per case are often fractions, and read better by the thousand.
-PER = 1_000
 _MOST_COSTS_SPELT_OUT = 12
-
-
-def estimate(mean: float, interval: Interval | None) -> str:
-    """A figure per thousand cases, and its interval rounded to the same place."""
-    if interval is None or interval[0] == interval[1]:
-        return about(mean * PER)
-    place = 1 - math.floor(math.log10((interval[1] - interval[0]) * PER))
-    centre, low, high = (amount(round(x * PER, place) + 0.0, 12) for x in (mean, *interval))
-    if centre == "0" and abs(mean) > 1e-9 * (interval[1] - interval[0]):
-        centre = about(mean * PER, 1)
-    return f"{centre} ({low} to {high})"
 
 
 def for_everyone(costs: Costs, action: str) -> str:
@@ -63,11 +47,11 @@ def verdict(found: Findings) -> str:
     alone, against = len(found.models) == 1, baseline(found)
     if is_the_baseline(found):
         return f"{no_win(found, best, base, against)}: no threshold is worth using."
-    if base.mean_saving <= 0:
+    if (saved := figures.settled_mean(found, base.mean_saving)) <= 0:
         start = no_win(found, best, base, against) + (
             ": it" if alone else f": the cheapest, {best},"
         )
-        if base.mean_saving == 0:
+        if saved == 0:
             return f"{start} costs the same."
         interval = base.interval and (-base.interval[1], -base.interval[0])
         return f"{start} costs {_money(found, -base.mean_saving, interval, ' more')}."
@@ -83,11 +67,11 @@ def verdict(found: Findings) -> str:
     elif not alone:
         text += "; it is clearly cheaper than every other model"
     text += "."
-    settling, amounts = _settling(comparisons), comparisons[-1]
+    settling, amounts = _settling(found, comparisons), comparisons[-1]
     if amounts.kind != "no_model" or amounts.interval == base.interval:
         return text + settling
     # The number of cases follows the last doubt that it would settle.
-    alone_too = f" {_against_amounts(amounts)}"
+    alone_too = f" {_against_amounts(found, amounts)}"
     return text + (settling + alone_too if amounts.is_clear else alone_too + settling)
 
 
@@ -96,12 +80,23 @@ def is_the_baseline(found: Findings) -> bool:
     assert found.verdict is not None
     model = found.models[found.verdict.best]
     ignores = model.threshold is not None and math.isinf(model.threshold)
-    return ignores and model.rule == "tuned" and not found.capacity and model.saving == 0
+    saves_nothing = figures.settled(found, model.saving) == 0
+    return ignores and model.rule == "tuned" and not found.capacity and saves_nothing
+
+
+def loses_to(found: Findings) -> Comparison | None:
+    """The first yardstick against which the cheapest model should save nothing."""
+    assert found.verdict is not None
+    for rival in found.verdict.comparisons:
+        is_lost = figures.settled_mean(found, rival.mean_saving) <= 0 or is_the_baseline(found)
+        if rival.kind != "model" and is_lost:
+            return rival
+    return None
 
 
 def no_win(found: Findings, best: str, rival: Comparison, against: str) -> str:
     """That no model beats a yardstick or, if the cheapest yet might, that none is shown to."""
-    might = rival.interval is not None and rival.interval[1] > 0
+    might = rival.interval is not None and figures.settled_mean(found, rival.interval[1]) > 0
     if len(found.models) == 1:
         return f"{best} {'is not shown to' if might else 'does not'} beat {against}"
     return f"No model {'is shown to beat' if might else 'beats'} {against}"
@@ -109,18 +104,24 @@ def no_win(found: Findings, best: str, rival: Comparison, against: str) -> str:
 
 def _money(found: Findings, mean: float, interval: Interval | None, more: str = "") -> str:
     unit = f" {found.costs.unit}" if found.costs.unit else ""
-    return f"about {estimate(mean, interval)}{unit}{more} per {PER:,} cases"
+    return f"about {figures.saving(found, mean, interval)}{unit}{more} per {PER:,} cases"
 
 
-def _against_amounts(rival: Comparison) -> str:
-    saving = estimate(rival.mean_saving, rival.interval)
+def _against_amounts(found: Findings, rival: Comparison) -> str:
+    saving = figures.saving(found, rival.mean_saving, rival.interval)
     if rival.is_clear:
         return f"Against the amounts alone, with no model, it saves {saving}."
-    return f"It is not shown to beat the amounts alone, with no model: it saves {saving}."
+    start = "It is not shown to beat the amounts alone, with no model: it"
+    if figures.settled_mean(found, rival.mean_saving) >= 0:
+        return f"{start} saves {saving}."
+    interval = rival.interval and (-rival.interval[1], -rival.interval[0])
+    return f"{start} costs {figures.saving(found, -rival.mean_saving, interval)} more."
 
 
-def _settling(comparisons: tuple[Comparison, ...]) -> str:
-    open_ones = [c for c in comparisons if not c.is_clear and c.mean_saving > 0]
+def _settling(found: Findings, comparisons: tuple[Comparison, ...]) -> str:
+    open_ones = [
+        c for c in comparisons if not c.is_clear and figures.settled_mean(found, c.mean_saving) > 0
+    ]
     if not open_ones:
         return ""
     if any(c.cases_to_settle is None for c in open_ones):
@@ -129,27 +130,63 @@ def _settling(comparisons: tuple[Comparison, ...]) -> str:
     return f" If the gap is real, about {cases(needed)} in all should settle it."
 
 
-def policy(plan: Plan) -> str:
-    """What to do with each case, as an instruction."""
+def policy(plan: Plan, ranking: Ranking | None = None) -> str:
+    """What to do with each case, as an instruction. `ranking` lets a long threshold be cut."""
     name, costs = plan.model.name, plan.costs
+    who = _who_gets_what(costs, plan.positive, plan.flagging)
     if plan.rule == "predicted":
         return f"follow the labels in {name}"
     if plan.threshold is None or plan.flagging is None:
         source = f"the probabilities in {name}" if plan.rule == "bayes" else f"{name}, calibrated"
         text = f"give each case the action of least expected cost under {source}"
+        who = who and f"as a rule, {who}"
     else:
         flag, otherwise = costs.actions[plan.flagging], costs.actions[1 - plan.flagging]
         by_class = costs.actions == costs.classes
         if math.isinf(plan.threshold):
-            action = flag if plan.threshold < 0 else otherwise
+            action, who = flag if plan.threshold < 0 else otherwise, None
             text = (
                 f"treat every case as {action}" if by_class else f"choose {action} for every case"
             )
         else:
             text = f"treat a case as {flag}" if by_class else f"choose {flag}"
-            text += f" when {plan.model.columns[0]} >= {exact(plan.threshold)}"
+            text += f" when {plan.model.columns[0]} >= {figures.policy_threshold(plan, ranking)}"
             text += "" if by_class else f", and otherwise {otherwise}"
-    return f"{text}, {_limit(plan.capacity)}" if plan.capacity else text
+    text += f", {_limit(plan.capacity)}" if plan.capacity else ""
+    return f"{text}. That is, {who}" if who else text
+
+
+def policy_of(found: Findings, name: str) -> str:
+    """A model's policy, with the cut that a capacity imposes on these cases."""
+    model = found.models[name]
+    plan = model._workings.plan
+    text = policy(plan, model._workings.ranking)
+    if model.capacity is None or model.capacity.cut is None or plan.capacity is None:
+        return text
+    side = ">=" if plan.capped == plan.flagging else "<"
+    where = "In a typical full period" if model.capacity.periods > 1 else "On these cases"
+    return (
+        f"{text}. {where} the capacity runs out first, so {plan.capacity.action} needs "
+        f"{plan.model.columns[0]} {side} {exact(model.capacity.cut)}"
+    )
+
+
+def _who_gets_what(costs: Costs, positive: int | None, flagging: int | None) -> str | None:
+    """Which action the high scores get, unless its name says so. It shows up reversed costs."""
+    if positive is None or flagging is None:
+        return None
+    label = costs.classes[positive]
+    if Names(costs.actions).find(label) is not None:
+        return None
+    return f"{costs.actions[flagging]} for the cases most likely to be {class_name(label)}"
+
+
+def flagged_action(found: Findings | LiftFindings) -> str | None:
+    """The action for high scores, where "flag" would not say what it is."""
+    flagging = flagging_of(found)
+    if flagging is None or Names(found.actions).find(found.positive) is not None:
+        return None
+    return found.actions[flagging]
 
 
 def _limit(capacity: Capacity) -> str:
@@ -192,7 +229,8 @@ def sample(found: Findings) -> str | None:
     if len(found.classes) <= 6:
         weighed = "" if math.isclose(totals.sum(), found.cases) else "weighing "
         sizes = (
-            f"{amount(n)} {_class(label)}" for label, n in zip(found.classes, totals, strict=True)
+            f"{amount(n)} {class_name(label)}"
+            for label, n in zip(found.classes, totals, strict=True)
         )
         text += f" ({weighed}{', '.join(sizes)})"
     return text + prevalence(found) + "."
@@ -210,10 +248,11 @@ def prevalence(found: Findings | LiftFindings) -> str:
 
 def mix(shares: Mapping[str, float]) -> str:
     """Each class's share."""
-    return join_words(f"{percent(share)} {_class(label)}" for label, share in shares.items())
+    return join_words(f"{percent(share)} {class_name(label)}" for label, share in shares.items())
 
 
-def _class(label: str) -> str:
+def class_name(label: str) -> str:
+    """A label as it follows a number or "to be"."""
     return label if label[0].isalpha() else f"of class {label}"
 
 
@@ -222,59 +261,41 @@ def of_class(label: str) -> str:
     return a_case(label).split(" ", 1)[1] + "s"
 
 
-def cheapest_in(found: Findings, stretch: Stretch) -> str:
-    """Who is cheapest over a range."""
-    if stretch.action is not None:
-        return for_everyone(found.costs, stretch.action)
-    return " or ".join(stretch.models)
-
-
-def break_even(found: Findings) -> str | None:
-    """How far the costs and the prevalence are from a change of answer."""
-    if found.break_even is None:
-        return None
-    ratio, shares = found.break_even.cost_ratio, found.break_even.prevalence
-    here = next(s for s in ratio.ranges if s.low == (ratio.switch_below or 0))
-    if here.action is None and is_the_baseline(found):
-        # What wins only in hindsight would contradict the verdict.
-        return None
-    who = cheapest_in(found, here)
-    free = (m._workings.hull_applies and m._workings.ranking for m in found.models.values())
-    start = "With thresholds in hindsight" if any(free) else "On these cases"
-    if ratio.switch_below is None and ratio.switch_above is None:
-        return f"{start}, {who} is cheapest at any cost ratio."
-    return (
-        f"{start}, {who} is cheapest while a miss loses {_span(ratio, False)} times what a "
-        f"false alarm does (now {about(ratio.given)}), or while {_span(shares, True)} of cases are "
-        f"{_class(found.positive or '')}."
-    )
-
-
-def _span(ranges: Ranges, as_percent: bool) -> str:
-    low, high = (
-        None if x is None else percent(x) if as_percent else about(x)
-        for x in (ranges.switch_below, ranges.switch_above)
-    )
-    return f"{low} to {high}" if low and high else f"over {low}" if low else f"under {high}"
-
-
 def cheapest_lift(found: LiftFindings) -> str:
     """The model whose best depth costs least."""
     return min(found.models, key=lambda name: found.models[name].best.total_cost)
 
 
+def lift_actions(found: LiftFindings) -> str | None:
+    """Who gets what, unless the actions are the classes."""
+    flagging = flagging_of(found)
+    who = _who_gets_what(found.costs, found.classes.index(found.positive), flagging)
+    if who is None or flagging is None:
+        return None
+    return f"{who}, and {found.actions[1 - flagging]} for the rest"
+
+
+def flag_nobody(found: LiftFindings) -> str:
+    """A depth of 0, as an instruction."""
+    others = [action for action in found.actions if action != flagged_action(found)]
+    return f"choose {others[0]} for everyone" if len(others) == 1 else "flag nobody"
+
+
 def best_depth(found: LiftFindings) -> str:
     """The cheapest depth of the cheapest model."""
     name = cheapest_lift(found)
-    best: BestDepth = found.models[name].best
+    best, ranking = found.models[name].best, found.models[name]._ranking
     within = "" if found.budget is None else f" within a budget of {amount(found.budget)}"
     unit = f" {found.costs.unit}" if found.costs.unit else ""
-    cost = f"{amount(best.total_cost)}{unit}"
+    cost = f"{figures.total(found, best.total_cost)}{unit}"
     if best.cases == 0:
-        return f"The cheapest depth{within} is 0: flag nobody, which costs {cost}."
-    cut = "" if best.threshold is None else f", down to a score of {exact(best.threshold)}"
+        return f"The cheapest depth{within} is 0: {flag_nobody(found)}, which costs {cost}."
+    cut = ""
+    if best.threshold is not None:
+        cut = f", down to a score of {figures.threshold(best.threshold, ranking)}"
+    who = lift_actions(found)
     return (
         f"The cheapest depth{within}, in hindsight, is the top {percent(best.depth)} by {name} "
-        f"({cases(best.cases)}{cut}). It costs {cost}, against "
-        f"{amount(found.baseline.total_cost)} for {baseline(found)}."
+        f"({cases(best.cases)}{cut}){f': {who}' if who else ''}. It costs {cost}, against "
+        f"{figures.total(found, found.baseline.total_cost)} for {baseline(found)}."
     )

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from countcost.core.errors import printable
-from countcost.core.wording import exact
 from countcost.evaluation.results import Findings, LiftFindings
-from countcost.report import grids, sentences
+from countcost.report import figures, grids, sentences, switches
 from countcost.report.grids import Grid
+from countcost.report.lift_grid import lift_grid
 
 WIDTH = 80
 _WIDEST_NAME = 28
@@ -21,16 +21,20 @@ def evaluation(found: Findings, details: bool = False, seed: int = 0) -> str:
     plan = best._workings.plan
     answer = [sentences.verdict(found)]
     if found.verdict is not None and plan.rule != "predicted":
-        answer.append(f"Policy: {sentences.policy(plan)}.")
+        is_unwise = sentences.loses_to(found) and not sentences.is_the_baseline(found)
+        start = "Policy, if it is used all the same" if is_unwise else "Policy"
+        answer.append(f"{start}: {sentences.policy_of(found, name)}.")
     if best.hindsight and plan.threshold is None:
-        answer.append(f"Best single threshold, in hindsight: {exact(best.hindsight.threshold)}.")
+        cut = figures.threshold(best.hindsight.threshold, best._workings.ranking)
+        answer.append(f"Best single threshold, in hindsight: {cut}.")
     if use := sentences.capacity(found, name):
         answer.append(f"Capacity: {use}")
     blocks = [paragraphs(answer), table(grids.summary(found), titled=False)]
     if not details and len(found.models) == 1 and len(found.classes) <= _SMALL_CONFUSION:
         blocks.append(table(grids.charged(name, best), titled=bool(best.adjusted_confusion)))
     context = [sentences.sample(found), f"Costs: {sentences.costs(found.costs)}"]
-    blocks.append(paragraphs([" ".join(filter(None, context)), sentences.break_even(found)]))
+    changes = [switches.break_even(found), switches.why_hindsight_differs(found)]
+    blocks.append(paragraphs([" ".join(filter(None, context)), *changes]))
     blocks += map(table, grids.details(found, seed) if details else ())
     blocks += map(table, grids.breakdowns(found))
     return "\n\n".join(blocks)
@@ -39,7 +43,7 @@ def evaluation(found: Findings, details: bool = False, seed: int = 0) -> str:
 def lift(found: LiftFindings) -> str:
     """The cheapest depth, then the lift table."""
     context = f"{sentences.lift_sample(found)} Costs: {sentences.costs(found.costs)}"
-    blocks = [paragraphs([sentences.best_depth(found)]), *map(table, grids.lift(found))]
+    blocks = [paragraphs([sentences.best_depth(found)]), table(lift_grid(found))]
     return "\n\n".join([*blocks, paragraphs([context])])
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from countcost.core.errors import join_words
-from countcost.core.wording import amount, ratio
+from countcost.core.wording import ratio
 from countcost.evaluation.selection import Candidate, TrainingFindings
-from countcost.report import as_json, grids, sentences
+from countcost.report import as_json, figures, grids, sentences
+from countcost.report.figures import PER
 from countcost.report.grids import Grid
-from countcost.report.sentences import PER, estimate
 from countcost.report.terminal import paragraphs, table
 
 _SHOWN = 5
@@ -48,14 +48,13 @@ def summary(found: TrainingFindings) -> str:
     best, count, expected = found.verdict.best, len(found.candidates), found.expected
     unit = f" {found.costs.unit}" if found.costs.unit else ""
     text = f"{best} is the cheapest of {count}. Allowing for that choice, it" if count > 1 else best
-    text += (
-        f" should cost about {estimate(expected.mean_cost, expected.interval)}{unit} per "
-        f"{PER:,} new cases"
-    )
+    cost = figures.costs(found._found, [(expected.mean_cost, expected.interval)])[0][0]
+    text += f" should cost about {cost}{unit} per {PER:,} new cases"
     against = sentences.baseline(found._found)
-    if expected.mean_saving <= 0:
+    if figures.settled_mean(found._found, expected.mean_saving) <= 0:
         return f"{text}, which does not beat {against}."
-    text += f", saving {estimate(expected.mean_saving, expected.saving_interval)} against {against}"
+    saving = figures.saving(found._found, expected.mean_saving, expected.saving_interval)
+    text += f", saving {saving} against {against}"
     if expected.saving_interval is None:
         return f"{text}, but these cases cannot say how sure that is."
     rivals = {c.kind: c for c in found.verdict.comparisons}
@@ -86,20 +85,27 @@ def _ranking(found: TrainingFindings, shown: Sequence[Candidate]) -> Grid:
             return "best"
         return "tie" if one.name in found.verdict.too_close else ""
 
+    def is_cheaper(one: Candidate, other: Candidate) -> bool:
+        return figures.settled(found._found, one.total_cost - other.total_cost) < 0
+
+    means, _ = figures.costs(found._found, [(one.mean_cost, one.interval) for one in shown])
+
     rows = [
         [
             one.name,
-            f"{1 + sum(other.total_cost < one.total_cost for other in found.candidates)}",
-            amount(one.total_cost),
-            estimate(one.mean_cost, one.interval),
+            f"{1 + sum(is_cheaper(other, one) for other in found.candidates)}",
+            figures.total(found._found, one.total_cost),
+            str(mean),
             ratio(one.saving_share),
             standing(one),
         ]
-        for one in shown
+        for one, mean in zip(shown, means, strict=True)
     ]
     for name, total in (("no model", found.no_model), ("baseline", found.baseline)):
         if total is not None:
-            rows.append([f"({name})", "", amount(total.total_cost), "", "", ""])
+            rows.append(
+                [f"({name})", "", figures.total(found._found, total.total_cost), "", "", ""]
+            )
     header = ["candidate", "rank", "cost out\nof fold", f"per {PER:,} cases\n(95% interval)"]
     hidden = len(found.candidates) - len(shown)
     note = f"--details lists the other {hidden}." if hidden else ""
@@ -118,7 +124,9 @@ def _left_out(found: TrainingFindings, whole: bool) -> str | None:
 
 
 def _details(found: TrainingFindings) -> Iterator[Grid]:
-    costs = {(c.method, c.model): amount(c.total_cost) for c in found.candidates}
+    costs = {
+        (c.method, c.model): figures.total(found._found, c.total_cost) for c in found.candidates
+    }
     methods, models = (dict.fromkeys(names) for names in zip(*costs, strict=True))
     rows = [[method, *(costs.get((method, model), "") for model in models)] for method in methods]
     yield Grid("Cost out of fold, by method and model", ["method", *models], rows)

@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from countcost.core.wording import about, exact
+from countcost.core.wording import exact
 from countcost.evaluation import curves
+from countcost.evaluation.thresholds import shortened
 from countcost.evaluation.traces import Trace
-from countcost.report import sentences
+from countcost.report import sentences, switches
 from countcost.report.charts.ranks import at_depth, depth_axis
 from countcost.report.charts.style import DASHED, DOTTED, INK, PALE, SMALL, Sheet, tick
 from countcost.report.sentences import of_class
@@ -40,14 +41,17 @@ def threshold(sheet: Sheet) -> None:
             sheet.line(trace.name, x, np.append(y, y[-1]), drawstyle="steps-post")
             own, cost = _mark(trace)
             sheet.dots(trace.name, np.clip([own], left, right), [cost])
-            sheet.key(trace.name, more=f", at {exact(own)}" if _is_short(own) else "")
+            short = shortened(own, trace.ranking)
+            sheet.key(trace.name, more=f", at {exact(short)}" if _is_short(short) else "")
     if subject.decides_by_case:
         sheet.level(f"{first.name}, deciding case by case", first.chosen_cost, DOTTED)
     if len(alike) < len(subject.scored):
         sheet.notes.append("Scores on other scales are left out: see cost by depth.")
     ax.set_xlim(left, right)
     _baseline(sheet, [t for t in subject.traces if t in alike or t.ranking is None])
-    sheet.label("Threshold: flag scores at or above it", sheet.in_unit("Cost on these cases"))
+    action = sentences.flagged_action(subject.found)
+    verb = f"{action} for" if action else "flag"
+    sheet.label(f"Threshold: {verb} scores at or above it", sheet.in_unit("Cost on these cases"))
 
 
 def depth(sheet: Sheet) -> None:
@@ -77,7 +81,7 @@ def cost_curves(sheet: Sheet) -> None:
         top = max(top, 1.1 * float(np.interp(0.5, curve.x, curve.y)))
     sheet.guide("treating everyone alike", [0, 0.5, 1], [0, 0.5, 0], DASHED)
     given = curves.probability_cost(first, np.array([ratios.given]))[0]
-    sheet.upright(f"these costs (ratio {about(ratios.given)})", given)
+    sheet.upright(f"these costs (ratio {switches.marks(ratios)[ratios.given]})", given)
 
     strip, shown, used = top / 16, sheet.subject.shown, set()
     for stretch in ratios.ranges:

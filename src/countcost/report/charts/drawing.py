@@ -1,7 +1,9 @@
 """Draw a chart on the caller's axes, or into the bytes of a file."""
 
 import io
+import os
 import re
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -39,6 +41,14 @@ _METADATA: dict[str, dict[str, Any]] = {
     "pdf": dict.fromkeys(["CreationDate", "Creator", "Producer"]),
 }
 
+# Matplotlib's settings and fonts belong to the whole process, so threads draw one at a time.
+_turn = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    # A child forked in the middle of a chart would inherit our settings, and wait for ever.
+    os.register_at_fork(
+        before=_turn.acquire, after_in_parent=_turn.release, after_in_child=_turn.release
+    )
+
 
 def plot(subject: Subject, name: str, ax: Axes | None) -> Axes:
     """Draw on some axes, or on a new pyplot figure."""
@@ -49,15 +59,16 @@ def plot(subject: Subject, name: str, ax: Axes | None) -> Axes:
             "Give one of those that plt.subplots() returns, or leave it out."
         )
     figure = None
-    if ax is None:
-        from matplotlib import pyplot
+    with _turn:
+        if ax is None:
+            from matplotlib import pyplot
 
-        # Outside our settings: a notebook's back end makes its own when the first figure opens.
-        figure, ax = pyplot.subplots(layout="none")
-    with _styled(subject) as notices:
-        _draw(subject, name, ax, figure, titled=True)
-    if figure is not None:
-        figure.set_layout_engine("constrained")
+            # Outside our settings: a notebook's back end makes its own when the first figure opens.
+            figure, ax = pyplot.subplots(layout="none")
+        with _styled(subject) as notices:
+            _draw(subject, name, ax, figure, titled=True)
+        if figure is not None:
+            figure.set_layout_engine("constrained")
     for notice in notices:
         warnings.warn(notice.message, stacklevel=3)
     return ax
@@ -68,7 +79,7 @@ def render(
 ) -> tuple[bytes, list[Notice]]:
     """A chart as "png", "svg" or "pdf", whatever the user's settings, and any warning about it."""
     check(name, subject)
-    with matplotlib.style.context("default"), _styled(subject) as notices:
+    with _turn, matplotlib.style.context("default"), _styled(subject) as notices:
         # TrueType keeps a PDF's text as text, but cannot hold every installed font.
         is_plain = len(mpl.rcParams["font.family"]) == 2
         mpl.rcParams["pdf.fonttype"] = 42 if is_plain else 3

@@ -9,10 +9,10 @@ from matplotlib.patches import Patch, Rectangle
 from countcost.core.wording import amount, cases
 from countcost.evaluation.results import Findings
 from countcost.evaluation.traces import mean_yardsticks
-from countcost.report import sentences
+from countcost.report import figures, sentences
 from countcost.report.charts.fonts import fold, width
 from countcost.report.charts.style import GREY, INK, PALE, SIZE, SMALL, WIDTH, Sheet, tick
-from countcost.report.sentences import PER, estimate
+from countcost.report.figures import PER
 
 _MOST_BARS = 20
 _MOST_STRIPS = 20
@@ -23,8 +23,9 @@ def costs(sheet: Sheet) -> None:
     found, ax, ranked = sheet.subject.evaluation, sheet.ax, sheet.subject.ranked
     assert found is not None
     sheet.resize(WIDTH + 40, 0)
+    shown, marks = figures.expected_costs(found)
     bars = [
-        (name, sheet.colour(name), expected.mean_cost, expected.interval)
+        (name, sheet.colour(name), expected.mean_cost, expected.interval, str(shown[name]))
         for name in ranked[:_MOST_BARS]
         for expected in [found.models[name].expected]
     ]
@@ -33,13 +34,15 @@ def costs(sheet: Sheet) -> None:
         "baseline": sentences.baseline(found),
         "perfect": "a perfect model",
     }
-    bars += [(words[key], PALE, mean, None) for key, mean in mean_yardsticks(found).items()]
+    bars += [
+        (words[key], PALE, mean, None, str(marks[key]))
+        for key, mean in mean_yardsticks(found).items()
+    ]
 
     # Names go above their bars, where long ones have room. The vertical unit is about a point.
     down = 0.0
     on_white = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
-    for name, colour, mean, interval in bars:
-        figure = estimate(mean, interval)
+    for name, colour, mean, interval, figure in bars:
         label = fold(name, max(sheet.size[0] - width(figure, SIZE) - 18, 60), SIZE)
         down += 11 + 12 * (1 + label.count("\n"))
         for x, text, side in ((0.005, label, "left"), (0.995, figure, "right")):
@@ -103,7 +106,7 @@ def _strips(sheet: Sheet, found: Findings, names: list[str]) -> None:
     texts = {
         (j, k, a): (_short(float(counts[j][k, a]), room / 2), _short(cost, room / 2 - 3))
         for j, model in enumerate(models)
-        for (k, a), cost in np.ndenumerate(model.cell_costs)
+        for (k, a), cost in np.ndenumerate(figures.cell_costs(found, model))
     }
     is_roomy = all(width(f"{n} cases {_spent(c)}", SMALL) < room - 20 for n, c in texts.values())
     for (j, k, a), (count, cost) in texts.items():
@@ -129,7 +132,7 @@ def _shades(sheet: Sheet, found: Findings, name: str) -> None:
     counts = model._charged.counts
     dearest, room = max(model.cell_costs.max(), 0) or 1.0, sheet.size[0] / len(found.actions)
     size = SIZE if room > 60 else SMALL if room > 36 else 7.5
-    for (k, a), cost in np.ndenumerate(model.cell_costs):
+    for (k, a), cost in np.ndenumerate(figures.cell_costs(found, model)):
         count = float(counts[k, a])
         if cost > 0:
             shade = to_rgba(sheet.colour(name), 0.06 + 0.4 * cost / dearest)

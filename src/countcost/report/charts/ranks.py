@@ -9,7 +9,7 @@ from countcost.core.wording import percent
 from countcost.evaluation.results import LiftFindings
 from countcost.evaluation.traces import Cuts, Trace, equal_cost_slope, joint_hull
 from countcost.report.charts.style import DASHED, DOTTED, PALE, SOLID, Sheet
-from countcost.report.sentences import of_class
+from countcost.report.sentences import flagged_action, of_class
 
 
 def gains(sheet: Sheet) -> None:
@@ -98,7 +98,10 @@ def depth_axis(sheet: Sheet, y: str) -> None:
             sheet.upright("end of the budget", budget.depth)
     sheet.ax.set_xlim(0, 1)
     sheet.percent("x")
-    sheet.label("Share of cases flagged, highest scores first", y)
+    action = flagged_action(found)
+    sheet.label(
+        f"Share of cases {f'given {action}' if action else 'flagged'}, highest scores first", y
+    )
 
 
 def _positives(sheet: Sheet) -> str:

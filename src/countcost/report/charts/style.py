@@ -1,15 +1,18 @@
 """The one style, and the strokes that the charts share."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import offset_copy
 from numpy.typing import ArrayLike
 
+from countcost.core.rounding import denoised
 from countcost.core.wording import amount
 from countcost.report.charts.catalogue import Subject
 from countcost.report.charts.fonts import fold, width
@@ -107,7 +110,7 @@ class Sheet:
         ax.set_axisbelow(True)
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-            axis.set_major_formatter(FuncFormatter(tick))
+            axis.set_major_formatter(FuncFormatter(partial(_tick_on, axis)))
 
     def finish(self) -> None:
         """Set the legend below the plot, or inside the caller's axes where they have room."""
@@ -151,6 +154,11 @@ def tick(value: float, _: object = None) -> str:
         if max(unit, 1e4) <= abs(value) < 1e12:
             return amount(value / unit, 7) + suffix
     return amount(value, 8) if abs(value) < 1e12 else f"{value:.6g}"
+
+
+def _tick_on(axis: Axis, value: float, _: object) -> str:
+    low, high = axis.get_view_interval()
+    return tick(denoised(value, high - low))
 
 
 def _columns(widths: list[float], room: float) -> int:

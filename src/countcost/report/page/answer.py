@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from countcost.core.errors import join_words
-from countcost.core.wording import amount, exact, percent
-from countcost.evaluation.results import Findings, Interval, LiftFindings
-from countcost.evaluation.traces import mean_yardsticks
-from countcost.report import sentences
-from countcost.report.sentences import PER
+from countcost.core.rounding import Rounded
+from countcost.core.wording import percent
+from countcost.evaluation.results import Findings, LiftFindings
+from countcost.report import figures, sentences
+from countcost.report.figures import PER
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,15 @@ def of_evaluation(found: Findings) -> Answer:
         return Answer("These models cannot be compared", summary)
     best, baseline = found.verdict.best, sentences.baseline(found)
     savings = {c.kind: c for c in found.verdict.comparisons}
-    expected, saved = found.models[best].expected, savings["baseline"]
+    saved, (costs, marks) = savings["baseline"], figures.expected_costs(found)
     # A pattern such as "{}" is no way to start a headline.
     name = f"The model {best}" if found.models[best].kind == "proba" else best
     alone, steps = len(found.models) == 1, _steps(found, best)
-    lost = next(
-        (k for k in ("baseline", "no_model") if k in savings and savings[k].mean_saving <= 0), None
-    )
-    if lost := "baseline" if sentences.is_the_baseline(found) else lost:
-        rival = baseline if lost == "baseline" else "the amounts alone"
-        headline = sentences.no_win(found, name, savings[lost], rival)
-        instead = baseline if lost == "baseline" else "deciding by the amounts alone"
-        policy = sentences.policy(found.models[best]._workings.plan)
+    if lost := sentences.loses_to(found):
+        rival = baseline if lost.kind == "baseline" else "the amounts alone"
+        headline = sentences.no_win(found, name, lost, rival)
+        instead = baseline if lost.kind == "baseline" else "deciding by the amounts alone"
+        policy = sentences.policy_of(found, best)
         steps = [
             f"Do not deploy a model on this evidence: {instead} should cost no more.",
             f"The figures here are for this policy: {policy}.",
@@ -64,15 +61,14 @@ def of_evaluation(found: Findings) -> Answer:
     else:
         headline = f"{name} is worth using" if alone else f"{name} is cheapest"
 
-    def tile(title: str, mean: float, interval: Interval | None, otherwise: str) -> Tile:
-        figure, _, limits = sentences.estimate(mean, interval).removesuffix(")").partition(" (")
-        below = f"95% interval: {limits}" if limits else otherwise
-        return Tile(f"{title} per {PER:,} cases", figure, found.costs.unit or "", below)
+    def tile(title: str, shown: Rounded, otherwise: str) -> Tile:
+        below = f"95% interval: {shown.limits}" if shown.limits else otherwise
+        return Tile(f"{title} per {PER:,} cases", shown.figure, found.costs.unit or "", below)
 
     tiles = [
-        tile("Saving", saved.mean_saving, saved.interval, "No interval"),
-        tile("Cost", expected.mean_cost, expected.interval, "No interval"),
-        tile("Baseline", mean_yardsticks(found)["baseline"], None, f"For {baseline}"),
+        tile("Saving", figures.saving(found, saved.mean_saving, saved.interval), "No interval"),
+        tile("Cost", costs[best], "No interval"),
+        tile("Baseline", marks["baseline"], f"For {baseline}"),
     ]
     return Answer(headline, summary, found.verdict.beats_baseline, tiles, steps)
 
@@ -85,34 +81,52 @@ def of_lift(found: LiftFindings) -> Answer:
         f"For {sentences.baseline(found)}",
     )
     tiles = [
-        Tile("Saving on these cases", amount(saving), unit, "In hindsight"),
+        Tile("Saving on these cases", figures.total(found, saving), unit, "In hindsight"),
         Tile(
-            "Cost on these cases", amount(best.total_cost), unit, f"At {percent(best.depth)} depth"
+            "Cost on these cases",
+            figures.total(found, best.total_cost),
+            unit,
+            f"At {percent(best.depth)} depth",
         ),
-        Tile("Baseline on these cases", amount(found.baseline.total_cost), unit, baseline),
+        Tile(
+            "Baseline on these cases",
+            figures.total(found, found.baseline.total_cost),
+            unit,
+            baseline,
+        ),
     ]
     if best.cases == 0:
-        return Answer("Flag nobody", sentences.best_depth(found), tiles=tiles)
-    if saving <= 1e-12 * abs(found.baseline.total_cost):
+        return Answer(
+            _capital(sentences.flag_nobody(found)), sentences.best_depth(found), tiles=tiles
+        )
+    if figures.settled(found, saving) <= 0:
         headline = f"No depth beats {sentences.baseline(found)}"
         return Answer(headline, sentences.best_depth(found), tiles=tiles)
     stop = f"after {percent(best.depth)} of them"
-    stop += (
-        "" if best.threshold is None else f", which here is at a score of {exact(best.threshold)}"
-    )
+    if best.threshold is not None:
+        cut = figures.threshold(best.threshold, found.models[name]._ranking)
+        stop += f", which here is at a score of {cut}"
+    if who := sentences.lift_actions(found):
+        stop += f". That is, {who}"
     steps = [
         f"Sort the cases by {name}, highest first, and stop {stop}.",
         "That depth was chosen on the cases it is charged on, so new cases will tend to cost more.",
     ]
-    headline = f"Flag the top {percent(best.depth)} by {name}"
+    action = sentences.flagged_action(found)
+    headline = (
+        f"{f'Choose {action} for' if action else 'Flag'} the top {percent(best.depth)} by {name}"
+    )
     return Answer(headline, sentences.best_depth(found), False, tiles, steps)
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]
 
 
 def _steps(found: Findings, best: str) -> list[str]:
     model = found.models[best]
     plan = model._workings.plan
-    instruction = sentences.policy(plan)
-    steps = [f"{instruction[0].upper()}{instruction[1:]}."]
+    steps = [f"{_capital(sentences.policy_of(found, best))}."]
     given = model._charged.counts.sum(axis=0)
     if len(given) <= 8:
         verb = "treats" if found.actions == found.classes else "gives"

@@ -18,9 +18,10 @@ from countcost.core.errors import printable
 from countcost.evaluation.results import Findings, LiftFindings
 from countcost.evaluation.traces import Cuts
 from countcost.evaluation.what_if import WhatIf, what_if
-from countcost.report import grids, sentences
+from countcost.report import grids, sentences, switches
 from countcost.report.as_json import plain
 from countcost.report.charts import catalogue
+from countcost.report.lift_grid import lift_grid
 from countcost.report.page import answer
 
 # The charts that the decision rests on. The others are about the scores.
@@ -56,12 +57,13 @@ def page(found: Findings | LiftFindings, seed: int, how: Sequence[str]) -> str:
     for name in catalogue.names(subject):
         chart, (svg, width) = catalogue.CHARTS[name], inline_svg(subject, name)
         pictures.append(_Picture(name, chart.title, chart.reading(subject), Markup(svg), width))
-    panel, costs = None, found.costs.describe()
+    panel, caution, costs = None, None, found.costs.describe()
     if isinstance(found, Findings):
-        panel, context = what_if(found), [sentences.sample(found), sentences.break_even(found)]
+        panel, caution = what_if(found), switches.why_hindsight_differs(found)
+        context = [sentences.sample(found), switches.break_even(found), caution]
         tables = [grids.summary(found), *grids.breakdowns(found), *grids.details(found, seed)]
     else:
-        context, tables = [sentences.lift_sample(found)], list(grids.lift(found))
+        context, tables = [sentences.lift_sample(found)], [lift_grid(found)]
     if len(costs) > _MOST_COSTS_LISTED:
         costs[_MOST_COSTS_LISTED - 1 :] = [f"and {len(costs) - _MOST_COSTS_LISTED + 1:,} more"]
     leading = _LEADING[Findings if isinstance(found, Findings) else LiftFindings]
@@ -78,6 +80,7 @@ def page(found: Findings | LiftFindings, seed: int, how: Sequence[str]) -> str:
         version=version("countcost"),
         style=_asset("page.css"),
         panel=panel,
+        caution=caution,
         counts=panel and _counts(panel, found),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -89,7 +92,7 @@ def fragment(found: Findings | LiftFindings) -> str:
     if isinstance(found, Findings):
         tables = [grids.summary(found), *grids.breakdowns(found)]
     else:
-        tables = list(grids.lift(found))
+        tables = [lift_grid(found)]
     return _render("fragment.html", found, tables=tables, costs=sentences.costs(found.costs))
 
 
@@ -147,7 +150,7 @@ def _counts(panel: WhatIf, found: Findings | LiftFindings) -> Markup:
             printable(sentences.for_everyone(found.costs, a)) for a in panel.actions[::-1]
         ],
         "models": [
-            {"name": printable(model.name)}
+            {"name": printable(model.name), "scale": plain(model.scale)}
             | {key: columns(getattr(model, key)) for key in ("policy", "hull", "ladder")}
             for model in panel.models
         ],

@@ -14,12 +14,15 @@
   const number = (value) => ({ inf: Infinity, "-inf": -Infinity })[value] ?? value ?? NaN;
   const cutsOf = (columns) =>
     columns?.tp.map((tp, i) => ({ threshold: number(columns.thresholds[i]), tp, fp: columns.fp[i] }));
-  const models = data.models.map(({ name, policy, hull, ladder }) => ({
+  const models = data.models.map(({ name, scale, policy, hull, ladder }) => ({
     name,
+    scale: scale?.map(number),
     policy: cutsOf(policy)[0],
     hull: cutsOf(hull),
     ladder: cutsOf(ladder),
   }));
+  const scored = models.filter((model) => model.hull);
+  const writesCommas = (1.5).toLocaleString(navigator.language).includes(",");
 
   // Every whole digit, and decimals up to four significant ones, as in the rest of the page.
   function amount(value) {
@@ -60,15 +63,41 @@
     return cheapest(model.hull.map((cut) => charged(cut, settings)))[0];
   }
 
+  // A typed number, NaN, or a message if it has two readings. The browser's own number field
+  // will not do: in English it drops a decimal comma, so that 1,5 becomes 15.
+  function typed(field) {
+    const text = field.value.trim().replace("\u2212", "-");
+    const mark = /^[-+]?[1-9]\d{0,2}([.,])\d{3}\s*%?$/.exec(text)?.[1];
+    if (mark === "," || (mark === "." && writesCommas && text !== field.dataset.given)) {
+      const decimal = String(parseFloat(text.replace(",", ".")));
+      const padding = writesCommas && /\.\d{3}$/.test(decimal) ? "0" : "";
+      return `${text} could be read in two ways. Give ${text.replace(mark, "")} or ${decimal}${padding}.`;
+    }
+    const [, digits, percent] = /^([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(%?)$/i.exec(text) ?? [];
+    const value = Number(digits?.replace(",", "."));
+    if (!percent || field.id === "prevalence") return value;
+    return field.id === "threshold" ? Number((value / 100).toPrecision(15)) : NaN;
+  }
+
+  const isOffScale = ({ scale }, threshold) => threshold < scale[0] || threshold > scale[1];
+  const scaleText = ({ name, scale }) => `The scores of \u2068${name}\u2069 run from ${scale[0]} to ${scale[1]}.`;
+
   // The settings, or else what is wrong with them.
   function read() {
-    const costs = costFields.map((field) => field.valueAsNumber);
-    const share = byId("prevalence").valueAsNumber;
+    const costs = costFields.map(typed);
+    const share = typed(byId("prevalence"));
     const mode = hasScores ? form.elements.mode.value : "policy";
-    const threshold = byId("threshold")?.valueAsNumber;
-    if (!costs.every((cost) => Math.abs(cost) <= 1e50)) return "Give a number for each of the four costs.";
+    const threshold = mode === "typed" ? typed(byId("threshold")) : NaN;
+    const doubt = [...costs, share, threshold].find((value) => typeof value === "string");
+    if (doubt) return doubt;
+    if (!costs.every((cost) => Math.abs(cost) <= 1e50)) {
+      return "Give a number for each of the four costs, such as 1500 or 1.5.";
+    }
     if (!(share > 0 && share < 100)) return "Give a share above 0 and below 100.";
     if (mode === "typed" && Number.isNaN(threshold)) return "Give a number for the threshold.";
+    if (scored.length && scored.every((model) => isOffScale(model, threshold))) {
+      return `Give a threshold within the range of the scores. ${scored.map(scaleText).join(" ")}`;
+    }
     if (mode === "best" && costs[0] > costs[1] && costs[2] < costs[3]) {
       return "With these costs, both mistakes are cheaper than being right. A reward is a negative cost.";
     }
@@ -92,7 +121,7 @@
     const names = winners.flatMap((winner, i) => [i ? " or " : "", element("bdi", winner.name)]);
     const cost = `${amount(winners[0].cost)} ${outcome.dataset.unit}`.trim();
     const start = mode === "best" ? "On this file, in hindsight, " : "On this file, ";
-    outcome.replaceChildren(start, ...names, ` is cheapest, at ${cost}.`);
+    outcome.replaceChildren(start, ...names, ` would cost least, at ${cost}.`);
     byId("winner").textContent = winners[0].name;
     byId("cells").querySelectorAll("td").forEach((cell, i) => {
       cell.textContent = amount(winners[0].cells[i]);
@@ -125,16 +154,21 @@
     });
     byId("choices").tBodies[0].replaceChildren(...rows);
     byId("rounded").hidden = !choices.some((choice) => choice.isRounded);
+    const offScale = scored.filter((model) => isOffScale(model, settings.threshold));
+    byId("off-scale").hidden = !offScale.length;
+    byId("off-scale").textContent = offScale
+      .map((model) => `${scaleText(model)} This threshold treats all its cases alike.`)
+      .join(" ");
     showOutcome(winners, settings.mode);
   }
 
   function restore() {
-    costFields.forEach((field, i) => (field.value = data.costs[i]));
-    byId("prevalence").value = givenShare;
+    const give = (field, value) => (field.value = field.dataset.given = value);
+    costFields.forEach((field, i) => give(field, data.costs[i]));
+    give(byId("prevalence"), givenShare);
     if (hasScores) {
-      const scored = models.filter((model) => model.hull);
       const own = scored.map((model) => model.policy.threshold).find(Number.isFinite);
-      byId("threshold").value = own ?? scored[0].hull.at(-1).threshold;
+      give(byId("threshold"), own ?? scored[0].hull.at(-1).threshold);
       form.elements.mode.value = firstMode;
     }
     update();

@@ -1,0 +1,97 @@
+"""The figures of a result as they are shown, so that each reads the same wherever it appears."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from countcost.core.ranking import Ranking
+from countcost.core.rounding import Rounded, denoised, round_together
+from countcost.core.types import Floats
+from countcost.core.wording import amount, exact
+from countcost.evaluation.results import Findings, Interval, LiftFindings, ModelResult
+from countcost.evaluation.thresholds import SHORT, is_readable, shortened
+from countcost.evaluation.traces import mean_yardsticks
+from countcost.policy.plan import Plan
+
+# Costs per case are often fractions, and read better by the thousand.
+PER = 1_000
+
+
+def settled(found: Findings | LiftFindings, total: float) -> float:
+    """A total cost or saving, which is 0 where it is only the noise of floating point."""
+    return denoised(total, _gross(found))
+
+
+def settled_mean(found: Findings, mean: float) -> float:
+    """The same for a cost or saving per case."""
+    return denoised(mean, _gross_mean(found))
+
+
+def total(found: Findings | LiftFindings, value: float) -> str:
+    """A total cost or saving."""
+    return amount(settled(found, value))
+
+
+def cell_costs(found: Findings, model: ModelResult) -> Floats:
+    """A model's cost by class and action."""
+    return np.asarray(np.vectorize(denoised)(model.cell_costs, _gross(found)))
+
+
+def saving(found: Findings, mean: float, interval: Interval | None) -> Rounded:
+    """A difference in cost per thousand cases. Its only yardstick is zero."""
+    return _per_thousand(found, [(mean, interval)], [])[0]
+
+
+def costs(
+    found: Findings, estimates: Iterable[tuple[float, Interval | None]] | None = None
+) -> tuple[list[Rounded], dict[str, Rounded]]:
+    """Costs per thousand cases: the models' own unless others are given, and the yardsticks'."""
+    if estimates is None:
+        estimates = ((m.expected.mean_cost, m.expected.interval) for m in found.models.values())
+    marks = mean_yardsticks(found)
+    shown = _per_thousand(found, estimates, marks.values())
+    count = len(shown) - len(marks)
+    return shown[:count], dict(zip(marks, shown[count:], strict=True))
+
+
+def expected_costs(found: Findings) -> tuple[dict[str, Rounded], dict[str, Rounded]]:
+    """Each model's cost per thousand new cases by its name, and each yardstick's by its key."""
+    models, marks = costs(found)
+    return dict(zip(found.models, models, strict=True)), marks
+
+
+def threshold(value: float, ranking: Ranking | None) -> str:
+    """A threshold that, typed back in, flags the same cases of a ranking."""
+    return exact(shortened(value, ranking))
+
+
+def policy_threshold(plan: Plan, ranking: Ranking | None) -> str:
+    """A policy's threshold. One that comes from the costs may have no short form, and says so."""
+    assert plan.threshold is not None
+    value = shortened(plan.threshold, ranking)
+    if plan.rule == "bayes" and value == plan.threshold and not is_readable(value):
+        return f"about {value:.{SHORT}g}"
+    return exact(value)
+
+
+def _per_thousand(
+    found: Findings, estimates: Iterable[tuple[float, Interval | None]], marks: Iterable[float]
+) -> list[Rounded]:
+    scaled = [(mean * PER, ends and (ends[0] * PER, ends[1] * PER)) for mean, ends in estimates]
+    return round_together(scaled, [mark * PER for mark in marks], _gross_mean(found) * PER)
+
+
+def _gross(found: Findings | LiftFindings) -> float:
+    """The size of the sums behind a result's totals, before rewards and costs cancel."""
+    if isinstance(found, LiftFindings):
+        totals = [row.total_cost for m in found.models.values() for row in m.rows]
+        totals += [m.best.total_cost for m in found.models.values()]
+        return max(map(abs, [found.baseline.total_cost, *totals]))
+    return max(
+        max(float(np.abs(m.cell_costs).sum()), abs(m.baseline.total_cost))
+        for m in found.models.values()
+    )
+
+
+def _gross_mean(found: Findings) -> float:
+    return _gross(found) / max(float(m.confusion.counts.sum()) for m in found.models.values())
