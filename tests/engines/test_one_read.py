@@ -129,3 +129,10 @@ def test_w19_a_stream_warns_of_unusual_dropped_rows_too(either_way, tmp_path):
     result = cc.evaluate(tmp_path / "a.csv", **ASKED, drop_missing=True)
     [message] = [one.message for one in result.warnings if one.code == "missing_not_at_random"]
     assert "'forest' averages" in message
+
+
+def test_w15_periods_that_are_codes_stay_apart(either_way, tmp_path):
+    (path := tmp_path / "new.csv").write_text("p,day\n" + "0.9,007\n0.8,7\n0.7,1.1\n0.6,1.10\n" * 2)
+    flags = ["--score", "p", "--fn", "5", "--fp", "1", "--capacity", "1=1", "--per", "day"]
+    assert run(["decide", str(path), *flags, "--out", str(out := tmp_path / "out.csv")]) == 0
+    assert pl.read_csv(out)["action"].to_list() == [1] * 4 + [0] * 4

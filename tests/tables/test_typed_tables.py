@@ -162,3 +162,18 @@ def test_a_subclass_of_a_pandas_frame_comes_back_with_its_index():
 
     made = cc.evaluate(CASES, **ASKED).policy().decide(Loans(CASES, index=list("abcd")))
     assert made["action"].to_dict() == {"a": "1", "b": "1", "c": "0", "d": "0"}
+
+
+def test_bands_from_pandas_are_segments_in_arrow_too():
+    table = pd.DataFrame(CASES | {"band": pd.cut([1, 9, 1, 9], [0, 5, 10])})
+    segments = cc.evaluate(pa.table(table), **ASKED, by="band").table("segments")
+    assert dict(segments["segment", "total_cost"].rows()) == {"(0, 5]": 5, "(5, 10]": 1}
+
+
+def test_uuids_in_pandas_are_segments():
+    branches = pd.arrays.ArrowExtensionArray(pa.array([b"a" * 16, b"b" * 16] * 2, pa.uuid()))
+    table = pd.DataFrame(CASES | {"branch": branches})
+    assert sorted(cc.evaluate(table, **ASKED, by="branch").table("segments")["total_cost"]) == [
+        1,
+        5,
+    ]

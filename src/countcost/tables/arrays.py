@@ -127,6 +127,9 @@ def to_labels(values: Any, name: str) -> Labels:
         if hasattr(values.dtype, "categories"):
             values = getattr(values, "array", values)
             codes, distinct = values.codes, values.categories
+        elif hasattr(getattr(values.dtype, "pyarrow_dtype", None), "storage_type"):
+            # Arrow cannot number the values of an extension type, such as a UUID.
+            return to_labels(values.to_numpy(dtype=object), name)
         else:
             codes, distinct = values.factorize()
         codes, present = code_integers(codes)

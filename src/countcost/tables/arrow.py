@@ -38,12 +38,22 @@ def familiar(series: pl.Series) -> pl.Series:
         stored = series.ext.storage()
         if dtype.ext_name() == "pandas.period":
             return _periods(stored, json.loads(dtype.ext_metadata() or "{}").get("freq"))
+        if dtype.ext_name() == "pandas.interval":
+            return _bands(stored, json.loads(dtype.ext_metadata() or "{}").get("closed"))
         return familiar(stored)
     if isinstance(dtype, pl.Datetime) and (zone := _OFFSET.fullmatch(dtype.time_zone or "")):
         ahead = timedelta(hours=int(zone[2]), minutes=int(zone[3])) * int(f"{zone[1]}1")
         local = series.to_physical().cast(pl.Datetime(dtype.time_unit)) + ahead
         return local.dt.to_string("%Y-%m-%dT%H:%M:%S%.f") + zone[0]
     return series
+
+
+def _bands(ends: pl.Series, closed: str) -> pl.Series:
+    """The intervals of `pandas.cut`, as pandas writes them."""
+    opens = "[" if closed in ("left", "both") else "("
+    closes = "]" if closed in ("right", "both") else ")"
+    left, right = (ends.struct.field(side).cast(pl.String) for side in ("left", "right"))
+    return opens + left + ", " + right + closes
 
 
 def _periods(ordinals: pl.Series, frequency: str) -> pl.Series:
