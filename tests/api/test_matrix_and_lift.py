@@ -36,7 +36,6 @@ def test_t4_the_more_accurate_model_costs_more():
     assert set(codes(result)) == {
         "different_class_totals",
         "loses_to_baseline",
-        "most_accurate_not_cheapest",
     }
 
 

@@ -102,3 +102,9 @@ def test_a_crosstab_of_a_model_that_flags_nobody():
 def test_counts_that_are_absent_hidden_or_too_large_are_refused(counts):
     with pytest.raises(cc.InputError):
         cc.matrix(counts)
+
+
+def test_w24_matrices_that_cannot_be_compared_are_not_ranked():
+    result = cc.matrix(["150,40;60,250", "250,45;5,200"], tp=-1, fn=100, fp=1)
+    assert "cannot be compared" in result.summary
+    assert "most_accurate_not_cheapest" not in [notice.code for notice in result.warnings]

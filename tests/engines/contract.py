@@ -34,6 +34,7 @@ def cases(rows):
             "weight": rng.choice([0, 0.3, 1, 7.1], rows),
             "count": rng.integers(4, size=rows),
             "region": rng.choice(ODD, rows),
+            "shop": [("007", "7", None, " ")[row % 4] for row in range(rows)],
             "kind": np.array(["a", "b", "c"])[kind],
             **{f"p_{label}": chances[:, k] for k, label in enumerate("abc")},
         }
@@ -53,7 +54,7 @@ CONSTANT = {"actual": "actual", "fn": 16 / 3, "fp": 1.1}
 BY_ROW = {"actual": "actual", "fn": "amount", "fp": 10 / 3}
 EVALUATIONS = {
     "ties and labels": CONSTANT | {"score": "tied", "predicted": "said", "by": "region"},
-    "crowded scores": CONSTANT | {"score": "crowded"},
+    "crowded scores": CONSTANT | {"score": "crowded", "by": "shop"},
     "weights and costs by row": BY_ROW
     | {"score": "good", "weight": "weight", "prevalence": "1=0.1"},
     "three actions": {"actual": "actual", "score": "good", "costs": REVIEW, "rule": "bayes"},

@@ -10,9 +10,9 @@ import pytest
 import xlsxwriter
 
 from countcost.core.errors import InputError
+from countcost.core.formulas import parse_formula
 from countcost.tables.cost_files import read_costs
 from countcost.tables.count_files import read_counts
-from countcost.tables.formulas import parse_formula
 from countcost.tables.table import open_table
 
 # Set COUNTCOST_FUZZ_ROUNDS for a longer run.

@@ -11,6 +11,7 @@ from countcost.core.errors import InputError, Notice, listing
 from countcost.core.ops import NUMPY
 from countcost.core.types import Ints
 from countcost.evaluation.deciding import Unlabelled, decide_rows, prepare
+from countcost.evaluation.settings import no_details
 from countcost.policy.plan import Plan
 from countcost.policy.storage import Stored
 from countcost.tables.arrays import library
@@ -35,7 +36,7 @@ class Decisions:
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
-        return self.cases.warnings
+        return (*self.cases.warnings, *(no_details(self.plan) if self.details else ()))
 
     @property
     def names(self) -> list[str]:

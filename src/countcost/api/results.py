@@ -88,7 +88,7 @@ class Evaluation(Findings, _Shown):
     def policy(self, model: str | None = None) -> Policy:
         """The policy of the cheapest model, or of the one named."""
         name = next(iter(grids.ordered(self))) if model is None else model
-        if name not in self.models:
+        if not isinstance(name, str) or name not in self.models:
             raise InputError(f"There is no such model. {suggest(name, self.models)}")
         workings, options = self.models[name]._workings, self._origin.options
         stored = Stored(

@@ -1,9 +1,8 @@
 """What each action costs for each class."""
 
-import copy
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -12,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from countcost.core.errors import InputError, listing, quote
+from countcost.core.formulas import constant_value
 from countcost.core.labels import Names, label_text, listed_names, need_positive
 from countcost.core.types import Floats
 
@@ -143,22 +143,18 @@ def from_rows(
     return Costs({label: dict(zip(actions, row, strict=True)) for label, row in pairs}, unit)
 
 
-def with_entries(costs: Costs, change: Callable[[Entry], Entry]) -> Costs:
-    """The same costs, with each entry changed."""
-    changed = copy.copy(costs)
-    changed.__dict__["entries"] = tuple(tuple(map(change, row)) for row in costs.entries)
-    return changed
-
-
 def listed_classes(costs: Costs | None) -> tuple[str, ...] | None:
     """The classes that the costs name; None if they take their labels from the data."""
     return costs.classes if costs is not None and costs._labelled else None
 
 
-def bind(costs: Costs | None, classes: Sequence[str], positive: str | None) -> Costs:
+def bind(
+    costs: Costs | None, classes: Sequence[str], positive: str | None, columns: Sequence[str] = ()
+) -> Costs:
     """Costs whose rows are exactly `classes`, in that order. None means that every error costs 1.
 
     Where there is one action per class, the actions take the classes' order and spelling too.
+    A formula that uses no column becomes its number, unless it is the name of one of `columns`.
     """
     if not isinstance(costs, Costs | None):
         raise InputError(
@@ -168,9 +164,10 @@ def bind(costs: Costs | None, classes: Sequence[str], positive: str | None) -> C
         if len(classes) < 2:
             need_positive(classes, positive)
         return from_rows(classes, classes, (1 - np.eye(len(classes))).tolist())
+    entries = [[_folded(entry, columns) for entry in row] for row in costs.entries]
     if not costs._labelled:
         first = need_positive(classes, positive) == classes[0]
-        rows = costs.entries if first else [row[::-1] for row in costs.entries[::-1]]
+        rows = entries if first else [row[::-1] for row in entries[::-1]]
         return from_rows(classes, classes, rows, costs.unit)
     order = _positions(classes, costs.classes)
     if order is None:
@@ -181,10 +178,9 @@ def bind(costs: Costs | None, classes: Sequence[str], positive: str | None) -> C
             f"The costs {problem}: they are for {listing(costs.classes)}, and the classes "
             f"here are {listing(classes)}. Make the two agree."
         )
-    columns = _positions(classes, costs.actions)
-    actions = costs.actions if columns is None else classes
-    columns = columns or list(range(len(actions)))
-    rows = [tuple(costs.entries[k][a] for a in columns) for k in order]
+    across = _positions(classes, costs.actions)
+    actions = costs.actions if across is None else classes
+    rows = [[entries[k][a] for a in across or range(len(actions))] for k in order]
     return from_rows(classes, actions, rows, costs.unit)
 
 
@@ -232,6 +228,16 @@ def flagging_action(costs: Costs, positive: int | None, means: Floats) -> int | 
     cheaper = int(np.argmin(on_positives))
     saves = means[:, 1 - cheaper] - means[:, cheaper]
     return 1 - cheaper if saves[1 - positive] > saves[positive] else cheaper
+
+
+def _folded(entry: Entry, columns: Sequence[str]) -> Entry:
+    if not isinstance(entry, str) or (value := constant_value(entry, columns)) is None:
+        return entry
+    if not abs(value) <= MAX_COST:
+        raise InputError(
+            f"The cost {quote(entry)} is not a finite number. Look for a division by zero."
+        )
+    return value
 
 
 def _positions(wanted: Sequence[str], among: Sequence[str]) -> list[int] | None:

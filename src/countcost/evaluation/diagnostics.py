@@ -7,6 +7,7 @@ import numpy as np
 
 from countcost.core.costs import is_constant
 from countcost.core.errors import Notice, join_words, quote
+from countcost.core.rounding import round_together
 from countcost.core.types import Floats
 from countcost.core.wording import about, amount, cases, percent, ratio
 from countcost.evaluation.results import ModelResult
@@ -153,13 +154,12 @@ def about_model(problem: Problem, name: str, model: ModelResult) -> Iterator[Not
 
 def _against_baseline(name: str, model: ModelResult, weight: float) -> Iterator[Notice]:
     base, rounding = model.baseline, 1e-12 * abs(model.baseline.total_cost)
-    against = amount(base.total_cost)
-    against += "" if model.capacity else f" for giving every case {quote(base.action)}"
+    how = "" if model.capacity else f" for giving every case {quote(base.action)}"
     if model.saving < -rounding:
-        message = f"it costs {amount(model.total_cost)}, against {against}"
+        message = f"it costs {amount(model.total_cost)}, against {amount(base.total_cost)}{how}"
     elif model.saving > rounding > model.expected.mean_saving * weight + 2 * rounding:
-        likely = about(model.expected.mean_cost * weight)
-        message = f"on as many new cases it should cost about {likely}, against {against}"
+        cost, mark = round_together([(model.expected.mean_cost * weight, None)], [base.total_cost])
+        message = f"on as many new cases it should cost about {cost}, against {mark}{how}"
     else:
         return
     yield Notice("loses_to_baseline", f"{quote(name)} loses to the baseline: {message}.")
@@ -176,5 +176,5 @@ def about_models(models: Mapping[str, ModelResult], best: str) -> Iterator[Notic
             "most_accurate_not_cheapest",
             f"The most accurate model is not the cheapest: {quote(sharpest)} is right "
             f"{percent(accuracy[sharpest])} of the time and {quote(best)} "
-            f"{percent(accuracy[best])}, but {quote(best)} costs less per case.",
+            f"{percent(accuracy[best])}, but {quote(best)} should cost less on new cases.",
         )

@@ -54,7 +54,6 @@ def assess_matrices(matrices: Mapping[str, Counts], options: Options) -> Finding
     models = {name: model for part in parts for name, model in part.models.items()}
     best = min(models, key=lambda name: models[name].mean_cost)
     notices += [notice for part in parts for notice in part.warnings]
-    notices += diagnostics.about_models(models, best)
     whole = replace(parts[0], models=models, warnings=tuple(dict.fromkeys(notices)))
 
     totals = np.array([model.confusion.counts.sum(axis=1) for model in models.values()])
@@ -76,7 +75,8 @@ def assess_matrices(matrices: Mapping[str, Counts], options: Options) -> Finding
     rivals.append(("baseline", "baseline", models[best]._workings.saving))
     sure = all(model.expected.interval for model in models.values())
     judged = verdict(best, rivals, models[best].cases, sure)
-    return replace(whole, verdict=judged, break_even=break_even(models))
+    warnings = (*whole.warnings, *diagnostics.about_models(models, best))
+    return replace(whole, verdict=judged, break_even=break_even(models), warnings=warnings)
 
 
 def _unpaired(one: ModelResult, other: ModelResult, fixed_mix: bool) -> Spread:

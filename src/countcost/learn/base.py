@@ -12,13 +12,13 @@ from sklearn.utils import check_random_state, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from countcost.core.column_names import find_column, matching_columns
 from countcost.core.costs import Costs, listed_classes
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.types import Ints
 from countcost.learn.fits import Fits
 from countcost.learn.pricing import Priced, Values, column_names, priced, warn_of_doubts
 from countcost.learn.scoring import CostScorer
-from countcost.tables.headers import find_column, matching_columns
 from countcost.tables.options import ColumnNames, CostsLike
 
 

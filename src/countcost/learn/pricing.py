@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from countcost.core.costs import MAX_COST, Costs, bind, flagging_action, listed_classes
 from countcost.core.errors import InputError, listing, quote
+from countcost.core.formulas import Formula, parse_formula
 from countcost.core.labels import Names, implied_positive, label_text
 from countcost.core.types import Column, Floats, Ints
 from countcost.policy.advice import check_costs
 from countcost.tables.arrays import read_arrays
 from countcost.tables.columns import row_number
-from countcost.tables.formulas import Formula, parse_formula
 from countcost.tables.layout import load_costs
 from countcost.tables.options import CostsLike
 

@@ -12,6 +12,7 @@ from countcost.evaluation import curves
 from countcost.evaluation.results import Findings, Interval, LiftFindings
 from countcost.evaluation.traces import Trace, traces
 from countcost.report import grids
+from countcost.tables.forks import need_polars
 
 _Row = dict[str, Any]
 _Maker = Callable[[], pl.DataFrame]
@@ -47,6 +48,7 @@ def makers(found: Findings | LiftFindings, seed: int) -> dict[str, _Maker]:
 
 def table(found: Findings | LiftFindings, name: str, seed: int) -> pl.DataFrame:
     """One table. Asking for another is refused, listing those that there are."""
+    need_polars()
     tables = makers(found, seed)
     if not isinstance(name, str) or name not in tables:
         hint = suggest(str(name), tables)

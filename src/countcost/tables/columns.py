@@ -1,6 +1,6 @@
 """Checked columns: what every way in produces."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -61,6 +61,16 @@ def gaps(column: Labels | Floats) -> Bools | None:
     return np.isnan(column) if np.isnan(column.min()) else None
 
 
+def holes_in(
+    labels: Mapping[str, Labels], numbers: Mapping[str, Floats], may_be_empty: Collection[str]
+) -> Iterator[tuple[str, Bools]]:
+    """The columns that have gaps, and which rows those are."""
+    needed = [(name, column) for name, column in labels.items() if name not in may_be_empty]
+    for name, column in (*needed, *numbers.items()):
+        if (mask := gaps(column)) is not None:
+            yield name, mask
+
+
 def complete_columns(
     labels: Mapping[str, Labels],
     numbers: Mapping[str, Floats],
@@ -68,19 +78,19 @@ def complete_columns(
     locate: Locate = row_number,
     *,
     drop_missing: bool = False,
+    may_be_empty: Collection[str] = (),
     describe_gap: Callable[[str, int], str] = lambda *_: "has no value. Fill it in or remove it.",
     check_dropped: Callable[[Bools], None] = lambda _: None,
     notices: tuple[Notice, ...] = (),
 ) -> Columns:
-    """Refuse infinities, and refuse or drop the rows that have gaps."""
+    """Refuse infinities, and refuse or drop the rows that have gaps. Some labels `may_be_empty`."""
     clear = threads.each(_surely_finite, list(numbers.values()), rows)
     doubtful = {name: numbers[name] for name, ok in zip(numbers, clear, strict=True) if not ok}
     for name, values in doubtful.items():
         if (infinite := np.isinf(values)).any():
             place = locate(int(infinite.argmax()))
             raise refuse_cell(place, name, "is infinite. Give a finite number.")
-    suspects: Sequence[tuple[str, Labels | Floats]] = [*labels.items(), *doubtful.items()]
-    holes = [(name, mask) for name, column in suspects if (mask := gaps(column)) is not None]
+    holes = list(holes_in(labels, doubtful, may_be_empty))
     if not holes:
         return Columns(rows, dict(labels), dict(numbers), notices, locate)
     dropped = np.logical_or.reduce([mask for _, mask in holes])

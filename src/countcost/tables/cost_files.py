@@ -11,10 +11,10 @@ import numpy as np
 
 from countcost.core.costs import Costs, from_rows
 from countcost.core.errors import InputError, listing, printable, quote, suggest
+from countcost.core.formulas import parse_formula
 from countcost.core.labels import listed_names
 from countcost.tables import matrices
 from countcost.tables.formats import workbook
-from countcost.tables.formulas import parse_formula
 from countcost.tables.sources import open_source, reading, small_text
 from countcost.tables.totals import ends_in_margin
 

@@ -52,7 +52,7 @@ class Dropped:
                 how = f"averages {about(dropped)} in them, against {about(kept)} in the rest"
                 found.append((size, f"{quote(name)} {how}"))
             for label, counts in self._counts[name].items():
-                rows = sum(self._counts[name].values())
+                rows = np.sum(list(self._counts[name].values()), axis=0)
                 size, kept, dropped = _difference(np.column_stack([rows, counts, counts]))
                 how = f"in {percent(dropped)} of them, against {percent(kept)} of the rest"
                 found.append((size, f"{quote(name)} is {quote(label)} {how}"))

@@ -1,20 +1,14 @@
-"""Header rows: finding one under a title, naming its columns, and looking a name up."""
+"""Header rows: finding one under a title, and naming its columns."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from countcost.core.errors import InputError, listing, quote, suggest
+from countcost.core.column_names import has_number
+from countcost.core.errors import InputError, listing
 from countcost.tables.columns import MISSING
 
 MAX_COLUMNS = 20_000
-
-_NUMERIC = re.compile(r"[-+−(\s$€£¥]*+[.,]?[0-9][0-9.,'\s]*+([eE][-+]?[0-9]+)?[\s%$€£¥)]*")
-
-
-def has_number(row: Sequence[str]) -> bool:
-    return any(_NUMERIC.fullmatch(cell) for cell in row)
 
 
 def find_header(rows: Sequence[Sequence[str]], lines: Sequence[int]) -> int:
@@ -72,33 +66,3 @@ def column_names(header: Sequence[str], place: str) -> tuple[str, ...]:
             "Start the table with a header that gives each column its own name."
         )
     return names
-
-
-def column_key(name: str) -> str:
-    """What is left of a name once case, stray spaces and Unicode form are gone."""
-    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
-    return " ".join(folded.replace("\u200b", "").replace("\ufeff", "").split())
-
-
-def matching_columns(name: str, columns: Sequence[str]) -> list[str]:
-    """The column of exactly this name, or else all those that share its key."""
-    if name in columns:
-        return [name]
-    key = column_key(name)
-    return [column for column in columns if column_key(column) == key]
-
-
-def find_column(name: str, columns: Sequence[str], table: str) -> str:
-    """The column that `name` means, or a refusal that suggests the nearest."""
-    matches = matching_columns(name, columns)
-    if len(matches) > 1:
-        raise InputError(
-            f"In {table}, the column {quote(name)} could be any of {listing(matches)}. "
-            "Spell it exactly as one of them."
-        )
-    if not matches:
-        hint = " The first row must name the columns." if has_number(columns) else ""
-        raise InputError(
-            f"There is no column {quote(name)} in {table}. {suggest(name, columns)}{hint}"
-        )
-    return matches[0]

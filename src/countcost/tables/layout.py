@@ -8,6 +8,7 @@ from typing import Protocol
 
 from countcost.core.costs import Costs, bind, listed_classes
 from countcost.core.errors import InputError, Notice, listing, quote
+from countcost.core.formulas import Formula, parse_formula
 from countcost.core.labels import (
     NO_CODE,
     Names,
@@ -21,7 +22,6 @@ from countcost.core.labels import (
 from countcost.policy.capacity import Capacity, parse_capacity
 from countcost.policy.plan import Kind, Model, Plan
 from countcost.tables.cost_files import read_costs
-from countcost.tables.formulas import Formula, folded, parse_formula
 from countcost.tables.options import CostsLike, Options, pairs_of
 from countcost.tables.rows import Engine, Entries
 
@@ -91,8 +91,6 @@ def lay_out(source: Source, options: Options) -> tuple[Layout, Loaded]:
     actual, plan = options.actual, options.plan
     declared = source.declared_classes(actual) if actual is not None else None
     costs = plan.costs if plan else load_costs(options.costs, options.classes or declared)
-    if plan is None and costs is not None:
-        costs = folded(costs, source.columns)
     if plan is not None:
         options = replace(options, positive=_saved_positive(plan, options.positive))
     models = [(plan.model.kind, plan.model.name)] if plan else options.models
@@ -124,7 +122,7 @@ def lay_out(source: Source, options: Options) -> tuple[Layout, Loaded]:
     classes, positive = (
         early if patterns else _classes(options, costs, declared, seen, ordered=bool(plan))
     )
-    bound = bind(costs, classes, positive)
+    bound = bind(costs, classes, positive, source.columns)
     notices = list(loaded.notices)
 
     def coded(column: str, names: Sequence[str], fallback: Sequence[str] = ()) -> Coded:

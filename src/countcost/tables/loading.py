@@ -42,7 +42,14 @@ class WholeTable:
         return self.table.declared_classes(column)
 
     def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded:
-        return Arrays(self.table.read(labels, numbers, drop_missing=options.drop_missing))
+        return Arrays(
+            self.table.read(
+                labels,
+                numbers,
+                drop_missing=options.drop_missing,
+                may_be_empty=options.may_be_empty,
+            )
+        )
 
 
 @dataclass(frozen=True)

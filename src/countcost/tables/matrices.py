@@ -7,12 +7,13 @@ from itertools import islice
 
 import polars as pl
 
+from countcost.core.column_names import column_key
 from countcost.core.errors import InputError, quote
 from countcost.core.labels import MAX_CLASSES
 from countcost.tables.columns import Marks
+from countcost.tables.forks import need_polars
 from countcost.tables.formats import workbook
 from countcost.tables.formats.records import first_records, records
-from countcost.tables.headers import column_key
 from countcost.tables.numerals import are_numerals, parse_numerals
 from countcost.tables.sources import Source, as_utf8, check_small
 
@@ -123,6 +124,7 @@ def parse_cells(
     rows: Sequence[Sequence[str]], places: Sequence[str], columns: Sequence[str], marks: Marks
 ) -> list[list[float | str]]:
     """The rows with their numbers parsed, all under one decimal mark. Percentages stay text."""
+    need_polars()
     width = len(columns)
     cells = pl.Series([cell for row in rows for cell in row], dtype=pl.String)
     numeric = are_numerals(cells) & ~cells.str.contains("%", literal=True)

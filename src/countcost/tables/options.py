@@ -54,6 +54,13 @@ class Options:
             if refused(self):
                 raise InputError(reason)
 
+    @property
+    def may_be_empty(self) -> tuple[str, ...]:
+        """The columns whose empty cells are no gaps: a segment's, unless it plays another part."""
+        per = self.plan.capacity.per if self.plan and self.plan.capacity else self.per
+        models = [self.plan.model.name] if self.plan else [name for _, name in self.models]
+        return () if self.by in (None, self.actual, self.group, per, *models) else (str(self.by),)
+
 
 def is_number(value: object) -> bool:
     """Whether a keyword's value is one number, which may be infinite."""

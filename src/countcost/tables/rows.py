@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol, TypeAlias
 
+from countcost.core.formulas import Formula
 from countcost.core.ops import Ops
 from countcost.core.types import Column, Floats
-from countcost.tables.formulas import Formula
 
 FOLDS = 10
 _PRIME = 2**31 - 1

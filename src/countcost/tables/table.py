@@ -1,7 +1,7 @@
 """One face for every table, whether it is a file, many files or a data frame."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from countcost.core.column_names import find_column, matching_columns
 from countcost.core.errors import InputError, listing, printable, quote
 from countcost.core.labels import Labels
 from countcost.core.types import Bools, Floats
 from countcost.tables import totals
 from countcost.tables.arrays import named, to_labels, to_numbers
 from countcost.tables.columns import Columns, Marks, complete_columns
-from countcost.tables.formats import SUFFIXES, frames, parquet, read_part
+from countcost.tables.formats import SUFFIXES, frames, json_lines, parquet, read_part
 from countcost.tables.formats.part import Part, column
-from countcost.tables.headers import find_column, matching_columns
 from countcost.tables.series import series_feature
 from countcost.tables.sources import find_files, open_source, reading
 
@@ -37,7 +37,11 @@ def open_table(source: Any, *, sheet: str | None = None) -> "Table":
     text = os.fsdecode(source)
     with reading(printable(text)):
         files = find_files(text, SUFFIXES)
-        parts = [read_part(open_source(file), sheet) for file in files]
+        sources = [open_source(file) for file in files]
+        # Spark writes an empty file for a partition of JSON that has no rows.
+        filled = [one for one in sources if one.size or ".json" not in Path(one.name).suffixes]
+        parts = [read_part(one, sheet) for one in filled or sources]
+    json_lines.align(parts)
     parquet.type_folders(parts)
     name = parts[0].name if files == [text] else printable(text)
     return Table(name, parts, [Path("/dev/stdin" if file == "-" else file) for file in files])
@@ -122,7 +126,12 @@ class Table:
         return list(zip(self._parts, self._spellings, strict=True))
 
     def read(
-        self, labels: Sequence[str], numbers: Sequence[str], *, drop_missing: bool = False
+        self,
+        labels: Sequence[str],
+        numbers: Sequence[str],
+        *,
+        drop_missing: bool = False,
+        may_be_empty: Collection[str] = (),
     ) -> Columns:
         """These columns, checked, under the names as they are given here."""
         found = {name: self.find(name) for name in [*labels, *numbers]}
@@ -159,6 +168,7 @@ class Table:
             int(starts[-1]),
             locate,
             drop_missing=drop_missing,
+            may_be_empty=may_be_empty,
             describe_gap=describe_gap,
             check_dropped=check_dropped,
             notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),

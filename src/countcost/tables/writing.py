@@ -50,6 +50,8 @@ def check_output(path: Where, inputs: Iterable[Path] = ()) -> None:
 
 def format_of(path: Where, formats: tuple[str, ...]) -> str:
     """The suffix of an output's name, which must be one of some formats."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Cannot write to {quote(path)}. Give the path of a file.")
     suffix = Path(path).suffix.lower()
     if suffix not in formats:
         endings = " or ".join(filter(None, [", ".join(formats[:-1]), formats[-1]]))

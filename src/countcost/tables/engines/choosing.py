@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from countcost.core.column_names import find_column, matching_columns
 from countcost.core.errors import InputError, Notice
 from countcost.tables.forks import need_polars
-from countcost.tables.headers import column_names, find_column, matching_columns
+from countcost.tables.headers import column_names
 from countcost.tables.layout import Loaded, Source
 from countcost.tables.loading import Arrays, WholeTable
 from countcost.tables.options import Options

@@ -8,11 +8,11 @@ from typing import Protocol
 import polars as pl
 
 from countcost.core.errors import InputError, Notice, quote
+from countcost.core.formulas import Formula
 from countcost.core.labels import MAX_CLASSES
 from countcost.core.types import Column
 from countcost.tables.engines.program import ROW, ROWS, Program, compile_query
 from countcost.tables.engines.terms import Recorder
-from countcost.tables.formulas import Formula
 from countcost.tables.layout import MAX_SEGMENTS, Coded, Layout
 from countcost.tables.options import Options
 from countcost.tables.rows import Query, Rows, Totals, fold_of

@@ -89,7 +89,9 @@ def survey(
     spans = map(range, ends, ends[1:])
     whole = Partitions([pair for pair in zip(pieces, spans, strict=True) if pair[1]], own)
     limits = most_spellings(labels, options)
-    look = partial(_look, own=own, limits=limits, numbers=numbers)
+    look = partial(
+        _look, own=own, limits=limits, numbers=numbers, may_be_empty=options.may_be_empty
+    )
     seen = whole.reduce(look, partial(_merge_spellings, limits))
     for name, most in limits.items():
         if len(seen[name]) > most:
@@ -122,12 +124,18 @@ def _look(
     own: Mapping[str, Any],
     limits: Mapping[str, int],
     numbers: Sequence[str],
+    may_be_empty: Sequence[str],
 ) -> dict[str, Counter[str]]:
     read = _read(piece, rows, own, list(limits), numbers)
     for name, values in read.numbers.items():
         batches.check_plain(piece[own[name]], values, name, lambda: ".")
     complete_columns(
-        read.labels, read.numbers, read.rows, read.locate, describe_gap=lambda *_: NO_VALUE
+        read.labels,
+        read.numbers,
+        read.rows,
+        read.locate,
+        may_be_empty=may_be_empty,
+        describe_gap=lambda *_: NO_VALUE,
     )
     seen = {name: batches.count_spellings(labels) for name, labels in read.labels.items()}
     return _merge_spellings(limits, [seen])

@@ -118,11 +118,16 @@ class Relation:
         return row_number(row)
 
     def _codes(self, coded: Coded) -> nw.Expr:
-        """A gap, or a label that has appeared since the survey, has the code -1."""
+        """A gap, or a label that has appeared since the survey, has the code -1.
+
+        Where empty cells are allowed, they have a code of their own.
+        """
         spelt = self.spelt[coded.column].items()
         codes = {text: coded.codes[name] for text, name in spelt if name in coded.codes}
         text = nw.col(self.own[coded.column]).cast(nw.String)
-        return text.replace_strict(codes or {"": -1}, default=-1, return_dtype=nw.Int64)
+        return text.replace_strict(
+            codes or {"": -1}, default=coded.codes.get("", -1), return_dtype=nw.Int64
+        )
 
 
 def survey(
@@ -163,6 +168,8 @@ def _spellings(relation: Relation, name: str, most: int, options: Options) -> Co
             # Grouping takes -0.0 for 0.0, which the engine may then spell either way.
             signed = ["0.0", "-0.0"] if found["label"].dtype.is_float() and spelling == "0" else []
             relation.spelt[name] |= dict.fromkeys([text, *signed], spelling)
+        elif name in options.may_be_empty:
+            seen[""] += rows
     return seen
 
 

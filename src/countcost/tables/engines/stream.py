@@ -1,7 +1,7 @@
 """A large local table, read a batch at a time on Polars' streaming engine, once for each pass."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -9,8 +9,7 @@ import numpy as np
 import polars as pl
 
 from countcost.core import progress
-from countcost.core.types import Bools
-from countcost.tables.columns import Columns, Locate, complete_columns, gaps, rows_dropped
+from countcost.tables.columns import Columns, Locate, complete_columns, holes_in, rows_dropped
 from countcost.tables.dropped import Dropped
 from countcost.tables.engines import batches
 from countcost.tables.engines.counting import (
@@ -44,8 +43,8 @@ class Batch:
         cells = {name: self.cells[own[name]] for name in own}
         return batches.read_cells(cells, labels, numbers, self.locate, lambda: self.part.marks)
 
-    def without_gaps(self, read: Columns) -> "Batch":
-        if not (masks := [mask for _, mask in _gaps(read)]):
+    def without_gaps(self, read: Columns, may_be_empty: Collection[str]) -> "Batch":
+        if not (masks := [mask for _, mask in holes_in(read.labels, read.numbers, may_be_empty)]):
             return self
         kept = np.flatnonzero(~np.logical_or.reduce(masks))
         return Batch(self.cells[kept], self.part, lambda row: self.locate(int(kept[row])))
@@ -58,6 +57,7 @@ class Stream:
     table: Table
     labels: Sequence[str]
     numbers: Sequence[str]
+    may_be_empty: Collection[str]
     typed: bool = True
     drops: bool = False
     size: int | None = None
@@ -104,7 +104,9 @@ class Stream:
         own = self.own(*((self.labels, self.numbers) if self.drops else (labels, numbers)))
         for batch in self.watched(self.batches(own), "Reading"):
             if self.drops:
-                batch = batch.without_gaps(batch.read(own, self.labels, self.numbers))
+                batch = batch.without_gaps(
+                    batch.read(own, self.labels, self.numbers), self.may_be_empty
+                )
             if batch.cells.height:
                 yield batch.read(own, labels, numbers)
 
@@ -141,10 +143,12 @@ def survey(
     """Check every row in one pass, as the in-memory reader would, and count the spellings."""
     with damage(table.name, "a table"):
         try:
-            return _survey(Stream(table, labels, numbers), options)
+            return _survey(Stream(table, labels, numbers, options.may_be_empty), options)
         except POLARS_ERRORS:
             # Whatever Polars will not take for a number gets a closer look as text.
-            return _survey(Stream(table, labels, numbers, typed=False), options)
+            return _survey(
+                Stream(table, labels, numbers, options.may_be_empty, typed=False), options
+            )
 
 
 def _survey(stream: Stream, options: Options) -> Surveyed:
@@ -159,18 +163,30 @@ def _survey(stream: Stream, options: Options) -> Surveyed:
             marks = partial(getattr, batch.part, "marks")
             batches.check_plain(batch.cells[own[name]], values, name, marks)
         check_read_rows({own[name]: read.labels[name] for name in labels}, {}, batch.locate)
-        holes = list(_gaps(read)) if options.drop_missing else []
+        holes = list(
+            holes_in(read.labels, read.numbers, stream.may_be_empty) if options.drop_missing else ()
+        )
         if options.drop_missing:
             dropped = np.logical_or.reduce([np.zeros(read.rows, bool), *(m for _, m in holes)])
             compared.add(read.numbers, dropped, read.labels)
         if holes:
             lacking.update(name for name, _ in holes)
-            first, rest = first or batch.locate(int(dropped.argmax())), batch.without_gaps(read)
+            first, rest = (
+                first or batch.locate(int(dropped.argmax())),
+                batch.without_gaps(read, stream.may_be_empty),
+            )
             if not rest.cells.height:
                 continue
             batch, read = rest, rest.read(own, labels, numbers)
         describe = partial(_describe_gap, batch.cells, own)
-        complete_columns(read.labels, read.numbers, read.rows, read.locate, describe_gap=describe)
+        complete_columns(
+            read.labels,
+            read.numbers,
+            read.rows,
+            read.locate,
+            may_be_empty=stream.may_be_empty,
+            describe_gap=describe,
+        )
         kept += read.rows
         for name in labels:
             seen[name].update(batches.count_spellings(read.labels[name]))
@@ -183,13 +199,6 @@ def _survey(stream: Stream, options: Options) -> Surveyed:
         notices.append(rows_dropped(rows, kept, (name for name in own if name in lacking), first))
         notices += compared.notices([*numbers, *labels])
     return Surveyed(replace(stream, drops=kept < rows, size=kept), kept, seen, notices)
-
-
-def _gaps(read: Columns) -> Iterator[tuple[str, Bools]]:
-    for columns in (read.labels, read.numbers):
-        for name in columns:
-            if (mask := gaps(columns[name])) is not None:
-                yield name, mask
 
 
 def _describe_gap(cells: pl.DataFrame, own: Mapping[str, str], name: str, row: int) -> str:

@@ -8,9 +8,10 @@ from typing import Any
 
 import polars as pl
 
+from countcost.core.column_names import matching_columns
 from countcost.core.errors import InputError, quote
 from countcost.tables.formats.part import SAMPLE_ROWS, Part, column, damage
-from countcost.tables.headers import column_names, matching_columns
+from countcost.tables.headers import column_names
 from countcost.tables.sources import Source, as_utf8, spool
 
 # A comment on top is matched too, to be refused as JSON rather than as CSV.

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from countcost.core.column_names import has_number
 from countcost.core.errors import InputError
 from countcost.tables.columns import Marks
 from countcost.tables.formats.part import SAMPLE_ROWS
-from countcost.tables.headers import find_header, has_number
+from countcost.tables.headers import find_header
 from countcost.tables.numerals import decimal_marks
 from countcost.tables.sources import MAX_LINE, Source
 

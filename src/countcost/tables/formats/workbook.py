@@ -7,11 +7,12 @@ from typing import Any
 
 import polars as pl
 
+from countcost.core.column_names import matching_columns
 from countcost.core.errors import InputError, listing, printable, quote, suggest
 from countcost.tables.columns import refuse_cell
 from countcost.tables.formats.part import SAMPLE_ROWS, Part, TextPart
 from countcost.tables.formats.workbook_limits import UNCALCULATED, checked_archive
-from countcost.tables.headers import column_names, find_header, matching_columns
+from countcost.tables.headers import column_names, find_header
 from countcost.tables.sources import Source
 
 # A zip archive, or the container of old and of password-protected workbooks.

@@ -12,11 +12,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from countcost.core.costs import MAX_COST, Costs, Entry, with_entries
+from countcost.core.column_names import find_column, matching_columns
 from countcost.core.errors import InputError, listing, quote, suggest
 from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Column
-from countcost.tables.headers import find_column, matching_columns
 
 MAX_LENGTH = 2_000
 MAX_DEPTH = 100
@@ -91,17 +90,17 @@ def parse_formula(text: str, table_columns: Sequence[str]) -> Formula:
     return Formula(text, tuple(parser.used), step)
 
 
-def folded(costs: Costs, table_columns: Sequence[str]) -> Costs:
-    """The costs, with each formula that uses no column as the number that it comes to."""
+def constant_value(text: str, table_columns: Sequence[str]) -> float | None:
+    """What a formula comes to, if it can be read and uses no column.
 
-    def fold(entry: Entry) -> Entry:
-        if not isinstance(entry, str) or (formula := parse_formula(entry, table_columns)).columns:
-            return entry
-        if not abs(value := float(formula.evaluate({}))) <= MAX_COST:
-            raise _refusal(entry, "is not a finite number. Look for a division by zero.")
-        return value + 0.0
-
-    return with_entries(costs, fold)
+    >>> constant_value("10/2", []), constant_value("30-60", ["30-60"]), constant_value("fee", [])
+    (5.0, None, None)
+    """
+    try:
+        formula = parse_formula(text, table_columns)
+    except InputError:
+        return None
+    return None if formula.columns else float(formula.evaluate({}))
 
 
 class _Parser:

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from countcost.core.errors import InputError
+from countcost.core.formulas import parse_formula
 from countcost.core.ops import Ops
-from countcost.tables.formulas import parse_formula
 
 DATA = {"a": np.array([-2.0, 0.0, 0.5, 3.0]), "b": np.array([1.0, 0.0, 7.0, 3.0])}
 

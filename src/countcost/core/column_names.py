@@ -1,0 +1,43 @@
+"""Looking a column up by its name, as people type it."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from countcost.core.errors import InputError, listing, quote, suggest
+
+_NUMERIC = re.compile(r"[-+−(\s$€£¥]*+[.,]?[0-9][0-9.,'\s]*+([eE][-+]?[0-9]+)?[\s%$€£¥)]*")
+
+
+def has_number(row: Sequence[str]) -> bool:
+    return any(_NUMERIC.fullmatch(cell) for cell in row)
+
+
+def column_key(name: str) -> str:
+    """What is left of a name once case, stray spaces and Unicode form are gone."""
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+    return " ".join(folded.replace("\u200b", "").replace("\ufeff", "").split())
+
+
+def matching_columns(name: str, columns: Sequence[str]) -> list[str]:
+    """The column of exactly this name, or else all those that share its key."""
+    if name in columns:
+        return [name]
+    key = column_key(name)
+    return [column for column in columns if column_key(column) == key]
+
+
+def find_column(name: str, columns: Sequence[str], table: str) -> str:
+    """The column that `name` means, or a refusal that suggests the nearest."""
+    matches = matching_columns(name, columns)
+    if len(matches) > 1:
+        raise InputError(
+            f"In {table}, the column {quote(name)} could be any of {listing(matches)}. "
+            "Spell it exactly as one of them."
+        )
+    if not matches:
+        hint = " The first row must name the columns." if has_number(columns) else ""
+        raise InputError(
+            f"There is no column {quote(name)} in {table}. {suggest(name, columns)}{hint}"
+        )
+    return matches[0]
