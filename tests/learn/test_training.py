@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.linear_model import LogisticRegression
@@ -225,3 +226,43 @@ def test_four_classes_from_the_reference_data(shared):
 def test_refusals_name_the_remedy(settings, message, table):
     with pytest.raises(InputError, match=message):
         learn.train(table, **{**FAST, **settings})
+
+
+def test_a_query_whose_order_changes_is_read_once(payments):
+    X, y, _ = payments()
+    table = pl.from_pandas(X).with_columns(y=y)
+    runs = []
+
+    def reordered(rows):
+        runs.append(rows.sample(fraction=1, shuffle=True, seed=len(runs)))
+        return runs[-1]
+
+    query = table.lazy().map_batches(reordered, projection_pushdown=False, slice_pushdown=False)
+    result = learn.train(
+        query, target="y", fn="amount", fp=2, keep="amount", models="logistic", methods="weighted"
+    )
+    assert len(runs) == 1
+    assert result.predictions.select("y", pl.col("amount")).rows() == [
+        (str(label), amount) for label, amount in runs[0].select("y", "amount").rows()
+    ]
+    said = result.estimator.predict(query).tolist()
+    assert said == result.estimator.predict(runs[-1]).tolist()
+
+
+def test_methods_may_be_a_generator(payments):
+    X, y, _ = payments()
+    result = learn.train(
+        X.assign(y=y),
+        target="y",
+        fn=5,
+        fp=1,
+        models="logistic,naive_bayes",
+        methods=iter(["plain"]),
+    )
+    assert {one.name for one in result.candidates} == {"logistic+plain", "naive_bayes+plain"}
+
+
+def test_one_name_for_two_models_is_refused(payments):
+    X, y, _ = payments()
+    with pytest.raises(InputError, match="Give each a name"):
+        learn.train(X.assign(y=y), target="y", fn=5, fp=1, models={"mine": "logistic,forest"})

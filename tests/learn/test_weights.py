@@ -97,3 +97,8 @@ def test_classes_that_share_an_action_pool_their_weight(wrapper):
     assert wrapper(DecisionTreeClassifier(), costs).fit(X, y).score(X, y) == pytest.approx(-0.86)
     with pytest.warns(UserWarning, match="share an action"):
         cost_weights(y, costs)
+
+
+def test_the_positive_class_may_be_named_by_a_rule():
+    costs = Costs.binary(fn=5, fp=1)
+    assert cost_weights([10, 9, 9], costs, positive=max).tolist() == [5, 1, 1]

@@ -5,19 +5,20 @@ from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, Self
 
-import narwhals as nw
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import check_random_state, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from countcost.core.column_names import find_column, matching_columns
+from countcost.core.column_names import find_column
 from countcost.core.costs import Costs, listed_classes
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.types import Ints
+from countcost.learn.columns import arranged, as_fitted, column_names, shown, without
 from countcost.learn.fits import Fits
-from countcost.learn.pricing import Priced, Values, column_names, priced, warn_of_doubts
+from countcost.learn.parts import is_frozen, settings
+from countcost.learn.pricing import Priced, Values, priced, warn_of_doubts
 from countcost.learn.scoring import CostScorer
 from countcost.tables.options import ColumnNames, CostsLike
 
@@ -65,7 +66,10 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        return self._fit(Fits(self.estimator, self._features(X), y, int(seed)), rows)
+        features = without(X, self._ignored())
+        if is_frozen(self.estimator):
+            features = as_fitted(features, self.estimator)
+        return self._fit(Fits(self.estimator, features, y, int(seed)), rows)
 
     def predict(self, X: Any) -> Values:
         """Each case's action, which is a class unless the costs name other actions."""
@@ -86,6 +90,7 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
                 stacklevel=3,
             )
         self._learn(fits, rows)
+        self._taught = column_names(fits.X)
         self.classes_, self.actions_, self.costs_ = rows.classes, rows.actions, rows.costs
         return self
 
@@ -104,8 +109,7 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
 
     def _other_costs(self) -> Iterator[str]:
         """The parts of the learner that already lean towards a class."""
-        for name, value in self.get_params().items():
-            setting = name.rpartition("__")[2]
+        for setting, value in settings(self):
             if isinstance(value, CostClassifier):
                 yield f"the {type(value).__name__}"
             elif setting in _TILTS and value not in _TILTS[setting] and not self._recalibrates():
@@ -114,13 +118,18 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
     def _ignored(self) -> list[str]:
         if self.ignore is None:
             return []
-        return [self.ignore] if isinstance(self.ignore, str) else list(self.ignore)
+        names = list(self.ignore) if np.iterable(self.ignore) else [self.ignore]
+        if isinstance(self.ignore, Iterator) or not all(isinstance(name, str) for name in names):
+            raise InputError(f"ignore is {quote(self.ignore)}. Give a column's name, or a list.")
+        return [self.ignore] if isinstance(self.ignore, str) else names
 
     def _features(self, X: Any) -> Any:
-        """X as the learner sees it."""
-        names = column_names(X)
-        hidden = [found for name in self._ignored() for found in matching_columns(name, names)]
-        return nw.from_native(X).drop(hidden).to_native() if hidden else X
+        """New cases as the learner saw those that it was taught."""
+        taught = getattr(self, "_taught", None)
+        if taught is None:
+            # A classifier that was pickled by release 1.0.
+            taught = shown(list(getattr(self, "feature_names_in_", ())), self._ignored())
+        return arranged(without(X, self._ignored()), taught)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")

@@ -16,7 +16,7 @@ from countcost.core.errors import InputError, Notice, join_words, listing, quote
 from countcost.learn.base import CostClassifier
 from countcost.learn.deciding import ExpectedCostClassifier, ThresholdClassifier
 from countcost.learn.encoding import Encoder
-from countcost.learn.fits import weight_keyword
+from countcost.learn.parts import is_frozen, weight_keyword
 from countcost.learn.pricing import Priced
 from countcost.learn.teaching import (
     MetaCostClassifier,
@@ -78,11 +78,19 @@ def learners(models: Models, rows: int, as_pandas: bool) -> dict[str, Any]:
     found = {}
     for name, model in models.items():
         if isinstance(model, str):
-            found[str(name)] = MODELS[chosen(model, MODELS, "model")[0]](_share(rows))
+            first, *others = chosen(model, MODELS, "model")
+            if others:
+                raise InputError(f"The model {quote(name)} is {quote(model)}. Give each a name.")
+            found[str(name)] = MODELS[first](_share(rows))
         elif isinstance(model, type) or not hasattr(model, "fit") or not is_classifier(model):
             raise InputError(
                 f"The model {quote(name)} is {quote(model)}. Give a scikit-learn classifier, such "
                 f"as LogisticRegression(), or one of {listing(MODELS)}."
+            )
+        elif is_frozen(model):
+            raise InputError(
+                f"The model {quote(name)} is frozen, so it cannot be trained in each fold. Give "
+                "it unfrozen, or give its predictions for new cases to evaluate."
             )
         else:
             found[str(name)] = _fed(clone(model), as_pandas)
@@ -119,8 +127,9 @@ def candidates(
     }
     found: dict[str, dict[str, CostClassifier]] = {}
     skipped: dict[str, dict[str, None]] = {}
+    wanted = chosen(methods, METHODS, "method")
     for name, learner in models.items():
-        for method in chosen(methods, METHODS, "method"):
+        for method in wanted:
             if (reason := _obstacle(method, name, learner, rows)) is None:
                 made = METHODS[method](learner, rows.costs, **shared, **settings.get(method, {}))
                 found.setdefault(name, {})[method] = made

@@ -1,5 +1,6 @@
 """Classifiers that train without the costs, and apply them when a case is decided."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,11 +10,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from countcost.core.costs import is_constant
-from countcost.core.errors import InputError, listing
+from countcost.core.errors import InputError, listing, quote
 from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Bools, Column, Floats, Ints
 from countcost.learn.base import CostClassifier
-from countcost.learn.fits import Fits, chances, scores
+from countcost.learn.fits import Fits, chances, scores, take, warn_if_certain
 from countcost.learn.pricing import Cells, Priced, cells_of
 from countcost.learn.teaching import has_probabilities
 from countcost.learn.weights import lessons
@@ -22,6 +23,10 @@ from countcost.policy.counts import ScoreCounts, unit_weights
 from countcost.policy.plan import Model, Plan, choose, probabilities
 from countcost.policy.threshold import tuned_threshold
 from countcost.tables.options import ColumnNames, CostsLike
+
+_FOLDS = 5
+# Cases enough to see whether a learner is ever unsure.
+_ENOUGH = 2_000
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ class ExpectedCostClassifier(CostClassifier):
         costs: CostsLike = None,
         *,
         calibrate: bool = True,
-        cv: Any = 5,
+        cv: Any = _FOLDS,
         positive: object = None,
         ignore: ColumnNames = None,
         random_state: Any = 0,
@@ -71,7 +76,15 @@ class ExpectedCostClassifier(CostClassifier):
         return bool(self.calibrate)
 
     def _learn(self, fits: Fits, rows: Priced) -> None:
-        if not self.calibrate and not has_probabilities(self):
+        if isinstance(self.calibrate, str):
+            warnings.warn(
+                f"calibrate is {quote(self.calibrate)}, which is taken as {bool(self.calibrate)}. "
+                "Give True or False; there is one method of calibration.",
+                stacklevel=4,
+            )
+        if not self.calibrate and self.cv != _FOLDS:
+            warnings.warn("cv has no effect with calibrate=False. Leave it out.", stacklevel=4)
+        if not self.calibrate and not hasattr(fits.whole, "predict_proba"):
             raise InputError(
                 f"The {type(self.estimator).__name__} gives no probabilities to trust. Leave "
                 "calibrate=True, which makes them from its scores."
@@ -82,6 +95,9 @@ class ExpectedCostClassifier(CostClassifier):
             classes = map(int, self._plan.model.columns)
             sample = [_counts(found[:, k], rows.actual[held] == k) for k in classes]
             self._plan = rules.calibrated(self._plan, [sample])[0]
+        else:
+            some = take(fits.X, np.arange(0, len(fits.y), len(fits.y) // _ENOUGH + 1))
+            warn_if_certain(chances(fits.whole, some, rows.classes), "Leave calibrate=True.")
 
     def _choose(self, X: Any) -> Ints:
         cells = cells_of(self.costs_, X)[: len(self.classes_)]
@@ -106,7 +122,7 @@ class ThresholdClassifier(CostClassifier):
         estimator: Any,
         costs: CostsLike = None,
         *,
-        cv: Any = 5,
+        cv: Any = _FOLDS,
         positive: object = None,
         ignore: ColumnNames = None,
         random_state: Any = 0,

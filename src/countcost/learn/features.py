@@ -10,6 +10,7 @@ import polars as pl
 from sklearn.base import BaseEstimator
 
 from countcost.core.errors import InputError, Notice, listing, quote
+from countcost.tables.formats.part import Part
 from countcost.tables.numerals import are_numerals
 from countcost.tables.series import series_feature, series_numbers
 from countcost.tables.sources import reading
@@ -114,17 +115,19 @@ class TableReader(BaseEstimator):  # type: ignore[misc]
         if not table.estimated_rows:
             raise table.no_rows()
         wanted = {name: False for name in self.for_costs if table.has(name)} | dict(self.features)
-        return pl.DataFrame({name: _column(table, name, text) for name, text in wanted.items()})
+        found = {name: table.find(name) for name in wanted}
+        pieces = []
+        for part, own in table.parts:
+            # In one read, since each run of a query may give its rows in another order.
+            with reading(part.name):
+                cells = part.frame(list(dict.fromkeys(own[name] for name in found.values())))
+            typed = {n: _typed(part, cells[own[found[n]]], text) for n, text in wanted.items()}
+            pieces.append(pl.DataFrame(typed))
+        return pl.concat(pieces)
 
 
-def _column(table: Table, name: str, is_text: bool) -> pl.Series:
-    found, pieces = table.find(name), []
-    for part, own in table.parts:
-        with reading(part.name):
-            cells = part.frame([own[found]]).to_series()
-        if is_text:
-            pieces.append(series_feature(cells, part.where, part.marks, nominal=True))
-        else:
-            numbers = series_numbers(cells, found, part.where, lambda p=part: p.marks)  # type: ignore[misc]
-            pieces.append(pl.Series(numbers, nan_to_null=True))
-    return pl.concat(pieces)
+def _typed(part: Part, cells: pl.Series, is_text: bool) -> pl.Series:
+    if is_text:
+        return series_feature(cells, part.where, part.marks, nominal=True)
+    numbers = series_numbers(cells, cells.name, part.where, lambda: part.marks)
+    return pl.Series(numbers, nan_to_null=True)

@@ -1,5 +1,6 @@
 """Fits of one learner to one set of rows, made once however many methods need them."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,11 +11,10 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold, check_cv
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
-from countcost.core.errors import InputError, quote
+from countcost.core.errors import InputError, listing, quote
 from countcost.core.types import Floats, Ints
+from countcost.learn.parts import needs_codes, settings, weight_keyword
 from countcost.learn.pricing import Values
 
 
@@ -48,22 +48,29 @@ class Fits:
         if (taught == taught[0]).all():
             return OneClass(taught[:1], self.whole)
         model = seeded(self.estimator, (self.seed + member) % 2**32)
-        if weights is None:
-            return model.fit(X, y)
-        # With routing on, every step would have to be told whether it wants the weights.
-        with config_context(enable_metadata_routing=False):
-            return model.fit(X, y, **{str(weight_keyword(model)): weights})
+        if needs_codes(model):
+            classes, codes = np.unique(y, return_inverse=True)
+            if classes.tolist() != list(range(len(classes))):
+                return Renumbered(classes, _fitted(model, X, codes, weights))
+        return _fitted(model, X, y, weights)
 
     def held_out(self, cv: Any) -> tuple[Ints, Floats]:
         """The rows that `cv` holds out, and their scores by class from fits that never saw them."""
         key = str(cv) if isinstance(cv, Integral) else f"object {id(cv)}"
         if key not in self._held_out:
             classes, splits = np.unique(self.y), list(self._splits(cv))
+            if not splits:
+                raise InputError("cv gives no splits. If it is a generator, give a list of them.")
             found = [scores(self.fit(fit), take(self.X, out), classes) for fit, out in splits]
             self._held_out[key] = np.concatenate([out for _, out in splits]), np.vstack(found)
         return self._held_out[key]
 
     def _splits(self, cv: Any) -> Iterator[tuple[Ints, Ints]]:
+        if isinstance(cv, str):
+            raise InputError(
+                f"cv is {quote(cv)}. Give a number of folds, a splitter or a list of splits. To "
+                "use a model that is already fitted, wrap it in scikit-learn's FrozenEstimator."
+            )
         if isinstance(cv, Integral):
             most = int(np.unique(self.y, return_counts=True)[1].max())
             if int(cv) < 2 or most < 2:
@@ -92,6 +99,29 @@ class OneClass:
         return np.ones((len(self.predict(X)), 1))
 
 
+@dataclass(frozen=True)
+class Renumbered:
+    """A `model` that was taught each class's place in `classes_`, and answers with the class."""
+
+    classes_: Values
+    model: Any
+
+    def predict(self, X: Any) -> Values:
+        return np.asarray(self.classes_[self.model.predict(X)])
+
+    @property
+    def predict_proba(self) -> Any:
+        return self.model.predict_proba
+
+
+def _fitted(model: Any, X: Any, y: Values, weights: Floats | None) -> Any:
+    if weights is None:
+        return model.fit(X, y)
+    # With routing on, every step would have to be told whether it wants the weights.
+    with config_context(enable_metadata_routing=False):
+        return model.fit(X, y, **{str(weight_keyword(model)): weights})
+
+
 def seeded(estimator: Any, seed: int) -> Any:
     """An unfitted copy, with this seed wherever it had none."""
     model = clone(estimator)
@@ -101,18 +131,6 @@ def seeded(estimator: Any, seed: int) -> Any:
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
     return model.set_params(**dict.fromkeys(unset, seed)) if unset else model
-
-
-def weight_keyword(estimator: Any) -> str | None:
-    """The keyword of `fit` that takes weights to the classifier itself, if there is one."""
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        keyword = weight_keyword(last)
-        return keyword and f"{name}__{keyword}"
-    if has_fit_parameter(estimator, "sample_weight"):
-        return "sample_weight"
-    is_search = hasattr(estimator, "refit") and hasattr(estimator, "estimator")
-    return weight_keyword(estimator.estimator) if is_search else None
 
 
 def take(X: Any, rows: Ints) -> Any:
@@ -138,16 +156,31 @@ def scores(model: Any, X: Any, classes: Values) -> Floats:
     margins = np.asarray(model.decision_function(X))
     if margins.ndim == 1:
         margins = np.column_stack([-margins, margins])
-    elif any(isinstance(value, str) and value == "ovo" for value in model.get_params().values()):
+    elif any(isinstance(value, str) and value == "ovo" for _, value in settings(model)):
         raise InputError(
             "The learner's margins compare pairs of classes. Set decision_function_shape='ovr'."
         )
     return _spread(model, margins, classes, float(margins.min()))
 
 
+def warn_if_certain(found: Floats, remedy: str) -> None:
+    """Where every probability is 0 or 1, no cost can tip a decision."""
+    if np.isin(found, (0, 1)).all():
+        warnings.warn(
+            f"The learner's probabilities are all 0 or 1, so the costs change nothing. {remedy}",
+            stacklevel=5,
+        )
+
+
 def _spread(model: Any, values: Floats, classes: Values, unseen: float) -> Floats:
     """A fit to part of the rows may have met only some of the classes."""
     place = {label: k for k, label in enumerate(classes.tolist())}
+    known = np.asarray(model.classes_).tolist()
+    if not place.keys() >= set(known):
+        raise InputError(
+            f"The fitted model knows the classes {listing(known)}, but y has {listing(classes)}. "
+            "Give y with the same labels, and with cases of each."
+        )
     full = np.full((len(values), len(classes)), unseen)
-    full[:, [place[label] for label in np.asarray(model.classes_).tolist()]] = values
+    full[:, [place[label] for label in known]] = values
     return full

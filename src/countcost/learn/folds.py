@@ -15,6 +15,7 @@ from countcost.core.errors import Notice, quote
 from countcost.core.progress import report
 from countcost.core.types import Floats, Ints
 from countcost.learn.base import CostClassifier
+from countcost.learn.columns import without
 from countcost.learn.fits import Fits, chances
 from countcost.learn.pricing import Values, priced
 
@@ -79,7 +80,7 @@ def fit_methods(
     first = next(iter(methods.values()))
     rows = priced(first.costs, cases.classes, first.positive, cases.actual, cases.X)
     y = cases.classes[cases.actual]
-    fits = Fits(first.estimator, first._features(cases.X), y, first.random_state)
+    fits = Fits(first.estimator, without(cases.X, first._ignored()), y, first.random_state)
     return {method: clone(one)._fit(fits, rows) for method, one in methods.items()}, fits
 
 

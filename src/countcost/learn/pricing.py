@@ -4,7 +4,6 @@ A formula reads X itself, so a row's costs go wherever the row goes and need no 
 """
 
 import warnings
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -17,6 +16,7 @@ from countcost.core.errors import InputError, listing, quote
 from countcost.core.formulas import Formula, parse_formula
 from countcost.core.labels import Names, implied_positive, label_text
 from countcost.core.types import Column, Floats, Ints
+from countcost.learn.columns import column_names
 from countcost.policy.advice import check_costs
 from countcost.tables.arrays import read_arrays
 from countcost.tables.columns import row_number
@@ -127,12 +127,6 @@ def cells_of(costs: Costs, X: Any) -> Cells:
                 "number. Look for a division by zero, and guard it as in 'a / b if b > 0 else 0'."
             )
     return [[values[e] if isinstance(e, str) else e for e in row] for row in costs.entries]
-
-
-def column_names(X: Any) -> Sequence[str]:
-    """The names of a table's columns; none for an array."""
-    names = X if isinstance(X, dict) else getattr(X, "column_names", getattr(X, "columns", ()))
-    return [name for name in names if isinstance(name, str)]
 
 
 def _formulas(costs: Costs, X: Any) -> tuple[dict[str, Formula], dict[str, Floats]]:

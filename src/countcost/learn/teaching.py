@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from countcost.core.errors import InputError, quote, suggest
 from countcost.core.types import Floats, Ints
 from countcost.learn.base import CostClassifier, positions, whole_number
-from countcost.learn.fits import Fits, chances, weight_keyword
+from countcost.learn.fits import Fits, OneClass, chances, warn_if_certain
+from countcost.learn.parts import is_frozen, weight_keyword
 from countcost.learn.pricing import Priced, Values
 from countcost.learn.weights import SAMPLINGS, lessons, need_every_action, resample
 from countcost.policy.plan import cheapest, expected_costs, preference
@@ -18,7 +19,10 @@ from countcost.tables.options import ColumnNames, CostsLike
 
 
 def has_probabilities(classifier: CostClassifier) -> bool:
-    return hasattr(classifier.estimator, "predict_proba")
+    """Some learners, such as a stack with its default last step, know only once they are fitted."""
+    fitted = getattr(classifier, "estimator_", None)
+    shows_it = hasattr(fitted, "predict_proba") and not isinstance(fitted, OneClass)
+    return shows_it or hasattr(classifier.estimator, "predict_proba")
 
 
 class PlainClassifier(CostClassifier):
@@ -55,6 +59,7 @@ class WeightedClassifier(CostClassifier):
     """
 
     def _learn(self, fits: Fits, rows: Priced) -> None:
+        _need_to_refit(self)
         if weight_keyword(self.estimator) is None:
             raise InputError(
                 f"The {type(self.estimator).__name__} takes no sample_weight. Use "
@@ -99,6 +104,7 @@ class ResampledClassifier(CostClassifier):
         self.n_estimators = n_estimators
 
     def _learn(self, fits: Fits, rows: Priced) -> None:
+        _need_to_refit(self)
         if self.sampling not in SAMPLINGS:
             hint = suggest(str(self.sampling), SAMPLINGS)
             raise InputError(f"There is no sampling {quote(self.sampling)}. {hint}")
@@ -149,6 +155,7 @@ class MetaCostClassifier(CostClassifier):
         self.max_samples = max_samples
 
     def _learn(self, fits: Fits, rows: Priced) -> None:
+        _need_to_refit(self)
         members, size = whole_number(self.n_estimators, "n_estimators", 1), len(rows.actual)
         if not isinstance(self.max_samples, Real) or not 0 < float(self.max_samples) <= 1:
             raise InputError(
@@ -159,6 +166,8 @@ class MetaCostClassifier(CostClassifier):
         for member in range(members):
             sample = random.randint(size, size=max(round(size * float(self.max_samples)), 1))
             total += chances(fits.fit(sample, member=member), fits.X, rows.classes)
+        if members == 1:
+            warn_if_certain(total, "Raise n_estimators, so that the fits can disagree.")
         costs = expected_costs(list(total.T / members), rows.cells[: len(rows.classes)])
         best = cheapest(costs, preference(len(costs), rows.flagging))[0]
         used, codes = np.unique(np.broadcast_to(best, size), return_inverse=True)
@@ -179,6 +188,15 @@ class MetaCostClassifier(CostClassifier):
         check_is_fitted(self)
         found = chances(self.estimator_, self._features(X), self._labels)
         return found @ np.eye(len(self.actions_))[self._used]
+
+
+def _need_to_refit(classifier: CostClassifier) -> None:
+    if is_frozen(classifier.estimator):
+        raise InputError(
+            f"{type(classifier).__name__} applies the costs by training, and a FrozenEstimator "
+            "is never trained again. Use ExpectedCostClassifier or ThresholdClassifier, which "
+            "can use a fitted model, or give the learner unfrozen."
+        )
 
 
 def _lessons(rows: Priced) -> tuple[Ints, Floats]:

@@ -35,6 +35,7 @@ from countcost.tables.options import (
     costs_of,
 )
 from countcost.tables.problem import Problem
+from countcost.tables.sources import reading
 from countcost.tables.table import open_table
 
 
@@ -106,6 +107,10 @@ def train(
     """
     folds, seed = whole_number(folds, "--folds", 2), whole_number(seed, "--seed", 0) % 2**32
     refuse_engine(data, "Training")
+    if isinstance(data, pl.LazyFrame):
+        # Each run of a query may give its rows in another order, so it is run once.
+        with reading("the table"):
+            data = data.collect()
     table = open_table(data, sheet=sheet)
     target = table.find(column_name(target, "target"))
     options = Unmodelled(

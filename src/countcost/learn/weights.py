@@ -37,6 +37,8 @@ def cost_weights(
     labels = read_arrays({"actual": actual}, {}).labels["actual"]
     check_class_count(len(labels.names), "'actual'")
     given = load_costs(costs, None)
+    if callable(positive):
+        positive = positive(np.unique(np.asarray(actual)).tolist())
     classes, chosen = settle_classes(labels.spellings(), listed_classes(given), positive)
     names = Names(classes)
     codes = labels.recode([names.index(name, "class") for name in labels.names])
