@@ -65,8 +65,10 @@ def holes_in(
     labels: Mapping[str, Labels], numbers: Mapping[str, Floats], may_be_empty: Collection[str]
 ) -> Iterator[tuple[str, Bools]]:
     """The columns that have gaps, and which rows those are."""
-    needed = [(name, column) for name, column in labels.items() if name not in may_be_empty]
-    for name, column in (*needed, *numbers.items()):
+    needed: list[tuple[str, Labels | Floats]] = [
+        pair for pair in labels.items() if pair[0] not in may_be_empty
+    ]
+    for name, column in [*needed, *numbers.items()]:
         if (mask := gaps(column)) is not None:
             yield name, mask
 

@@ -41,7 +41,7 @@ class Dropped:
                 counts = np.bincount(cells, minlength=2 * len(column.names)).reshape(-1, 2)
                 for label, count in zip(column.names, counts, strict=True):
                     if label.strip():
-                        self._counts[name][label] = self._counts[name].get(label, 0.0) + count
+                        self._counts[name].setdefault(label, np.zeros(2))[:] += count
 
     def notices(self, names: Iterable[str]) -> list[Notice]:
         """A warning about the one of these columns in which the dropped rows differ most."""
