@@ -128,7 +128,10 @@ def spoilt(column, value, row=431):
 
 FAULTS = {
     "null label": (spoilt("actual", None), {}),
-    "blank label": (spoilt("region", " "), {"by": "region"}),
+    "blank label": (
+        spoilt("kind", " "),
+        {"actual": "kind", "score": None, "predicted": "kind", "fn": None, "fp": None},
+    ),
     "null": (spoilt("good", None), {}),
     "NaN": (spoilt("good", np.nan), {}),
     "infinity": (spoilt("good", -np.inf), {}),

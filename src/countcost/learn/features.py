@@ -13,7 +13,6 @@ from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.tables.formats.part import Part
 from countcost.tables.numerals import are_numerals
 from countcost.tables.series import series_feature, series_numbers
-from countcost.tables.sources import reading
 from countcost.tables.table import Table, open_table
 
 _INDEX = re.compile(r"unnamed_1|Unnamed: 0|__index_level_0__")
@@ -119,7 +118,7 @@ class TableReader(BaseEstimator):  # type: ignore[misc]
         pieces = []
         for part, own in table.parts:
             # In one read, since each run of a query may give its rows in another order.
-            with reading(part.name):
+            with part.reading():
                 cells = part.frame(list(dict.fromkeys(own[name] for name in found.values())))
             typed = {n: _typed(part, cells[own[found[n]]], text) for n, text in wanted.items()}
             pieces.append(pl.DataFrame(typed))

@@ -110,7 +110,7 @@ def priced(costs: CostsLike, classes: Values, positive: object, actual: Ints, X:
         chosen = implied_positive(names)
     else:
         chosen = names[Names(names).index(positive, "class")]
-    bound = bind(given, names, chosen)
+    bound = bind(given, names, chosen, column_names(X))
     # Costs that name their classes need no positive one, and then either direction will do.
     index = len(classes) - 1 if chosen is None else names.index(chosen)
     return Priced(bound, classes, index, actual, cells_of(bound, X))

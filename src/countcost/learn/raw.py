@@ -85,7 +85,10 @@ def _labels(table: Table, problem: Problem, places: Values) -> Values:
     """The classes as the winner should predict them: as numbers, if the table holds numbers."""
     layout, read = problem.layout, problem.engine.arrays
     assert read is not None and layout.actual is not None
-    cells = [part.frame([own[layout.actual.column]]).to_series() for part, own in table.parts]
+    cells = []
+    for part, own in table.parts:
+        with part.reading():
+            cells.append(part.frame([own[layout.actual.column]]).to_series())
     if all(values.dtype.is_numeric() or values.dtype == pl.Boolean for values in cells):
         first = np.unique(read.actual, return_index=True)[1]
         values = pl.concat(cells, how="vertical")[places[first]].to_numpy()

@@ -45,6 +45,7 @@ class Matrix:
 
 def read_grid(source: Source) -> Grid:
     """The cells of a workbook or of delimited text."""
+    need_polars()
     check_small(source)
     marks: Marks = "."
     if re.match(workbook.BEGINS, source.head):
