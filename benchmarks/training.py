@@ -24,9 +24,9 @@ from sklearn.model_selection import TunedThresholdClassifierCV
 from threadpoolctl import threadpool_limits
 
 from countcost import learn
-from countcost.learn.candidates import MODELS
-from countcost.learn.encoding import Encoder
-from countcost.learn.fits import seeded
+from countcost.learn.compare.candidates import MODELS
+from countcost.learn.compare.encoding import Encoder
+from countcost.learn.estimators.fits import seeded
 from countcost.tables.table import open_table
 
 CELLS = ("tp", "fp", "fn", "tn")

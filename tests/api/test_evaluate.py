@@ -252,5 +252,5 @@ def test_long_tables_are_counted_in_runs_with_the_same_result(monkeypatch):
         return model.total_cost, model.expected.mean_cost, *model.expected.interval
 
     whole = figures()
-    monkeypatch.setattr("countcost.tables.memory._RUN", 700)
+    monkeypatch.setattr("countcost.engines.memory._RUN", 700)
     assert figures() == pytest.approx(whole)

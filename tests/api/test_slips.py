@@ -9,7 +9,7 @@ import pytest
 
 import countcost as cc
 from countcost.evaluation.diagnostics import about_models
-from countcost.evaluation.results import CapacityUse
+from countcost.policy.capacity import CapacityUse
 
 CREDIT = pl.read_csv(Path(__file__).parents[2] / "examples/german_credit.csv")
 BAD = {"actual": "actual", "positive": "bad"}
@@ -90,6 +90,6 @@ def test_accuracy_is_said_to_mislead_unless_the_winner_ignores_its_scores():
     models = cc.evaluate(CREDIT, **FOREST | {"score": ["forest", "naive_bayes"]}).models
     everyone = replace(models["forest"], threshold=-np.inf)
     # Under a capacity, that threshold still fills the room by score.
-    capped = replace(everyone, capacity=CapacityUse(500, 1, 1, 0.0))
+    capped = replace(everyone, capacity=CapacityUse(500, 1, 1, 0.0, None))
     found = [len(list(about_models(models | {"forest": m}, "forest"))) for m in (everyone, capped)]
     assert found == [0, 1]

@@ -1,6 +1,6 @@
 import pytest
 
-from countcost.tables.engines import choosing, stream
+from countcost.engines import choosing, stream
 
 
 @pytest.fixture

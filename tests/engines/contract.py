@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import countcost as cc
-from countcost.tables.bins import EXACT_ROWS
+from countcost.problem.histograms import EXACT_ROWS
 
 FEW, MANY = 600, EXACT_ROWS + 5_000
 BINNED = ("auc", "average_precision", "ks", "h_measure")

@@ -3,7 +3,7 @@
 import pytest
 
 import countcost as cc
-from countcost.tables.engines.partitions import Partitions
+from countcost.engines.dask import Partitions
 from tests.engines.contract import CONSTANT, FEW, RemoteContract, assert_same, cases
 
 NEEDS = "needs Dask: install countcost[dask]"

@@ -1,7 +1,7 @@
 import pytest
 
 import countcost as cc
-from countcost.tables.engines.relations import DuckDB
+from countcost.engines.sql import DuckDB
 from tests.engines.contract import CONSTANT, FEW, RemoteContract, assert_same, cases
 
 duckdb = pytest.importorskip("duckdb", reason="needs DuckDB")

@@ -13,7 +13,7 @@ import countcost as cc
 from countcost import learn
 from countcost.cli.main import run
 from countcost.core import progress
-from countcost.tables.engines import choosing
+from countcost.engines import choosing
 
 CREDIT = Path(__file__).parents[2] / "examples" / "german_credit.csv"
 ASKED = {"actual": "actual", "positive": "bad", "score": "forest", "fn": 5, "fp": 1}

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from countcost.tables.engines.relations import Spark
+from countcost.engines.sql import Spark
 from tests.engines.contract import RemoteContract
 
 sql = pytest.importorskip("pyspark.sql", reason="needs PySpark: install countcost[spark]")

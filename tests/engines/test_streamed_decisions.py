@@ -10,8 +10,8 @@ import pytest
 
 import countcost as cc
 from countcost.cli.main import run
-from countcost.evaluation import rationing
-from countcost.tables.engines import choosing
+from countcost.engines import choosing
+from countcost.policy import streamed_queue
 from tests.engines.contract import FEW, REVIEW, cases
 
 BAYES = ["--score", "good", "--fn", "amount", "--fp", "3"]
@@ -25,7 +25,7 @@ def decided(streaming, monkeypatch, tmp_path, capsys):
     def decide(path, *flags, suffix=".csv"):
         streaming(70)
         # So that even these few claims share bins.
-        monkeypatch.setattr(rationing, "_MOST_BINS", 4)
+        monkeypatch.setattr(streamed_queue, "_MOST_BINS", 4)
         outputs = []
         for name, streams in (("streamed", True), ("whole", False)):
             out = tmp_path / f"{name}{suffix}"
@@ -93,7 +93,7 @@ PROGRAM = """
 import os, sys
 from countcost.api.decisions import Decisions
 from countcost.cli.main import main
-from countcost.tables.engines import choosing, stream
+from countcost.engines import choosing, stream
 
 choosing.MEMORY_BUDGET, stream.BATCH_ROWS = -1, 70
 frames, stop = Decisions.frames, int(sys.argv.pop(1))

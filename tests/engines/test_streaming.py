@@ -8,10 +8,10 @@ import pytest
 
 import countcost as cc
 from countcost.core.progress import listening
+from countcost.engines import choosing
+from countcost.engines.stream import Stream
 from countcost.evaluation import ranked
-from countcost.tables import bins
-from countcost.tables.engines import choosing
-from countcost.tables.engines.stream import Stream
+from countcost.problem import histograms
 from tests.engines.contract import (
     BY_ROW,
     CONSTANT,
@@ -166,7 +166,7 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("fn", [3, "amount - 4"])
 def test_coarse_bins_find_the_exact_threshold_and_bound_the_metrics(on, monkeypatch, shape, fn):
-    monkeypatch.setattr(bins, "EXACT_ROWS", 0)
+    monkeypatch.setattr(histograms, "EXACT_ROWS", 0)
     monkeypatch.setattr(ranked, "_GRID", 48)
     monkeypatch.setattr(ranked, "_COARSE", 1)
     table = cases(1_500)

@@ -8,10 +8,15 @@ from scipy import stats
 import countcost as cc
 from benchmarks.worlds import WORLDS
 from countcost.core.ops import NUMPY
-from countcost.evaluation.intervals import Spread
-from countcost.tables.rows import fold_of
+from countcost.evaluation.intervals import Estimate
+from countcost.problem.rows import Rows
+from countcost.problem.splits import RandomFolds
 
 CREDIT = WORLDS[1]
+
+
+def fold_of(number, seed, ops):
+    return RandomFolds(seed).fold(Rows(ops, [], {}, {}, number))
 
 
 def run(table, **options):
@@ -51,7 +56,7 @@ def test_folds_are_even_and_unrelated_to_position():
 
 @pytest.mark.parametrize("errors", [3, 10, 100])
 def test_rare_equal_mistakes_get_the_gamma_limits(errors):
-    low, high = Spread(errors, errors, errors, 1, 0).interval()
+    low, high = Estimate(errors, errors, errors, 1, 0).interval()
     assert low == pytest.approx(stats.gamma.ppf(0.025, errors), abs=0.03)
     assert high == pytest.approx(stats.gamma.ppf(0.975, errors + 0.75), rel=0.005)
 

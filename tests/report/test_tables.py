@@ -5,7 +5,7 @@ from scipy.special import ndtr
 from scipy.stats import binomtest
 
 import countcost as cc
-from countcost.core.bands import cost_band, normalised_costs
+from countcost.metrics.bands import cost_band, normalised_costs
 
 
 def of(result, name, model="forest"):

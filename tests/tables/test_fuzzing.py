@@ -11,8 +11,8 @@ import xlsxwriter
 
 from countcost.core.errors import InputError
 from countcost.core.formulas import parse_formula
-from countcost.tables.cost_files import read_costs
-from countcost.tables.count_files import read_counts
+from countcost.tables.matrix_files.cost_files import read_costs
+from countcost.tables.matrix_files.count_files import read_counts
 from countcost.tables.table import open_table
 
 # Set COUNTCOST_FUZZ_ROUNDS for a longer run.

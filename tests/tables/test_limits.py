@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 
 from countcost.core.errors import InputError
-from countcost.tables.cost_files import read_costs
+from countcost.tables.matrix_files.cost_files import read_costs
 from countcost.tables.table import open_table
 
 SCRIPT = """

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from countcost.core.confusion import Confusion
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.labels import (
     Names,
@@ -16,11 +15,12 @@ from countcost.core.labels import (
     need_positive,
     settle_classes,
 )
-from countcost.core.ranking import Ranking, rank
-from countcost.core.tally import count_pairs
 from countcost.core.weights import check_weights
-from countcost.tables.arrays import read_arrays
-from countcost.tables.columns import Columns
+from countcost.metrics.confusion import Confusion
+from countcost.metrics.ranking import Ranking, rank
+from countcost.metrics.tally import count_pairs
+from countcost.tables.cells.arrays import read_arrays
+from countcost.tables.cells.columns import Columns
 
 
 def confusion(

@@ -1,6 +1,6 @@
 """A table's decisions, as columns to set beside its own."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +9,16 @@ import polars as pl
 
 from countcost.core.errors import InputError, Notice, listing
 from countcost.core.ops import NUMPY
-from countcost.core.types import Ints
-from countcost.evaluation.deciding import Unlabelled, decide_rows, prepare
+from countcost.core.types import Column
+from countcost.engines.choosing import LocalTable
 from countcost.evaluation.settings import no_details
-from countcost.policy.plan import Plan
-from countcost.policy.storage import Stored
-from countcost.tables.arrays import library
-from countcost.tables.engines.choosing import LocalTable
-from countcost.tables.options import Options
-from countcost.tables.rows import Rows
+from countcost.evaluation.unlabelled import Unlabelled, decide_rows, prepare
+from countcost.policy.policy_file import PolicyFile
+from countcost.policy.rules import DecisionRule
+from countcost.policy.streamed_queue import allocate_batches
+from countcost.problem.options import Options
+from countcost.problem.rows import Rows
+from countcost.tables.cells.arrays import library
 from countcost.tables.table import Table
 
 
@@ -31,26 +32,28 @@ class Decisions:
     prefix: str
 
     @property
-    def plan(self) -> Plan:
-        return self.cases.plan
+    def rule(self) -> DecisionRule:
+        return self.cases.rule
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
-        return (*self.cases.warnings, *(no_details(self.plan) if self.details else ()))
+        return (*self.cases.warnings, *(no_details(self.rule) if self.details else ()))
 
     @property
     def names(self) -> list[str]:
         """The new columns."""
         names = ["action"]
-        if self.plan.has_probabilities:
-            each = self.plan.costs.actions if self.details else ()
+        if self.rule.has_probabilities:
+            each = self.rule.costs.actions if self.details else ()
             names += ["expected_cost", *(f"expected_cost_{action}" for action in each)]
         return [self.prefix + name for name in names]
 
-    def columns(self, rows: Rows, rationed: Ints | None = None) -> pl.DataFrame:
+    def columns(
+        self, rows: Rows, allocated: Callable[[Rows], Column] | None = None
+    ) -> pl.DataFrame:
         """The new columns for some rows."""
-        actions, costs = decide_rows(self.plan, rows, rationed)
-        values: list[Any] = [pl.Series(self.plan.costs.actions).gather(np.asarray(actions))]
+        actions, costs = decide_rows(self.rule, rows, allocated)
+        values: list[Any] = [pl.Series(self.rule.costs.actions).gather(np.asarray(actions))]
         if costs is not None:
             values += [NUMPY.pick(actions, costs), *(costs if self.details else ())]
         return pl.DataFrame(dict(zip(self.names, values, strict=True)))
@@ -60,14 +63,14 @@ class Decisions:
         if (rows := self.cases.engine.arrays) is not None:
             yield self.table.frame().hstack(self.columns(rows))
             return
-        from countcost.evaluation.rationing import cutoffs
-        from countcost.tables.engines.cases import cases_of
+        from countcost.engines.streamed_cases import cases_of
 
-        cases, cuts = cases_of(self.cases.engine), None
-        if self.plan.capacity is not None:
-            cuts = cutoffs(self.plan, cases.periods, lambda: (rows for _, rows in cases.batches()))
+        cases = cases_of(self.cases.engine)
+        allocated = allocate_batches(
+            self.rule, cases.periods, lambda: (rows for _, rows in cases.batches())
+        )
         for cells, rows in cases.batches(whole=True):
-            yield cells.hstack(self.columns(rows, cuts.actions(rows) if cuts else None))
+            yield cells.hstack(self.columns(rows, allocated))
 
     def added_to(self, data: Any) -> Any:
         """The new columns on the caller's own pandas or Arrow table, or else on a Polars frame."""
@@ -83,7 +86,7 @@ class Decisions:
 
 
 def decisions(
-    table: Table, options: Options, details: bool, prefix: str, stored: Stored | None = None
+    table: Table, options: Options, details: bool, prefix: str, stored: PolicyFile | None = None
 ) -> Decisions:
     """Read and check a table's cases."""
     cases = prepare(LocalTable(table, copied=True), options, stored)

@@ -10,11 +10,11 @@ from typing import Any
 from countcost.api.decisions import Decisions, decisions
 from countcost.core.costs import Costs
 from countcost.core.errors import InputError, printable, quote
-from countcost.policy import storage
-from countcost.policy.storage import Stored
+from countcost.engines.choosing import refuse_engine
+from countcost.policy import policy_file
+from countcost.policy.policy_file import PolicyFile
+from countcost.problem.options import Options
 from countcost.report import sentences
-from countcost.tables.engines.choosing import refuse_engine
-from countcost.tables.options import Options
 from countcost.tables.table import Table, open_table
 from countcost.tables.writing import format_of, whole_file
 
@@ -25,11 +25,11 @@ MAX_POLICY_BYTES = 64 * 2**20
 class Policy:
     """A rule that turns one model's output into actions. `Evaluation.policy()` makes one."""
 
-    _stored: Stored
+    _stored: PolicyFile
     _inputs: tuple[Path, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
-        if not isinstance(self._stored, Stored):
+        if not isinstance(self._stored, PolicyFile):
             raise InputError("Open a policy with Policy.load(path), or get one from a result.")
 
     @classmethod
@@ -45,7 +45,7 @@ class Policy:
                 content = file.read(MAX_POLICY_BYTES + 1)
             if len(content) > MAX_POLICY_BYTES:
                 raise InputError("it is too large to be a policy")
-            return cls(storage.from_dict(json.loads(content)), (Path(path),))
+            return cls(policy_file.from_dict(json.loads(content)), (Path(path),))
         except OSError as error:
             reason = str(error.strerror).lower()
         except InputError as error:
@@ -66,21 +66,21 @@ class Policy:
 
     def to_dict(self) -> dict[str, Any]:
         """What `save` writes."""
-        return storage.to_dict(self._stored)
+        return policy_file.to_dict(self._stored)
 
     @property
     def model(self) -> str:
         """The model's column or pattern."""
-        return self._stored.plan.model.name
+        return self._stored.rule.model.name
 
     @property
     def costs(self) -> Costs:
-        return self._stored.plan.costs
+        return self._stored.rule.costs
 
     @property
     def threshold(self) -> float | None:
         """The score from which a case is flagged, if the policy is one threshold."""
-        return self._stored.plan.threshold
+        return self._stored.rule.threshold
 
     def decide(
         self, data: Any, *, details: bool = False, prefix: str = "", sheet: str | None = None
@@ -98,14 +98,14 @@ class Policy:
         return made.added_to(data)
 
     def __repr__(self) -> str:
-        return printable(f"Policy: {sentences.policy(self._stored.plan)}.")
+        return printable(f"Policy: {sentences.policy(self._stored.rule)}.")
 
 
 def apply(
     policy: Policy, table: Table, details: bool, prefix: str, positive: object = None
 ) -> Decisions:
     """Decide a table by a saved policy. A `positive` class must be the policy's own."""
-    stored, capacity = policy._stored, policy._stored.plan.capacity
+    stored, capacity = policy._stored, policy._stored.rule.capacity
     weight = None
     if not isinstance(prefix, str):
         raise InputError(f"The prefix is {quote(prefix)}. Give text, such as 'new_'.")
@@ -116,5 +116,5 @@ def apply(
         )
     if capacity is not None and stored.weight is not None and table.has(stored.weight):
         weight = stored.weight
-    options = Options(plan=stored.plan, weight=weight, positive=positive, folds=False)
+    options = Options(saved=stored.rule, weight=weight, positive=positive, folds=False)
     return decisions(table, options, details, prefix, stored)

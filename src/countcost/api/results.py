@@ -10,12 +10,12 @@ import polars as pl
 
 from countcost.api.policy import Policy
 from countcost.core.errors import InputError, Notice, suggest
-from countcost.evaluation.results import Findings, LiftFindings
-from countcost.policy.storage import Stored
-from countcost.report import as_json, frames, grids, sentences, terminal
+from countcost.evaluation.findings import Findings, LiftFindings
+from countcost.policy.policy_file import PolicyFile
+from countcost.problem.options import Options
+from countcost.report import as_frames, as_json, grids, sentences, terminal
 from countcost.report.charts import catalogue
 from countcost.report.page.reproduce import python_call
-from countcost.tables.options import Options
 from countcost.tables.writing import Where, check_output, format_of, whole_file
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class _Shown:
     def tables(self) -> tuple[str, ...]:
         """The names that `table` takes for this result."""
         subject = _subject(self)
-        return tuple(frames.makers(subject.found, subject.seed))
+        return tuple(as_frames.makers(subject.found, subject.seed))
 
     def plot(self, name: str, ax: "Axes | None" = None) -> "Axes":
         """Draw one of `charts` on `ax`, or on a new pyplot figure, and return the axes."""
@@ -61,7 +61,7 @@ class _Shown:
     def table(self, name: str) -> pl.DataFrame:
         """One of `tables`, as a Polars data frame at full precision."""
         subject = _subject(self)
-        return frames.table(subject.found, name, subject.seed)
+        return as_frames.table(subject.found, name, subject.seed)
 
     def save(self, path: Where) -> None:
         """Write the page if the name ends in .html, or `to_dict()` if it ends in .json."""
@@ -91,8 +91,8 @@ class Evaluation(Findings, _Shown):
         if not isinstance(name, str) or name not in self.models:
             raise InputError(f"There is no such model. {suggest(name, self.models)}")
         workings, options = self.models[name]._workings, self._origin.options
-        stored = Stored(
-            workings.plan, self.prevalence, options.weight, options.count, workings.score_range
+        stored = PolicyFile(
+            workings.rule, self.prevalence, options.weight, options.count, workings.score_range
         )
         return Policy(stored, self._origin.inputs)
 

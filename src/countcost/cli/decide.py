@@ -15,8 +15,8 @@ from countcost.cli.output import say, warn
 from countcost.cli.repeats import repeated
 from countcost.core.errors import InputError
 from countcost.core.wording import cases
+from countcost.problem.options import Options, classes_of, costs_of, models_of, paths_of
 from countcost.report import sentences
-from countcost.tables.options import Options, classes_of, costs_of, models_of, paths_of
 from countcost.tables.table import open_table
 from countcost.tables.writing import check_output, write_table
 
@@ -70,7 +70,7 @@ def decide(
         rule=rule or ("bayes" if threshold is None and (score or proba) else None),
         capacity=capacity,
         per=per,
-        plan=saved._stored.plan if saved else None,
+        saved=saved._stored.rule if saved else None,
         folds=False,
     )
     table = open_table(file, sheet=sheet)
@@ -89,9 +89,9 @@ def decide(
             yield frame
 
     write_table(counted(), out, inputs=inputs, like=table)
-    mix = "; ".join(f"{action}: {taken[action]:,}" for action in made.plan.costs.actions)
-    say(f"Decided {cases(taken.total())} ({mix}). Policy: {sentences.policy(made.plan)}.")
-    say(f"Costs: {sentences.costs(made.plan.costs)}")
+    mix = "; ".join(f"{action}: {taken[action]:,}" for action in made.rule.costs.actions)
+    say(f"Decided {cases(taken.total())} ({mix}). Policy: {sentences.policy(made.rule)}.")
+    say(f"Costs: {sentences.costs(made.rule.costs)}")
     if saved and saved._stored.prevalence:
         say(f"The policy is made for {sentences.mix(saved._stored.prevalence)}.")
     warn([*repeated(context), *made.warnings])

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from countcost.api import evaluating, matrices
+import countcost
 from countcost.cli import flags as f
 from countcost.cli.flags import OUTPUT, POLICY, flag
 from countcost.cli.output import plan_files, say, show
@@ -52,7 +52,7 @@ def evaluate(
     countcost evaluate loans.csv --actual outcome --positive bad --score forest --fn 5 --fp 1
     """
     files = plan_files(context, report, chart, [file, costs, policy], save_policy)
-    result = evaluating.evaluate(
+    result = countcost.evaluate(
         file,
         actual=actual,
         predicted=predicted,
@@ -121,7 +121,7 @@ def matrix(
     countcost matrix "150,40;60,250" "170,20;110,200" --fn 5 --fp 1
     """
     files = plan_files(context, report, chart, [*counts, costs])
-    result = matrices.matrix(
+    result = countcost.matrix(
         counts,
         costs=costs,
         fn=fn,
@@ -174,7 +174,7 @@ def lift(
     countcost lift mailing.csv --actual bought --score score --tp -38 --fn 0 --fp 2
     """
     files = plan_files(context, report, chart, [file, costs])
-    result = evaluating.lift(
+    result = countcost.lift(
         file,
         actual=actual,
         score=score,

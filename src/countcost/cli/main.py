@@ -12,7 +12,7 @@ import typer
 from countcost.cli import decide, evaluate, train
 from countcost.cli.repeats import Command
 from countcost.core.errors import InputError, printable
-from countcost.report.progress import progress_bar
+from countcost.report.progress_bar import progress_bar
 
 app = typer.Typer(
     add_completion=False,

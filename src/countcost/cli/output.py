@@ -12,9 +12,9 @@ import typer
 
 from countcost.api.results import Evaluation, Lift, check_chart, save_chart, save_page
 from countcost.core.errors import InputError, Notice, quote
+from countcost.problem.options import paths_of
 from countcost.report.charts import catalogue
 from countcost.report.terminal import paragraphs
-from countcost.tables.options import paths_of
 from countcost.tables.writing import check_output, format_of
 
 # These change no figure on the page, and their paths are nobody else's business.

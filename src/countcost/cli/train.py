@@ -9,7 +9,7 @@ from countcost.cli.flags import DATA, MODELS, OUTPUT, flag
 from countcost.cli.output import say, show
 from countcost.cli.repeats import with_repeats
 from countcost.core.errors import InputError
-from countcost.tables.options import paths_of
+from countcost.problem.options import paths_of
 from countcost.tables.table import open_table
 from countcost.tables.writing import check_output, table_format, write_table
 

@@ -1,1 +1,1 @@
-"""Labels, costs, counts, metrics and curves: arrays in, numbers out."""
+"""Errors, labels, wording, row-wise operations, costs and formulas."""

@@ -48,7 +48,7 @@ def denoised(value: float, scale: float) -> float:
 
 def round_together(
     estimates: Sequence[tuple[float, tuple[float, float] | None]],
-    yardsticks: Sequence[float] = (),
+    baselines: Sequence[float] = (),
     scale: float = 0.0,
 ) -> list[Rounded]:
     """Some estimates with their intervals, and then the yardsticks, as they are to be shown.
@@ -64,7 +64,7 @@ def round_together(
     ['698 (610 to 790)', '700']
     """
     groups = [_start(value, interval, scale) for value, interval in estimates]
-    marks = [_start(value, None, scale) for value in yardsticks]
+    marks = [_start(value, None, scale) for value in baselines]
     zero = _Figure(0.0, 0)
     centres, fixed = [group[0] for group in groups], [mark[0] for mark in marks]
     limits = [limit for group in groups for limit in group[1:]]

@@ -4,19 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from countcost.core.confusion import Baseline
 from countcost.core.errors import Notice
-from countcost.evaluation import breakdown, diagnostics, settings, yardsticks
+from countcost.evaluation import baselines, breakdown, diagnostics, settings
 from countcost.evaluation.break_even import break_even
-from countcost.evaluation.charges import Account, Decider, charge, spreads
-from countcost.evaluation.fitting import Fitted, fit
-from countcost.evaluation.intervals import Spread
-from countcost.evaluation.measures import auc_tests, measure
-from countcost.evaluation.ranked import hindsight
-from countcost.evaluation.results import (
-    CapacityUse,
+from countcost.evaluation.cross_fitting import Fitted, fit
+from countcost.evaluation.findings import (
     Expected,
     Findings,
     Miscalibration,
@@ -26,19 +18,26 @@ from countcost.evaluation.results import (
     Total,
     Workings,
 )
+from countcost.evaluation.influence import estimates
+from countcost.evaluation.intervals import Estimate
+from countcost.evaluation.measures import auc_tests, measure
+from countcost.evaluation.policy_costs import PolicyCosts, charge
+from countcost.evaluation.ranked import hindsight
 from countcost.evaluation.verdict import verdict
-from countcost.tables.problem import Problem
+from countcost.metrics.confusion import Baseline
+from countcost.policy.allocation import Assignment
+from countcost.problem.problem import Problem
 
-_Pair = tuple[Decider, Decider | None]
+_Pair = tuple[Assignment, Assignment | None]
 
 
 @dataclass(frozen=True)
 class _Books:
     """Every decider's account, and the spreads of the costs and differences that are reported."""
 
-    accounts: Mapping[Decider, Account]
-    spreads: Mapping[_Pair, Spread]
-    base: Decider
+    policy_costs: Mapping[Assignment, PolicyCosts]
+    estimates: Mapping[_Pair, Estimate]
+    base: Assignment
     baseline: Baseline
     perfect: Total
     sure: bool
@@ -46,69 +45,74 @@ class _Books:
 
 def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) -> Findings:
     """Fit, charge and compare. `unsure` gives a reason, if there is one, to give no intervals."""
-    layout, unsure = problem.layout, unsure or diagnostics.too_few(problem)
-    fits = {model.name: fit(problem, model) for model in layout.models}
-    base, amounts = yardsticks.baseline(problem), yardsticks.no_model(problem)
+    schema, unsure = problem.schema, unsure or diagnostics.too_few(problem)
+    fits = {model.name: fit(problem, model) for model in schema.models}
+    base, amounts = baselines.baseline(problem), baselines.no_model(problem)
 
-    wanted = [base.decider, amounts]
+    wanted = [base.assignment, amounts]
     for one in fits.values():
-        wanted += [one.final, one.even, one.held_out, one.trusted, one.recalibrated]
-    deciders = [decider for decider in dict.fromkeys(wanted) if decider is not None]
-    accounts = dict(zip(deciders, charge(problem, deciders), strict=True))
-    best = min(fits, key=lambda name: accounts[fits[name].held_out].total_cost)
+        wanted += [one.in_sample, one.randomised, one.out_of_fold, one.trusted, one.recalibrated]
+    assignments = [assignment for assignment in dict.fromkeys(wanted) if assignment is not None]
+    policy_costs = dict(zip(assignments, charge(problem, assignments), strict=True))
+    best = min(fits, key=lambda name: policy_costs[fits[name].out_of_fold].total_cost)
 
-    rivals: list[tuple[str, Rival, Decider]] = [
-        (name, "model", one.held_out) for name, one in fits.items() if name != best
+    rivals: list[tuple[str, Rival, Assignment]] = [
+        (name, "model", one.out_of_fold) for name, one in fits.items() if name != best
     ]
-    rivals.append(("baseline", "baseline", base.decider))
+    rivals.append(("baseline", "baseline", base.assignment))
     if amounts is not None:
         rivals.append(("no_model", "no_model", amounts))
-    pairs: list[_Pair] = [(rival, fits[best].held_out) for _, _, rival in rivals]
+    pairs: list[_Pair] = [(rival, fits[best].out_of_fold) for _, _, rival in rivals]
     for one in fits.values():
-        pairs += [(one.held_out, None), (base.decider, one.held_out)]
+        pairs += [(one.out_of_fold, None), (base.assignment, one.out_of_fold)]
         pairs += [(one.trusted, one.recalibrated)] if one.trusted else []
     pairs = list(dict.fromkeys(pairs))
-    found = spreads(problem, [(accounts[a], accounts[b] if b else None) for a, b in pairs])
+    found = estimates(
+        problem, [(policy_costs[a], policy_costs[b] if b else None) for a, b in pairs]
+    )
 
-    baseline = Baseline(layout.costs.actions[base.action], accounts[base.decider].total_cost)
-    perfect = Total(yardsticks.perfect(problem))
-    optimism: dict[Decider | None, float] = {
-        one.held_out: accounts[one.held_out].mean_cost - accounts[one.even].mean_cost
+    baseline = Baseline(schema.costs.actions[base.action], policy_costs[base.assignment].total_cost)
+    perfect = Total(baselines.perfect(problem))
+    optimism: dict[Assignment | None, float] = {
+        one.out_of_fold: policy_costs[one.out_of_fold].mean_cost
+        - policy_costs[one.randomised].mean_cost
         for one in fits.values()
     }
     by_pair = {
-        pair: spread.widened(optimism.get(decider, 0.0) for decider in pair)
-        for pair, spread in zip(pairs, found, strict=True)
+        pair: estimate.widened(optimism.get(assignment, 0.0) for assignment in pair)
+        for pair, estimate in zip(pairs, found, strict=True)
     }
-    books = _Books(accounts, by_pair, base.decider, baseline, perfect, not unsure)
-    segments = breakdown.segments(problem, [one.final for one in fits.values()], base.decider)
+    books = _Books(policy_costs, by_pair, base.assignment, baseline, perfect, not unsure)
+    segments = breakdown.segments(
+        problem, [one.in_sample for one in fits.values()], base.assignment
+    )
     models = {
         name: _model(problem, one, books, by_segment, costliest)
         for (name, one), by_segment in zip(fits.items(), segments, strict=True)
     }
-    savings = [(name, kind, by_pair[rival, fits[best].held_out]) for name, kind, rival in rivals]
-    scored = [model for model in layout.models if model.kind != "predicted"]
+    savings = [(name, kind, by_pair[rival, fits[best].out_of_fold]) for name, kind, rival in rivals]
+    scored = [model for model in schema.models if model.kind != "predicted"]
     warnings = [*diagnostics.about_input(problem), *unsure]
-    warnings += settings.no_costs(layout.options, all(map(problem.gives_probabilities, scored)))
-    if layout.capacity is not None:
-        sizes = np.bincount(problem.queue.period).astype(np.float64)
-        warnings += settings.degenerate_capacity(layout.capacity, sizes)
+    warnings += settings.no_costs(schema.options, all(map(problem.gives_probabilities, scored)))
+    warnings += settings.about_capacity(problem.engine, schema.capacity)
     for name, model in models.items():
         warnings += diagnostics.about_model(problem, name, model)
         warnings += settings.about_threshold(
-            problem.engine, fits[name].plan, model._workings.score_range, is_whole_sample=True
+            problem.engine, fits[name].rule, model._workings.score_range, is_whole_sample=True
         )
-        warnings += diagnostics.row_order(name, model, accounts[fits[name].even].total_cost)
+        warnings += diagnostics.row_order(
+            name, model, policy_costs[fits[name].randomised].total_cost
+        )
     return Findings(
         cases=models[best].cases,
-        classes=layout.classes,
-        actions=layout.costs.actions,
-        positive=layout.positive,
-        costs=layout.costs,
+        classes=schema.classes,
+        actions=schema.costs.actions,
+        positive=schema.positive,
+        costs=schema.costs,
         prevalence=prevalence(problem),
-        capacity=layout.capacity,
+        capacity=schema.capacity,
         baseline=baseline,
-        no_model=Total(accounts[amounts].total_cost) if amounts else None,
+        no_model=Total(policy_costs[amounts].total_cost) if amounts else None,
         perfect=perfect,
         models=models,
         verdict=verdict(best, savings, models[best].cases, books.sure),
@@ -121,7 +125,7 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
 
 def prevalence(problem: Problem) -> dict[str, float] | None:
     """Each class's share in deployment, if that was given."""
-    shares = zip(problem.layout.classes, problem.shares.tolist(), strict=True)
+    shares = zip(problem.schema.classes, problem.shares.tolist(), strict=True)
     return dict(shares) if problem.is_adjusted else None
 
 
@@ -132,40 +136,34 @@ def _model(
     segments: tuple[Segment, ...] | None,
     costliest: int,
 ) -> ModelResult:
-    plan, account, sure = fitted.plan, books.accounts[fitted.final], books.sure
-    measures = measure(problem, plan.model, account, sure)
-    scores, column = measures.scores, plan.model.columns[0]
-    cost = books.spreads[fitted.held_out, None]
-    saved = books.spreads[books.base, fitted.held_out]
-    saving = books.baseline.total_cost - account.total_cost
+    rule, charged, sure = fitted.rule, books.policy_costs[fitted.in_sample], books.sure
+    measures = measure(problem, rule.model, charged, sure)
+    scores, column = measures.scores, rule.model.columns[0]
+    cost = books.estimates[fitted.out_of_fold, None]
+    saved = books.estimates[books.base, fitted.out_of_fold]
+    saving = books.baseline.total_cost - charged.total_cost
     at_stake = books.baseline.total_cost - books.perfect.total_cost
     if at_stake <= 1e-12 * abs(books.baseline.total_cost):
         at_stake = math.nan
 
-    capacity = miscalibration = None
-    if problem.capped is not None:
-        used = (measures.adjusted_confusion or measures.confusion).counts[:, problem.capped].sum()
-        periods = len(problem.queue.room)
-        capacity = CapacityUse(
-            float(used), periods, fitted.full_periods, fitted.worth_of_one_more, fitted.cut
-        )
+    capacity, miscalibration = fitted.use, None
     if fitted.trusted is not None:
-        lost = books.spreads[fitted.trusted, fitted.recalibrated]
+        lost = books.estimates[fitted.trusted, fitted.recalibrated]
         total = lost.mean * problem.total_weight
         miscalibration = Miscalibration(lost.mean, lost.interval() if sure else None, total)
     has_cut = scores is not None and problem.flagging is not None
     return ModelResult(
-        kind=plan.model.kind,
-        rule=plan.rule,
+        kind=rule.model.kind,
+        rule=rule.method,
         cases=int(total_cases) if (total_cases := problem.cases.sum()) < 2**53 else total_cases,
         baseline=books.baseline,
         perfect=books.perfect,
-        threshold=plan.threshold,
+        threshold=rule.threshold,
         confusion=measures.confusion,
         adjusted_confusion=measures.adjusted_confusion,
-        cell_costs=account.table(account.cost) + 0.0,
-        total_cost=account.total_cost,
-        mean_cost=account.mean_cost,
+        cell_costs=charged.table(charged.cost) + 0.0,
+        total_cost=charged.total_cost,
+        mean_cost=charged.mean_cost,
         saving=saving,
         saving_share=saving / at_stake,
         metrics=measures.metrics,
@@ -182,12 +180,12 @@ def _model(
         capacity=capacity,
         miscalibration=miscalibration,
         segments=segments,
-        costliest=breakdown.costliest(problem, account, costliest),
+        costliest=breakdown.costliest(problem, charged, costliest),
         _workings=Workings(
-            plan=plan,
+            rule=rule,
             ranking=scores.ranking if scores else None,
             steps=scores.steps.thinned() if scores and scores.steps and not capacity else None,
-            hull_applies=plan.rule != "threshold" and problem.layout.options.plan is None,
+            hull_applies=rule.method != "threshold" and problem.schema.options.saved is None,
             score_range=problem.ranges[column] if scores else None,
             effective_cases=diagnostics.effective_cases(problem),
             cost=cost,

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from countcost.core.costs import constant_matrix, is_constant
-from countcost.core.ranking import hull_points
-from countcost.evaluation.results import BreakEven, ModelResult, Ranges, Stretch
+from countcost.evaluation.findings import BreakEven, ModelResult, Ranges, Stretch
+from countcost.metrics.ranking import hull_points
 from countcost.policy.threshold import stakes
 
 # A choice's false alarms and its misses, each as a share of its class.
@@ -21,24 +21,24 @@ def break_even(models: Mapping[str, ModelResult]) -> BreakEven | None:
     They need two classes, two actions, no capacity, and constant costs by which mistakes lose.
     """
     first = next(iter(models.values()))
-    plan = first._workings.plan
-    if plan.positive is None or plan.flagging is None or plan.capacity is not None:
+    rule = first._workings.rule
+    if rule.positive is None or rule.flagging is None or rule.capacity is not None:
         return None
-    if not is_constant(plan.costs):
+    if not is_constant(rule.costs):
         return None
-    gain, loss = stakes(constant_matrix(plan.costs), plan.positive, plan.flagging)
+    gain, loss = stakes(constant_matrix(rule.costs), rule.positive, rule.flagging)
     totals = (first.adjusted_confusion or first.confusion).counts.sum(axis=1)
-    positives, negatives = float(totals[plan.positive]), float(totals[1 - plan.positive])
+    positives, negatives = float(totals[rule.positive]), float(totals[1 - rule.positive])
     if min(gain, loss, positives, negatives) <= 0:
         return None
 
     owners: dict[_Point, list[str]] = {}
     for name, model in models.items():
-        for fp, tp in _choices(model, plan.positive, plan.flagging):
+        for fp, tp in _choices(model, rule.positive, rule.flagging):
             point = (round(fp / negatives, _DIGITS), round(1 - tp / positives, _DIGITS))
             owners.setdefault(point, []).append(name)
-    actions = plan.costs.actions
-    constants = {(0.0, 1.0): actions[1 - plan.flagging], (1.0, 0.0): actions[plan.flagging]}
+    actions = rule.costs.actions
+    constants = {(0.0, 1.0): actions[1 - rule.flagging], (1.0, 0.0): actions[rule.flagging]}
     hull = _lower_hull(sorted({*owners, *constants}))
 
     # Neighbours on the hull cost the same where the odds-weighted cost ratio equals their slope.

@@ -10,17 +10,15 @@ from countcost.core.errors import Notice, join_words, quote
 from countcost.core.rounding import round_together
 from countcost.core.types import Floats
 from countcost.core.wording import about, amount, cases, percent, ratio
-from countcost.evaluation.results import ModelResult
+from countcost.evaluation.findings import ModelResult
 from countcost.evaluation.settings import reused_columns
-from countcost.policy.advice import check_costs
-from countcost.tables.problem import Problem
+from countcost.problem.cost_checks import check_costs
+from countcost.problem.problem import Problem
 
 MIN_CASES = 5
 MIN_GROUPS = 10
 # The cost rests on too few cases when its skew is that of fewer equal ones than this.
 _FEW = 6
-# Where the classes weigh differently, a period needs room for this many of the heavier cases.
-_LEAST_ROOM = 10
 # The order of the rows is worth a warning if it moves this share of what is at stake.
 _ORDER_MATTERS = 0.02
 
@@ -32,10 +30,10 @@ def effective_cases(problem: Problem) -> Floats:
 
 def too_few(problem: Problem) -> list[Notice]:
     """Why there can be no intervals, if there cannot."""
-    weighted = "the weight of " if problem.layout.options.weight is not None else ""
+    weighted = "the weight of " if problem.schema.options.weight is not None else ""
     rare = [
         f"{quote(label)} has {weighted}{cases(round(count, 1))}"
-        for label, count in zip(problem.layout.classes, effective_cases(problem), strict=True)
+        for label, count in zip(problem.schema.classes, effective_cases(problem), strict=True)
         if count < MIN_CASES - 1e-9 and (count or np.count_nonzero(problem.weights) < 2)
     ]
     if rare:
@@ -48,7 +46,7 @@ def too_few(problem: Problem) -> list[Notice]:
     rows = problem.engine.arrays
     if rows is not None and rows.group is not None:
         size = int(rows.group.max()) + 1
-        counted = np.broadcast_to(rows.mass > 0, problem.engine.size)
+        counted = np.broadcast_to(rows.total_weight > 0, problem.engine.size)
         pairs = np.unique((rows.actual.astype(np.int64) * size + rows.group)[counted])
         groups = len(np.unique(pairs % size))
         fewest = int(np.unique(pairs // size, return_counts=True)[1].min())
@@ -59,45 +57,31 @@ def too_few(problem: Problem) -> list[Notice]:
                 f"{MIN_CASES}."
             )
             return [Notice("too_few_cases", message)]
-    return _too_little_room(problem)
+    units = (problem.units * problem.class_weights).tolist()
+    return problem.allocation.too_small(dict(zip(problem.schema.classes, units, strict=True)))
 
 
-def _too_little_room(problem: Problem) -> list[Notice]:
-    """A line of a few weighted rows is no likeness of the real one: light rows slip in ahead."""
-    units = problem.units * problem.factors
-    if problem.capped is None or units.max() < 1.5 * units.min():
-        return []
-    room = float(problem.queue.room.mean() / units.max())
-    if not 0 < room < _LEAST_ROOM:
-        return []
-    label = problem.layout.classes[int(units.argmax())]
-    message = (
-        f"The capacity has room for only {about(room, 2)} of the rows of {quote(label)} at a time, "
-        "and those outweigh the other rows, so the costs are likely to be off and get no "
-        f"intervals. It needs room for {_LEAST_ROOM}: leave out --per, or use a fair sample."
-    )
-    return [Notice("too_few_cases", message)]
-
-
-def row_order(name: str, model: ModelResult, even: float) -> Iterator[Notice]:
-    """A warning where the cost on the file is far from `even`, that of a capacity shared evenly."""
+def row_order(name: str, model: ModelResult, randomised: float) -> Iterator[Notice]:
+    """A warning where the cost on the file is far from that of a capacity shared evenly."""
     at_stake = model.baseline.total_cost - model.perfect.total_cost
-    if abs(model.total_cost - even) > _ORDER_MATTERS * at_stake > 0:
+    if abs(model.total_cost - randomised) > _ORDER_MATTERS * at_stake > 0:
         yield Notice(
             "row_order",
             f"For {quote(name)}, the capacity runs out among equal scores or inside a weighted "
             f"row. Whole rows, the earlier first, cost {amount(model.total_cost)} on these cases, "
-            f"and even shares would cost {amount(even)}. Go by the expected cost, which shares "
-            "evenly, and not by the total or the metrics.",
+            f"and even shares would cost {amount(randomised)}. Go by the expected cost, which "
+            "shares evenly, and not by the total or the metrics.",
         )
 
 
 def about_input(problem: Problem) -> list[Notice]:
     """What reading found, and doubts about the costs."""
-    rows, costs = problem.engine.arrays, problem.layout.costs
+    rows, costs = problem.engine.arrays, problem.schema.costs
     per_row = None if rows is None or len(costs.classes) > 2 else rows.costs
-    doubts = check_costs(costs, problem.mean_costs, problem.shares, per_row, problem.capped)
-    return [*problem.layout.notices, *reused_columns(problem.layout.options), *doubts]
+    doubts = check_costs(
+        costs, problem.mean_costs, problem.shares, per_row, problem.allocation.capped
+    )
+    return [*problem.schema.notices, *reused_columns(problem.schema.options), *doubts]
 
 
 def inverted(name: str, auc: float, upper: float, classes: int = 2) -> Iterator[Notice]:
@@ -118,19 +102,19 @@ def about_model(problem: Problem, name: str, model: ModelResult) -> Iterator[Not
     """What one model's figures should not be read without."""
     if "auc" in model.metrics:
         upper = (model.metric_intervals or {}).get("auc", (math.nan, math.nan))[1]
-        yield from inverted(name, model.metrics["auc"], upper, len(problem.layout.classes))
+        yield from inverted(name, model.metrics["auc"], upper, len(problem.schema.classes))
     yield from _against_baseline(name, model, problem.total_weight)
     accuracy, majority = model.metrics.get("accuracy", math.nan), float(problem.shares.max())
     if accuracy <= majority + 1e-12 and model.saving <= 0:
-        label = problem.layout.classes[int(problem.shares.argmax())]
+        label = problem.schema.classes[int(problem.shares.argmax())]
         yield Notice(
             "no_better_than_majority",
             f"The accuracy of {quote(name)}, {percent(accuracy)}, is no better than always saying "
             f"the majority class, {quote(label)}, which gets {percent(majority)}.",
         )
-    spread, options = model._workings.cost, problem.layout.options
-    uneven = not is_constant(problem.layout.costs) or options.weight or options.group
-    if uneven and model.expected.interval and _FEW * spread.third**2 > spread.variance**3 > 0:
+    estimate, options = model._workings.cost, problem.schema.options
+    uneven = not is_constant(problem.schema.costs) or options.weight or options.group
+    if uneven and model.expected.interval and _FEW * estimate.third**2 > estimate.variance**3 > 0:
         yield Notice(
             "few_cases_dominate",
             f"A few cases dominate the cost of {quote(name)}, so its interval may be too narrow. "

@@ -7,8 +7,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from countcost.core.metrics import label_metric_draws
 from countcost.core.types import Floats
+from countcost.metrics.registry import label_metric_draws
 
 TAIL = 0.025
 # Each limit allows for this much of one more case, as bad or as good as any could be.
@@ -21,7 +21,7 @@ _DRAWS = 1_000
 
 
 @dataclass(frozen=True)
-class Spread:
+class Estimate:
     """An estimate, and how the cases pull on it.
 
     `variance` and `third` sum the squares and the cubes of their pulls. `up` and `down` are the
@@ -35,12 +35,12 @@ class Spread:
     down: float
     groups: int | None = None
 
-    def __neg__(self) -> "Spread":
-        return Spread(-self.mean, self.variance, -self.third, -self.down, -self.up, self.groups)
+    def __neg__(self) -> "Estimate":
+        return Estimate(-self.mean, self.variance, -self.third, -self.down, -self.up, self.groups)
 
-    def __sub__(self, other: "Spread") -> "Spread":
+    def __sub__(self, other: "Estimate") -> "Estimate":
         """The difference from an independent estimate."""
-        return Spread(
+        return Estimate(
             self.mean - other.mean,
             self.variance + other.variance,
             self.third - other.third,
@@ -48,7 +48,7 @@ class Spread:
             min(self.down, -other.up),
         )
 
-    def widened(self, optimisms: Iterable[float]) -> "Spread":
+    def widened(self, optimisms: Iterable[float]) -> "Estimate":
         """Allow for learned policies, by how much dearer each is out of fold than on the file."""
         extra = _UNSTEADINESS * sum(optimism**2 for optimism in optimisms)
         return replace(self, variance=self.variance + extra)

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from countcost.core.confusion import Baseline
-from countcost.core.delong import auc_interval, auc_variance
 from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.core.labels import need_positive
-from countcost.core.ranking import cheapest_cut, flagged_at, positives_at_depth
 from countcost.core.wording import typed_share
-from countcost.evaluation import diagnostics, yardsticks
+from countcost.evaluation import baselines, diagnostics
 from countcost.evaluation.assess import prevalence
+from countcost.evaluation.findings import BestDepth, LiftFindings, LiftRow, ModelLift
 from countcost.evaluation.ranked import Ranked, flagging_matrix, ranked
-from countcost.evaluation.results import BestDepth, LiftFindings, LiftRow, ModelLift
-from countcost.tables.problem import Problem
+from countcost.metrics.confusion import Baseline
+from countcost.metrics.delong import auc_interval, auc_variance
+from countcost.metrics.ranking import cheapest_cut, flagged_at, positives_at_depth
+from countcost.problem.problem import Problem
 
 DECILES = tuple(tenth / 10 for tenth in range(1, 11))
 
@@ -50,24 +50,24 @@ def lift_tables(
     problem: Problem, depths: Sequence[float], budget: float | None, contact_cost: float | None
 ) -> LiftFindings:
     """Each model's table."""
-    layout, reach = problem.layout, None
+    schema, reach = problem.schema, None
     if budget is not None and contact_cost is not None:
         reach = float(np.floor(budget / contact_cost * (1 + 1e-12)))
-    positive = need_positive(layout.classes, layout.positive)
+    positive = need_positive(schema.classes, schema.positive)
     if problem.flagging is None:
         raise InputError(
             f"A lift table flags a case or does not, but the costs have the actions "
-            f"{listing(layout.costs.actions)}. Use evaluate, which takes any number."
+            f"{listing(schema.costs.actions)}. Use evaluate, which takes any number."
         )
     most = 1.0 if reach is None else min(reach / problem.total_weight, 1.0)
     models, warnings = {}, diagnostics.about_input(problem)
-    if layout.options.costs is None:
+    if schema.options.costs is None:
         message = (
             "No costs were given, so the cheapest depth is only the one with the fewest errors. "
             "Give what each outcome costs, as in --tp -38 --fp 2 --fn 0."
         )
         warnings.append(Notice("no_costs", message))
-    for model in layout.models:
+    for model in schema.models:
         scores = ranked(problem, model.columns[0], problem.positive or 0, depths, most)
         *rows, edge = (_row(problem, scores, depth) for depth in (*depths, most))
         best = _best(problem, scores, edge if most < 1 else None)
@@ -76,21 +76,21 @@ def lift_tables(
         auc = scores.observed.auc
         upper = auc_interval(auc, auc_variance(scores.observed))[1]
         warnings += diagnostics.inverted(model.name, auc, upper)
-    totals, flagging = yardsticks.constant_costs(problem), problem.flagging
+    totals, flagging = baselines.constant_costs(problem), problem.flagging
     nobody = totals[1 - flagging]
     at_random = (1 - most) * nobody + most * totals[flagging]
     pays = bool(at_random < nobody)
     action = flagging if pays and most == 1 else 1 - flagging
     return LiftFindings(
         cases=int(problem.cases.sum()),
-        classes=layout.classes,
-        actions=layout.costs.actions,
+        classes=schema.classes,
+        actions=schema.costs.actions,
         positive=positive,
-        costs=layout.costs,
+        costs=schema.costs,
         prevalence=prevalence(problem),
         budget=None if budget is None else float(budget),
         contact_cost=None if contact_cost is None else float(contact_cost),
-        baseline=Baseline(layout.costs.actions[action], float(min(nobody, at_random))),
+        baseline=Baseline(schema.costs.actions[action], float(min(nobody, at_random))),
         models=models,
         warnings=tuple(warnings),
         _baseline_fills=pays and most < 1,

@@ -10,17 +10,17 @@ from countcost.core.errors import InputError, Notice, join_words, listing, quote
 from countcost.core.labels import Names, find_classes, implied_positive, label_text, settle_classes
 from countcost.core.types import Floats
 from countcost.core.wording import amount
+from countcost.engines.loading import WholeTable
 from countcost.evaluation import diagnostics
 from countcost.evaluation.assess import assess
 from countcost.evaluation.break_even import break_even
-from countcost.evaluation.intervals import Spread
-from countcost.evaluation.results import Findings, ModelResult, Rival
+from countcost.evaluation.findings import Findings, ModelResult, Rival
+from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.verdict import verdict
-from countcost.tables.count_files import Counts
-from countcost.tables.layout import load_costs
-from countcost.tables.loading import WholeTable
-from countcost.tables.options import Options
-from countcost.tables.problem import resolve
+from countcost.problem.options import Options
+from countcost.problem.problem import resolve
+from countcost.problem.schema import load_costs
+from countcost.tables.matrix_files.count_files import Counts
 from countcost.tables.table import open_table
 
 _UNNAMED = ("positive", "negative")
@@ -67,7 +67,7 @@ def assess_matrices(matrices: Mapping[str, Counts], options: Options) -> Finding
             break_even=None,
             warnings=(_different_totals(models, classes), *whole.warnings),
         )
-    rivals: list[tuple[str, Rival, Spread]] = [
+    rivals: list[tuple[str, Rival, Estimate]] = [
         (name, "model", _unpaired(model, models[best], bool(options.prevalence)))
         for name, model in models.items()
         if name != best
@@ -79,7 +79,7 @@ def assess_matrices(matrices: Mapping[str, Counts], options: Options) -> Finding
     return replace(whole, verdict=judged, break_even=break_even(models), warnings=warnings)
 
 
-def _unpaired(one: ModelResult, other: ModelResult, fixed_mix: bool) -> Spread:
+def _unpaired(one: ModelResult, other: ModelResult, fixed_mix: bool) -> Estimate:
     """How much dearer one model is. The two share their classes, and nothing else is known."""
     (first, first_means), (second, second_means) = map(_within_classes, (one, other))
     gap = replace(first - second, mean=one.mean_cost - other.mean_cost)
@@ -90,16 +90,18 @@ def _unpaired(one: ModelResult, other: ModelResult, fixed_mix: bool) -> Spread:
     return replace(gap, variance=gap.variance + float(between))
 
 
-def _within_classes(model: ModelResult) -> tuple[Spread, Floats]:
+def _within_classes(model: ModelResult) -> tuple[Estimate, Floats]:
     """The spread of a model's cost about each class's own mean, and those means."""
-    counts, costs = model.confusion.counts, constant_matrix(model._workings.plan.costs)
+    counts, costs = model.confusion.counts, constant_matrix(model._workings.rule.costs)
     cases, weights = counts.sum(axis=1), model._charged.counts
     cases = np.where(cases > 0, cases, np.inf)
     means = (counts * costs).sum(axis=1) / cases
     scale = weights.sum(axis=1) / cases / weights.sum()
-    pull = (costs - means[:, None]) * scale[:, None] * counts.any(axis=0)
-    variance, third = (float(np.sum(counts * pull**power)) for power in (2, 3))
-    return Spread(0.0, variance, third, max(pull.max(), 0.0), min(pull.min(), 0.0)), means
+    influence = (costs - means[:, None]) * scale[:, None] * counts.any(axis=0)
+    variance, third = (float(np.sum(counts * influence**power)) for power in (2, 3))
+    return Estimate(
+        0.0, variance, third, max(influence.max(), 0.0), min(influence.min(), 0.0)
+    ), means
 
 
 def _labels(matrices: Sequence[Counts]) -> tuple[str, ...] | None:

@@ -6,16 +6,16 @@ from itertools import combinations
 
 import numpy as np
 
-from countcost.core.confusion import Confusion
-from countcost.core.delong import auc_interval, auc_variance, delong_test, placements
-from countcost.core.metrics import METRICS, confusion_metrics, ranking_metrics
 from countcost.core.types import Floats
-from countcost.evaluation.charges import Account, charge
+from countcost.evaluation.findings import AucTest, Interval
 from countcost.evaluation.intervals import TAIL, critical_value, metric_intervals
+from countcost.evaluation.policy_costs import PolicyCosts, charge
 from countcost.evaluation.ranked import Ranked, error_bounds, ranked, weighted_auc_variance
-from countcost.evaluation.results import AucTest, Interval
-from countcost.policy.plan import Model
-from countcost.tables.problem import Problem
+from countcost.metrics.confusion import Confusion
+from countcost.metrics.delong import auc_interval, auc_variance, delong_test, placements
+from countcost.metrics.registry import METRICS, confusion_metrics, ranking_metrics
+from countcost.policy.cases import Model
+from countcost.problem.problem import Problem
 
 _WITH_INTERVALS = (
     "accuracy",
@@ -48,24 +48,26 @@ class Measures:
     scores: Ranked | None
 
 
-def measure(problem: Problem, model: Model, account: Account, sure: bool) -> Measures:
+def measure(problem: Problem, model: Model, charged: PolicyCosts, sure: bool) -> Measures:
     """The metrics that apply. `sure` says that there are cases enough for intervals."""
-    layout, counts = problem.layout, account.table(account.mass)
-    names = (layout.classes, layout.costs.actions, layout.positive, problem.flagging)
+    schema, counts = problem.schema, charged.table(charged.total_weight)
+    names = (schema.classes, schema.costs.actions, schema.positive, problem.flagging)
     observed = Confusion(counts, *names)
-    adjusted = Confusion(counts * problem.factors[:, None], *names) if problem.is_adjusted else None
+    adjusted = (
+        Confusion(counts * problem.class_weights[:, None], *names) if problem.is_adjusted else None
+    )
     metrics: dict[str, float] = {}
     intervals: dict[str, Interval] = {}
     per_class: dict[str, dict[str, float]] = {}
-    if layout.costs.actions == layout.classes or problem.flagging is not None:
+    if schema.costs.actions == schema.classes or problem.flagging is not None:
         metrics = {
             name: value
             for name, value in confusion_metrics(adjusted or observed).items()
-            if layout.positive is not None or not METRICS[name].of_class
+            if schema.positive is not None or not METRICS[name].of_class
         }
         per_class = (adjusted or observed).per_class()
-        if sure and len(layout.classes) <= _MOST_CLASSES_RESAMPLED:
-            intervals = _label_intervals(problem, account, metrics)
+        if sure and len(schema.classes) <= _MOST_CLASSES_RESAMPLED:
+            intervals = _label_intervals(problem, charged, metrics)
 
     scores = bounds = None
     if model.has_one_score:
@@ -80,14 +82,14 @@ def measure(problem: Problem, model: Model, account: Account, sure: bool) -> Mea
             intervals["auc"] = auc_interval(metrics["auc"], variance, (one, other), z)
     elif model.kind == "proba":
         each = [ranked(problem, column, k) for k, column in enumerate(model.columns)]
-        for label, one in zip(layout.classes, each, strict=True):
+        for label, one in zip(schema.classes, each, strict=True):
             per_class.setdefault(label, {})["auc"] = one.ranking.auc
         defined = [one for one in each if not math.isnan(one.ranking.auc)]
         metrics["auc"] = sum(one.ranking.auc for one in defined) / (len(defined) or math.nan)
         errors = [bound["auc"] for one in defined if (bound := error_bounds(one))]
         bounds = {"auc": max(errors)} if errors else None
     for name, sums in problem.term_sums.get(model.name, {}).items():
-        metrics[name] = float(sums @ problem.factors) / problem.total_weight
+        metrics[name] = float(sums @ problem.class_weights) / problem.total_weight
     return Measures(
         observed, adjusted, metrics, intervals or None, per_class or None, bounds, scores
     )
@@ -95,8 +97,8 @@ def measure(problem: Problem, model: Model, account: Account, sure: bool) -> Mea
 
 def auc_tests(problem: Problem) -> tuple[AucTest, ...] | None:
     """DeLong's test for each pair of scores, where the cases are independent and in memory."""
-    rows, options = problem.engine.arrays, problem.layout.options
-    models = [model for model in problem.layout.models if model.has_one_score]
+    rows, options = problem.engine.arrays, problem.schema.options
+    models = [model for model in problem.schema.models if model.has_one_score]
     if rows is None or len(models) < 2 or problem.engine.size > MAX_AUC_TEST_ROWS:
         return None
     if options.weight is not None or options.group is not None:
@@ -111,15 +113,19 @@ def auc_tests(problem: Problem) -> tuple[AucTest, ...] | None:
 
 
 def _label_intervals(
-    problem: Problem, account: Account, metrics: dict[str, float]
+    problem: Problem, charged: PolicyCosts, metrics: dict[str, float]
 ) -> dict[str, Interval]:
-    options = problem.layout.options
-    mass, squares = account.table(account.mass), account.table(account.squares)
-    units = np.where(mass > 0, squares / np.where(mass > 0, mass, 1), problem.units[:, None])
-    parts = mass[None]
+    options = problem.schema.options
+    total_weight, squares = charged.table(charged.total_weight), charged.table(charged.squares)
+    units = np.where(
+        total_weight > 0,
+        squares / np.where(total_weight > 0, total_weight, 1),
+        problem.units[:, None],
+    )
+    parts = total_weight[None]
     if options.group is not None:
-        (batched,) = charge(problem, [account.decider], lambda rows: rows.group % _GROUP_BATCHES)
-        parts = batched.table(batched.mass, int(batched.part.max()) + 1)
+        (batched,) = charge(problem, [charged.assignment], lambda rows: rows.group % _GROUP_BATCHES)
+        parts = batched.table(batched.total_weight, int(batched.part.max()) + 1)
     if problem.flagging is not None and problem.flagging != problem.positive:
         parts, units = parts[..., ::-1], units[..., ::-1]
     return metric_intervals(
@@ -134,16 +140,16 @@ def _label_intervals(
 
 def _auc_variance(problem: Problem, column: str, scores: Ranked) -> float:
     """DeLong's variance, with weights as sampling weights, and groups as in Obuchowski's form."""
-    rows, options = problem.engine.arrays, problem.layout.options
+    rows, options = problem.engine.arrays, problem.schema.options
     if options.weight is None and options.group is None:
         return auc_variance(scores.observed)
     if rows is None:
         return weighted_auc_variance(scores, problem.cases[:: -1 if problem.positive else 1])
-    mass = rows.mass if np.ndim(rows.mass) else None
-    placed = placements(rows.actual == problem.positive, rows.numbers[column], mass)
-    pull: Floats = (placed - scores.observed.auc) * rows.weight / problem.weights[rows.actual]
+    total_weight = rows.total_weight if np.ndim(rows.total_weight) else None
+    placed = placements(rows.actual == problem.positive, rows.numbers[column], total_weight)
+    influence: Floats = (placed - scores.observed.auc) * rows.weight / problem.weights[rows.actual]
     if rows.group is None:
         bessel = problem.cases / (problem.cases - 1)
-        return float(np.sum(rows.count * pull**2 * bessel[rows.actual]))
-    by_group = np.bincount(rows.group, rows.count * pull)
+        return float(np.sum(rows.count * influence**2 * bessel[rows.actual]))
+    by_group = np.bincount(rows.group, rows.count * influence)
     return float(by_group @ by_group) * len(by_group) / (len(by_group) - 1)

@@ -6,23 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from countcost.core.costs import is_constant
-from countcost.core.metrics import ranking_metrics
-from countcost.core.ranking import Ranking, cheapest_cut, from_counts, rank, reweight
-from countcost.core.sorting import sums_by_score
 from countcost.core.types import Column, Floats
-from countcost.evaluation.results import Hindsight
-from countcost.evaluation.steps import Steps
-from countcost.evaluation.thresholds import BinnedRanking
-from countcost.evaluation.yardsticks import constant_costs
-from countcost.policy.capacity import served
-from countcost.tables.bins import Bins, Counter
-from countcost.tables.problem import Problem
-from countcost.tables.rows import Rows
+from countcost.evaluation.baselines import constant_costs
+from countcost.evaluation.findings import Hindsight
+from countcost.evaluation.short_thresholds import BinnedRanking
+from countcost.evaluation.threshold_costs import ThresholdCosts
+from countcost.metrics.ranking import Ranking, cheapest_cut, from_counts, rank, reweight
+from countcost.metrics.registry import ranking_metrics
+from countcost.metrics.sorting import sums_by_score
+from countcost.problem.histograms import Bins, Histogram
+from countcost.problem.problem import Problem
+from countcost.problem.rows import Rows
 
 _GRID = 65_536
 # A bin is split while it holds more than this share of either class.
 _COARSE = 1 / 1_000
-_MASS, _ADJUSTED, _SQUARES, _CHANGE, _GAINS = range(5)
+_WEIGHT, _ADJUSTED, _SQUARES, _CHANGE, _GAINS = range(5)
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Ranked:
 
     observed: Ranking
     ranking: Ranking
-    steps: Steps | None = None
+    steps: ThresholdCosts | None = None
     bins: Bins | None = None
 
 
@@ -45,7 +44,7 @@ def ranked(
 ) -> Ranked:
     """Rank a column. On an engine, the cheapest threshold down to depth `most` is exact, and so
     are the counts at `depths`."""
-    names = problem.layout.classes
+    names = problem.schema.classes
     classes = (
         names[positive],
         names[1 - positive] if len(names) == 2 else f"not {names[positive]}",
@@ -54,15 +53,21 @@ def ranked(
     if rows is None:
         return _from_bins(problem, column, positive, classes, depths, most)
     scores, is_positive = rows.numbers[column], rows.actual == positive
-    observed = rank(is_positive, scores, rows.mass if np.ndim(rows.mass) else None, classes)
+    observed = rank(
+        is_positive, scores, rows.total_weight if np.ndim(rows.total_weight) else None, classes
+    )
     if len(names) == 2:
-        ranking = reweight(observed, problem.factors[positive], problem.factors[1 - positive])
+        ranking = reweight(
+            observed, problem.class_weights[positive], problem.class_weights[1 - positive]
+        )
     else:
         adjusted = problem.is_adjusted
         ranking = (
             rank(is_positive, scores, problem.adjusted(rows), classes) if adjusted else observed
         )
-    if problem.flagging is None or (is_constant(problem.layout.costs) and problem.capped is None):
+    if problem.flagging is None or (
+        is_constant(problem.schema.costs) and not problem.allocation.capped
+    ):
         return Ranked(observed, ranking)
     weights = np.broadcast_to(problem.adjusted(rows), len(scores))
     distinct, sums = sums_by_score(scores, [weights, weights * _change(problem, rows)])
@@ -80,17 +85,8 @@ def hindsight(problem: Problem, scores: Ranked, column: str) -> Hindsight:
     if scores.steps is None:
         cut = cheapest_cut(scores.ranking, flagging_matrix(problem))
         return Hindsight(cut.threshold, cut.total_cost)
-    steps, rows = scores.steps, problem.engine.arrays
-    allowed: Column = True
-    if problem.capped is not None and rows is not None:
-        score, flags = rows.numbers[column], problem.capped == problem.flagging
-        everyone = np.ones(len(score), dtype=bool)
-        unserved = score[served(problem.queue, everyone, [score if flags else -score]).turned_away]
-        if flags:
-            allowed = steps.thresholds > unserved.max(initial=-np.inf)
-        else:
-            allowed = steps.thresholds <= unserved.min(initial=np.inf)
-    best = steps.cheapest(allowed)
+    steps = scores.steps
+    best = steps.cheapest(problem.allocation.allows(steps.thresholds, column, problem.flagging))
     return Hindsight(float(steps.thresholds[best]), float(steps.costs[best]))
 
 
@@ -119,10 +115,10 @@ def error_bounds(scores: Ranked) -> dict[str, float] | None:
 def weighted_auc_variance(scores: Ranked, cases: Floats) -> float:
     """DeLong's variance under sampling weights, from bins. `cases` has the positives first."""
     assert scores.bins is not None
-    mass, squares = scores.bins.sums[:, :, _MASS], scores.bins.sums[:, :, _SQUARES]
-    above = (np.cumsum(mass, axis=0) - mass / 2) / mass.sum(axis=0)
+    total_weight, squares = scores.bins.sums[:, :, _WEIGHT], scores.bins.sums[:, :, _SQUARES]
+    above = (np.cumsum(total_weight, axis=0) - total_weight / 2) / total_weight.sum(axis=0)
     misses = np.column_stack([1 - above[:, 1], above[:, 0]]) - scores.observed.auc
-    by_class = (squares * misses**2).sum(axis=0) / mass.sum(axis=0) ** 2
+    by_class = (squares * misses**2).sum(axis=0) / total_weight.sum(axis=0) ** 2
     return float(by_class @ (cases / (cases - 1)))
 
 
@@ -133,11 +129,13 @@ def _change(problem: Problem, rows: Rows) -> Column:
     return rows.own_costs[problem.flagging] - rows.own_costs[1 - problem.flagging]
 
 
-def _steps(problem: Problem, thresholds: Floats, weights: Floats, changes: Floats) -> Steps:
+def _steps(
+    problem: Problem, thresholds: Floats, weights: Floats, changes: Floats
+) -> ThresholdCosts:
     assert problem.flagging is not None
     nobody = constant_costs(problem)[1 - problem.flagging]
     flagged, change = (np.append(0.0, np.cumsum(column)) for column in (weights, changes))
-    return Steps(np.append(np.inf, thresholds), flagged, nobody + change, problem.flagging)
+    return ThresholdCosts(np.append(np.inf, thresholds), flagged, nobody + change, problem.flagging)
 
 
 def _from_bins(
@@ -148,11 +146,11 @@ def _from_bins(
     depths: Sequence[float],
     most: float,
 ) -> Ranked:
-    by_steps = problem.flagging is not None and not is_constant(problem.layout.costs)
+    by_steps = problem.flagging is not None and not is_constant(problem.schema.costs)
 
     def measure(rows: Rows) -> tuple[Column, list[Column]]:
         weight = rows.ops.keep(problem.adjusted(rows))
-        values = [rows.mass, weight, rows.mass * rows.weight]
+        values = [rows.total_weight, weight, rows.total_weight * rows.weight]
         if by_steps:
             change = rows.ops.keep(weight * _change(problem, rows))
             values += [change, rows.ops.minimum(change, 0.0)]
@@ -162,19 +160,19 @@ def _from_bins(
         """What flagging each bin adds to the cost, and the most that flagging a part could save."""
         if by_steps:
             return bins.sums[:, :, _CHANGE].sum(axis=1), bins.sums[:, :, _GAINS].sum(axis=1)
-        by_class, mass = flagging_matrix(problem) @ [1, -1], bins.sums[:, :, _ADJUSTED]
-        return mass @ by_class, mass @ np.minimum(by_class, 0)
+        by_class, total_weight = flagging_matrix(problem) @ [1, -1], bins.sums[:, :, _ADJUSTED]
+        return total_weight @ by_class, total_weight @ np.minimum(by_class, 0)
 
-    def steps_of(bins: Bins) -> Steps:
+    def steps_of(bins: Bins) -> ThresholdCosts:
         return _steps(problem, bins.low, bins.sums[:, :, _ADJUSTED].sum(axis=1), changes(bins)[0])
 
     def urgency(rising: Bins) -> Floats:
         bins = rising[::-1]
-        mass = bins.sums[:, :, _ADJUSTED]
-        share = (mass / np.maximum(mass.sum(axis=0), 1e-300)).max(axis=1)
+        total_weight = bins.sums[:, :, _ADJUSTED]
+        share = (total_weight / np.maximum(total_weight.sum(axis=0), 1e-300)).max(axis=1)
         # A bin of one class alone hides nothing about the order.
-        wanted = (share > _COARSE) & mass.all(axis=1)
-        edges = np.append(0.0, np.cumsum(mass.sum(axis=1))) / problem.total_weight
+        wanted = (share > _COARSE) & total_weight.all(axis=1)
+        edges = np.append(0.0, np.cumsum(total_weight.sum(axis=1))) / problem.total_weight
         for depth in (*depths, most):
             wanted |= (edges[:-1] < depth) & (depth < edges[1:]) & (depth < 1)
         if problem.flagging is not None:
@@ -187,11 +185,11 @@ def _from_bins(
             wanted |= (floor <= limit) & (floor < 0 if slack == 0 else True) & within[:-1]
         return np.asarray(wanted * (share + 1e-300))[::-1]
 
-    counter = Counter(problem.engine, column, 2, measure, _GRID)
-    bins = counter.refine(counter.start(*problem.ranges[column]), urgency)[::-1]
+    histogram = Histogram(problem.engine, column, 2, measure, _GRID)
+    bins = histogram.refine(histogram.start(*problem.ranges[column]), urgency)[::-1]
     observed, ranking = (
         from_counts(bins.low, bins.sums[:, 0, j], bins.sums[:, 1, j], classes)
-        for j in (_MASS, _ADJUSTED)
+        for j in (_WEIGHT, _ADJUSTED)
     )
     spans = np.column_stack([bins.low, bins.high])[bins.mixed]
     ranking = BinnedRanking(ranking.classes, ranking._sweep, ranking._units, spans)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from countcost.core.confusion import Baseline
 from countcost.core.costs import Costs
 from countcost.core.errors import Notice
 from countcost.core.types import Floats
-from countcost.evaluation.results import Expected, Findings, Interval, Total, Verdict
+from countcost.evaluation.findings import Expected, Findings, Interval, Total, Verdict
+from countcost.metrics.confusion import Baseline
 
 _DRAWS = 1_000
 # Rows are resampled in this many random batches at most, so the work does not grow with them.
@@ -86,13 +86,16 @@ def optimism(losses: Floats, seed: int) -> float:
     return max(float(extra / (left @ np.bincount(batch)).sum()), 0.0)
 
 
-def after_selection(found: Findings, flattery: float) -> Expected:
+def after_selection(found: Findings, selection_bias: float) -> Expected:
     """The winner's cost and saving per new case, once its `optimism` is added."""
     assert found.verdict is not None
     best = found.models[found.verdict.best]
     cost, saving = (
-        replace(spread, mean=spread.mean + shift).widened([flattery])
-        for spread, shift in ((best._workings.cost, flattery), (best._workings.saving, -flattery))
+        replace(estimate, mean=estimate.mean + shift).widened([selection_bias])
+        for estimate, shift in (
+            (best._workings.cost, selection_bias),
+            (best._workings.saving, -selection_bias),
+        )
     )
     if best.expected.interval is None:
         return Expected(cost.mean, None, saving.mean, None)

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from countcost.core.errors import Notice, join_words, quote
-from countcost.core.types import Column, Floats
+from countcost.core.types import Column
 from countcost.core.wording import about, amount, cases, exact, percent
-from countcost.policy.capacity import Capacity, room_of
-from countcost.policy.plan import Plan
-from countcost.policy.storage import Stored
-from countcost.tables.options import Options
-from countcost.tables.rows import Engine, Query, Rows
+from countcost.policy.capacity import Capacity
+from countcost.policy.policy_file import PolicyFile
+from countcost.policy.rules import DecisionRule
+from countcost.problem.options import Options
+from countcost.problem.rows import Engine, Query, Rows
 
 # New scores may stray outside the old range, but not this many of them.
 _MOST_STRAYS = 0.25
@@ -22,13 +22,13 @@ _NEARLY_ALL = 0.95
 
 
 def about_threshold(
-    engine: Engine, plan: Plan, scores: tuple[float, float] | None, *, is_whole_sample: bool
+    engine: Engine, rule: DecisionRule, scores: tuple[float, float] | None, *, is_whole_sample: bool
 ) -> Iterator[Notice]:
     """Warnings about a typed threshold. A batch to decide may well lie on one side of it."""
-    if plan.rule != "threshold" or plan.threshold is None or math.isinf(plan.threshold):
+    if rule.method != "threshold" or rule.threshold is None or math.isinf(rule.threshold):
         return
     assert scores is not None
-    column, threshold, (low, high) = plan.model.columns[0], plan.threshold, scores
+    column, threshold, (low, high) = rule.model.columns[0], rule.threshold, scores
     single = float(np.float32(threshold)) if abs(threshold) < 1e38 else threshold
     are_shares, is_share = low >= 0 and high <= 1, 0 < threshold < 1
 
@@ -40,7 +40,7 @@ def about_threshold(
 
         return float(engine.totals(ask).sums[0][0])
 
-    lie = f"The scores of {quote(plan.model.name)} lie from"
+    lie = f"The scores of {quote(rule.model.name)} lie from"
     if are_shares and threshold > 1 and (is_whole_sample or 0 < low < 1 or 0 < high < 1):
         yield Notice(
             "scores_out_of_range",
@@ -69,7 +69,7 @@ def about_threshold(
 def no_costs(options: Options, are_probabilities: bool) -> Iterator[Notice]:
     """A warning where a threshold or a capacity is judged as if all errors were alike."""
     threshold = options.threshold
-    if options.costs is not None or options.plan is not None:
+    if options.costs is not None or options.saved is not None:
         return
     if threshold is None or not math.isfinite(threshold):
         if not options.capacity:
@@ -102,9 +102,9 @@ def reused_columns(options: Options) -> Iterator[Notice]:
             yield Notice("column_reused", message)
 
 
-def no_details(plan: Plan) -> Iterator[Notice]:
+def no_details(rule: DecisionRule) -> Iterator[Notice]:
     """A warning where every action's expected cost was asked for, and the policy has none."""
-    if not plan.has_probabilities:
+    if not rule.has_probabilities:
         yield Notice(
             "no_probabilities",
             "This policy has no probabilities, so --details has no expected costs to add. If the "
@@ -112,9 +112,9 @@ def no_details(plan: Plan) -> Iterator[Notice]:
         )
 
 
-def drift(engine: Engine, column: str, stored: Stored) -> Iterator[Notice]:
+def drift(engine: Engine, column: str, stored: PolicyFile) -> Iterator[Notice]:
     """A warning where scores seem to be on another scale than the one a policy was made on."""
-    if stored.score_range is None or stored.plan.rule == "bayes":
+    if stored.score_range is None or stored.rule.method == "bayes":
         return
     low, high = stored.score_range
 
@@ -132,23 +132,25 @@ def drift(engine: Engine, column: str, stored: Stored) -> Iterator[Notice]:
         )
 
 
-def degenerate_capacity(capacity: Capacity, sizes: Floats) -> Iterator[Notice]:
-    """A warning where the periods, with these numbers of cases, are too small for their cap."""
-    sizes = sizes[sizes > 0]
-    action, room = quote(capacity.action), room_of(capacity, sizes, whole=True)
+def about_capacity(engine: Engine, capacity: Capacity | None) -> Iterator[Notice]:
+    """A warning where the periods are too small for their cap."""
+    if capacity is None:
+        return
+    (sizes,) = engine.totals(lambda rows: Query([rows.period] if capacity.per else [], [1.0])).sums
+    action, places = quote(capacity.action), capacity.in_periods(sizes, whole=True)
     if capacity.is_share:
-        if room.sum() >= (1 - _MOST_ROUNDED_AWAY) * capacity.limit * sizes.sum():
+        if places.sum() >= (1 - _MOST_ROUNDED_AWAY) * capacity.limit * sizes.sum():
             return
         fault = (
             f"Rounded down to whole cases, {percent(capacity.limit)} leaves room for {action} in "
-            f"only {amount(room.sum())} of {cases(sizes.sum())}."
+            f"only {amount(places.sum())} of {cases(sizes.sum())}."
         )
     else:
-        if 2 * sizes[room == sizes].sum() <= sizes.sum():
+        if 2 * sizes[places == sizes].sum() <= sizes.sum():
             return
         fault = (
             f"The cap of {cases(capacity.limit)} on {action} limits nothing for "
-            f"{percent(sizes[room == sizes].sum() / sizes.sum())} of these cases."
+            f"{percent(sizes[places == sizes].sum() / sizes.sum())} of these cases."
         )
     if capacity.per is None or len(sizes) == 1:
         cause = f"There {'is' if sizes.sum() == 1 else 'are'} only {cases(sizes.sum())} to fill it"

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from countcost.evaluation.intervals import TAIL, Spread, critical_value
-from countcost.evaluation.results import Comparison, Interval, Rival, Verdict
+from countcost.evaluation.findings import Comparison, Interval, Rival, Verdict
+from countcost.evaluation.intervals import TAIL, Estimate, critical_value
 
 # The number of cases that would settle a comparison is the one that does so four times in five.
 _POWER = 0.8
@@ -12,7 +12,7 @@ _MOST_CASES = 1e12
 
 
 def verdict(
-    best: str, rivals: Sequence[tuple[str, Rival, Spread]], cases: float, sure: bool
+    best: str, rivals: Sequence[tuple[str, Rival, Estimate]], cases: float, sure: bool
 ) -> Verdict:
     """Judge the best model by the spread of what it saves against each rival.
 
@@ -39,7 +39,7 @@ def verdict(
     )
 
 
-def _cases_to_settle(saving: Spread, limits: Interval, cases: float, tail: float) -> int | None:
+def _cases_to_settle(saving: Estimate, limits: Interval, cases: float, tail: float) -> int | None:
     """How many cases in all it would take, if the difference seen is the true one."""
     if saving.mean**2 == 0:
         return None

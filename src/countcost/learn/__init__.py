@@ -1,10 +1,14 @@
 """Cost-sensitive learning with scikit-learn, and the comparison of its methods."""
 
-from countcost.learn.deciding import ExpectedCostClassifier, ThresholdClassifier
-from countcost.learn.scoring import cost_scorer
-from countcost.learn.teaching import MetaCostClassifier, ResampledClassifier, WeightedClassifier
-from countcost.learn.training import Training, train
-from countcost.learn.weights import cost_weights
+from countcost.learn.compare.training import Training, train
+from countcost.learn.estimators.cost_weights import cost_weights
+from countcost.learn.estimators.post_processing import ExpectedCostClassifier, ThresholdClassifier
+from countcost.learn.estimators.scoring import cost_scorer
+from countcost.learn.estimators.training_time import (
+    MetaCostClassifier,
+    ResampledClassifier,
+    WeightedClassifier,
+)
 
 __all__ = [
     "ExpectedCostClassifier",

@@ -1,1 +1,1 @@
-"""Rules that turn a model's output into actions."""
+"""Decision rules: their fitting, calibration, allocation of capacity, and the policy file."""

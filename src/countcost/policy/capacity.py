@@ -7,7 +7,7 @@ import numpy as np
 
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.labels import Names
-from countcost.core.types import Bools, Floats, Ints
+from countcost.core.types import Floats
 from countcost.core.wording import typed_share
 
 # 0.29 * 100 is 28.999999999999996, and must still buy 29 cases.
@@ -23,28 +23,26 @@ class Capacity:
     is_share: bool
     per: str | None = None
 
-
-@dataclass(frozen=True)
-class Queue:
-    """Each case's period and the room it takes, and the room that each period has."""
-
-    period: Ints
-    size: Floats
-    room: Floats
+    def in_periods(self, sizes: Floats, *, whole: bool) -> Floats:
+        """What it comes to in periods of these sizes, which may have to be whole cases."""
+        places: Floats = sizes * self.limit if self.is_share else np.minimum(sizes, self.limit)
+        return np.floor(places * ROUNDING) if whole else places
 
 
 @dataclass(frozen=True)
-class Served:
-    """Who got a place, and the first case turned away in each period that was full.
+class CapacityUse:
+    """How much of the capacity a policy used, and what one more place would save.
 
-    `whole` is what really happens: earlier rows go first, and a row goes whole or not at all.
-    Both can give away the class, in a sorted file or where the classes weigh differently. So
-    estimates use `part`, where equal claims share evenly and the last place is split.
+    `used` is over all the periods; `worth_of_one_more` is the mean for one period. `cut` is the
+    threshold that the capacity came to, where a threshold policy ran out; with several
+    periods it is the median of those that were full.
     """
 
-    whole: Bools
-    part: Floats
-    turned_away: Ints
+    used: float
+    periods: int
+    full_periods: int
+    worth_of_one_more: float
+    cut: float | None
 
 
 def parse_capacity(
@@ -62,45 +60,3 @@ def parse_capacity(
             "200, or a share of them, such as 5% or 0.05."
         )
     return Capacity(actions[Names(actions).index(action, "action")], limit, is_share, per)
-
-
-def queue(capacity: Capacity, rows: int, period: Ints | None, weights: Floats | None) -> Queue:
-    """Line cases up for a capacity. Without weights, the room is a whole number of cases."""
-    period = np.zeros(rows, dtype=np.intp) if period is None else period
-    size = np.ones(rows) if weights is None else weights
-    totals = np.bincount(period, size).astype(np.float64)
-    return Queue(period, size, room_of(capacity, totals, whole=weights is None))
-
-
-def room_of(capacity: Capacity, totals: Floats, *, whole: bool) -> Floats:
-    """The room in periods of these sizes, which may have to be a whole number of cases."""
-    room: Floats = (
-        totals * capacity.limit if capacity.is_share else np.minimum(totals, capacity.limit)
-    )
-    return np.floor(room * ROUNDING) if whole else room
-
-
-def served(line: Queue, wants: Bools, priorities: Sequence[Floats]) -> Served:
-    """Serve cases by the first of `priorities`, highest first, then by the next, then by row."""
-    waiting = np.flatnonzero(wants)
-    keys = [-priority[waiting] for priority in reversed(priorities)]
-    waiting = waiting[np.lexsort([*keys, line.period[waiting]])]
-    period, size = line.period[waiting], line.size[waiting]
-    used = np.cumsum(size)
-    first = np.searchsorted(period, period)
-    used -= used[first] - size[first]
-    room = line.room[period]
-    fits = used <= room * ROUNDING
-    starts = first == np.arange(len(fits))
-    turned_away = np.flatnonzero(~fits & (starts | np.roll(fits, 1)))
-
-    for priority in priorities:
-        starts[1:] |= np.diff(priority[waiting]) != 0
-    tie = np.cumsum(starts) - 1
-    sizes, cut = np.bincount(tie, size), tie[turned_away]
-    shares = fits[starts].astype(np.float64)
-    left = (room - used + size)[starts][cut]
-    shares[cut] = np.where(left > room[turned_away] * (ROUNDING - 1), left / sizes[cut], 0.0)
-    whole, part = np.zeros(len(wants), dtype=bool), np.zeros(len(wants))
-    whole[waiting], part[waiting] = fits, shares[tie]
-    return Served(whole, part, waiting[turned_away])

@@ -1,53 +1,279 @@
-"""The rules: each completes a bare plan, from the costs alone or from counts by score."""
+"""Decision rules: each kind decides, describes and stores itself."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
-import numpy as np
+from countcost.core.costs import Costs
+from countcost.core.ops import Ops
+from countcost.core.types import Column
+from countcost.policy.calibration import Calibration
+from countcost.policy.capacity import Capacity
+from countcost.policy.cases import Cases, Model, Priorities
+from countcost.policy.least_cost import LeastCost, expected_costs
 
-from countcost.core.costs import constant_matrix, is_constant
-from countcost.policy.calibration import Calibrator
-from countcost.policy.counts import ScoreCounts
-from countcost.policy.plan import Plan
-from countcost.policy.threshold import implied_threshold, stakes, tuned_threshold
-
-
-def trusting(plan: Plan) -> Plan:
-    """The `bayes` rule: least expected cost, taking the scores as probabilities."""
-    at_stake = _stakes(plan)
-    threshold = implied_threshold(*at_stake) if at_stake else None
-    return replace(plan, rule="bayes", threshold=threshold, calibration=None)
+# How a rule can be arrived at.
+METHODS = ("predicted", "threshold", "tuned", "bayes")
 
 
-def tuned(plan: Plan, samples: Sequence[Sequence[ScoreCounts]]) -> list[Plan]:
-    """The `tuned` rule, fitted to each sample in turn.
+@dataclass(frozen=True)
+class Context:
+    """What a rule of any kind is for.
 
-    A sample holds one summary for each of the model's columns. The first is the whole file, and
-    the others are parts of it, over the same bins.
+    `positive` and `flagging` index the classes and the actions of `costs`. `class_weights`
+    multiply the classes' probabilities, to move them to another prevalence.
     """
-    plan = replace(plan, rule="tuned")
-    at_stake = _stakes(plan)
-    if at_stake is None:
-        return calibrated(plan, samples)
-    return [replace(plan, threshold=tuned_threshold(sample[0], *at_stake)) for sample in samples]
+
+    model: Model
+    costs: Costs
+    positive: int | None = None
+    flagging: int | None = None
+    class_weights: tuple[float, ...] | None = None
+    capacity: Capacity | None = None
+
+    @property
+    def capped(self) -> tuple[int, ...]:
+        """The actions that a capacity limits."""
+        return (self.costs.actions.index(self.capacity.action),) if self.capacity else ()
 
 
-def calibrated(plan: Plan, samples: Sequence[Sequence[ScoreCounts]]) -> list[Plan]:
-    """The plan with a calibration fitted to each sample in turn, one class against the rest."""
-    calibrators = [Calibrator(counts) for counts in samples[0]]
-    return [
-        replace(plan, calibration=tuple(map(Calibrator.fit, calibrators, sample)))
-        for sample in samples
-    ]
+@dataclass(frozen=True, kw_only=True)
+class DecisionRule(Context, ABC):
+    """Turns a model's output into actions, row by row, on any engine.
 
+    `method` is one of `METHODS`.
+    """
 
-def _stakes(plan: Plan) -> tuple[float, float] | None:
-    """The gain and loss of flagging, where one threshold can be the whole policy."""
-    if plan.positive is None or plan.flagging is None:
+    method: str
+
+    @classmethod
+    def within(cls, context: Context, method: str, **own: Any) -> Self:
+        """A rule of this kind, from its context and its own fields."""
+        shared = {field.name: getattr(context, field.name) for field in fields(Context)}
+        return cls(**shared | own, method=method)
+
+    @abstractmethod
+    def actions(self, cases: Cases) -> Column:
+        """Each case's action, before any capacity."""
+
+    @abstractmethod
+    def describe(self, show: Callable[[float], str]) -> str:
+        """What to do with each case, as an instruction. `show` writes a threshold."""
+
+    def priorities(self, cases: Cases, capped: int, size: int) -> Priorities:
+        """How `size` cases, as arrays, queue for the action `capped`."""
+        raise NotImplementedError(f"A rule of the kind {type(self).__name__} cannot be capped.")
+
+    def entries(self) -> dict[str, Any]:
+        """Its own part of the policy file."""
+        return {}
+
+    @classmethod
+    def from_entries(cls, context: Context, method: str, entries: Mapping[str, Any]) -> Self | None:
+        """The rule that a file holds, or None unless it is a whole one of this kind."""
         return None
-    if not plan.model.has_one_score or not is_constant(plan.costs):
+
+    def merged(self, rules: Sequence[Self], key: Column, ops: Ops) -> Self | None:
+        """One rule whose numbers are those of `rules[key]` in each row, if this kind has one."""
         return None
-    matrix = constant_matrix(plan.costs) * np.reshape(plan.factors or 1.0, (-1, 1))
-    gain, loss = stakes(matrix, plan.positive, plan.flagging)
-    # A threshold fills a capacity from the highest score down, and here those cases gain least.
-    return None if plan.capacity and gain + loss < 0 else (gain, loss)
+
+    @property
+    def threshold(self) -> float | None:
+        """The score from which a case is flagged, if the rule is one threshold."""
+        return None
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether it can say what each action is expected to cost."""
+        return False
+
+    @property
+    def needs_probabilities(self) -> bool:
+        """Whether a score outside 0 to 1 would be misread."""
+        return False
+
+    def probabilities(self, cases: Cases) -> list[Column]:
+        """Each class's probability, where it `has_probabilities`."""
+        raise NotImplementedError(f"A rule of the kind {type(self).__name__} has no probabilities.")
+
+    def expected_costs(self, cases: Cases) -> list[Column]:
+        """Each action's expected cost, where it `has_probabilities`."""
+        return expected_costs(self.probabilities(cases), cases.costs, cases.ops)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelRule(DecisionRule):
+    """The model's labels are the actions. With two of each, a label may name a class."""
+
+    def actions(self, cases: Cases) -> Column:
+        label = cases.predicted[self.model.columns[0]]
+        if self.flagging is None or self.costs.actions == self.costs.classes:
+            return label
+        by_class = [self.flagging if k == self.positive else 1 - self.flagging for k in (0, 1)]
+        return cases.ops.pick(label, [0, 1, *by_class])
+
+    def describe(self, show: Callable[[float], str]) -> str:
+        return f"follow the labels in {self.model.name}"
+
+    @classmethod
+    def from_entries(cls, context: Context, method: str, entries: Mapping[str, Any]) -> Self | None:
+        is_whole = method == context.model.kind == "predicted" and not context.capacity
+        return cls.within(context, method) if is_whole and not entries else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreRule(DecisionRule):
+    """A rule on scores, which are probabilities as they stand or once they are calibrated."""
+
+    calibration: tuple[Calibration, ...] | None = None
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.method == "bayes" or self.model.kind == "proba" or self.calibration is not None
+
+    @property
+    def needs_probabilities(self) -> bool:
+        on_logit = any(curve.logit for curve in self.calibration or ())
+        return self.method == "bayes" or self.model.kind == "proba" or on_logit
+
+    def probabilities(self, cases: Cases) -> list[Column]:
+        ops = cases.ops
+        found = [cases.numbers[column] for column in self.model.columns]
+        if self.calibration is not None:
+            pairs = zip(self.calibration, found, strict=True)
+            found = [curve.probability(score, ops) for curve, score in pairs]
+        if len(found) == 1:
+            found = [found[0], 1 - found[0]][:: -1 if self.positive else 1]
+            if self.class_weights is None:
+                return found
+        if self.class_weights is not None:
+            found = [p * weight for p, weight in zip(found, self.class_weights, strict=True)]
+        total = ops.keep(sum(found))
+        return [ops.keep(p / total) for p in found]
+
+    def entries(self) -> dict[str, Any]:
+        return {"calibration": self.calibration} if self.calibration else {}
+
+    def _is_whole(self) -> bool:
+        if "predicted" in (self.method, self.model.kind):
+            return False
+        curves = self.calibration
+        return curves is None or (self.method, len(curves)) == ("tuned", len(self.model.columns))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThresholdRule(ScoreRule):
+    """Flags the cases that score `cut` or more."""
+
+    cut: Column
+
+    @property
+    def threshold(self) -> float:
+        return self.cut  # type: ignore[no-any-return]
+
+    def actions(self, cases: Cases) -> Column:
+        assert self.flagging is not None
+        flagged = cases.numbers[self.model.columns[0]] >= self.cut
+        return cases.ops.where(flagged, self.flagging, 1 - self.flagging)
+
+    def priorities(self, cases: Cases, capped: int, size: int) -> Priorities:
+        score = cases.numbers[self.model.columns[0]]
+        keys = [score if capped == self.flagging else -score]
+        return Priorities(self.actions(cases) == capped, keys, 1 - capped)
+
+    def describe(self, show: Callable[[float], str]) -> str:
+        assert self.flagging is not None
+        flag, otherwise = self.costs.actions[self.flagging], self.costs.actions[1 - self.flagging]
+        by_class = self.costs.actions == self.costs.classes
+        if math.isinf(self.cut):
+            only = flag if self.cut < 0 else otherwise
+            return f"treat every case as {only}" if by_class else f"choose {only} for every case"
+        when = f"when {self.model.columns[0]} >= {show(self.cut)}"
+        if by_class:
+            return f"treat a case as {flag} {when}"
+        return f"choose {flag} {when}, and otherwise {otherwise}"
+
+    def entries(self) -> dict[str, Any]:
+        return super().entries() | {"threshold": self.cut}
+
+    @classmethod
+    def from_entries(cls, context: Context, method: str, entries: Mapping[str, Any]) -> Self | None:
+        if "threshold" not in entries or context.flagging is None:
+            return None
+        curves = entries.get("calibration")
+        rule = cls.within(context, method, cut=entries["threshold"], calibration=curves)
+        return rule if rule._is_whole() else None
+
+    def merged(self, rules: Sequence[Self], key: Column, ops: Ops) -> Self:
+        return replace(self, cut=ops.pick(key, [rule.cut for rule in rules]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpectedCostRule(ScoreRule):
+    """Gives each case the action of least expected cost."""
+
+    def actions(self, cases: Cases) -> Column:
+        return LeastCost(self.expected_costs, self.flagging).actions(cases)
+
+    def priorities(self, cases: Cases, capped: int, size: int) -> Priorities:
+        by_gain = LeastCost(self.expected_costs).priorities(cases, capped, size)
+        scores = [cases.numbers[self.model.columns[0]]] if self.model.has_one_score else []
+        return by_gain._replace(keys=[*by_gain.keys, *scores])
+
+    def describe(self, show: Callable[[float], str]) -> str:
+        name = self.model.name
+        source = f"the probabilities in {name}" if self.method == "bayes" else f"{name}, calibrated"
+        return f"give each case the action of least expected cost under {source}"
+
+    @classmethod
+    def from_entries(cls, context: Context, method: str, entries: Mapping[str, Any]) -> Self | None:
+        if entries.keys() != (set() if method == "bayes" else {"calibration"}):
+            return None
+        rule = cls.within(context, method, **entries)
+        return rule if rule._is_whole() else None
+
+    def merged(self, rules: Sequence[Self], key: Column, ops: Ops) -> Self:
+        """The rules' calibrations share their knots."""
+        curves = []
+        for same_class in zip(*(rule.calibration or () for rule in rules), strict=True):
+            heights = zip(*(curve.log_odds for curve in same_class), strict=True)
+            log_odds = tuple(ops.keep(ops.pick(key, list(height))) for height in heights)
+            curves.append(replace(same_class[0], log_odds=log_odds))
+        return replace(self, calibration=tuple(curves) or None)
+
+
+@dataclass(frozen=True)
+class RulePerKey:
+    """Decides each case by `rules[key(cases)]`, as cross-fitting does with its fold."""
+
+    rules: Sequence[DecisionRule]
+    key: Callable[[Any], Column]
+
+    def actions(self, cases: Cases) -> Column:
+        if (merged := self._merged(cases)) is not None:
+            return merged.actions(cases)
+        return cases.ops.pick(self.key(cases), [rule.actions(cases) for rule in self.rules])
+
+    def priorities(self, cases: Cases, capped: int, size: int) -> Priorities:
+        if (merged := self._merged(cases)) is not None:
+            return merged.priorities(cases, capped, size)
+
+        def own(columns: Sequence[Column]) -> Column:
+            return cases.ops.pick(self.key(cases), list(columns))
+
+        each = [rule.priorities(cases, capped, size) for rule in self.rules]
+        wants, keys, otherwise = zip(*each, strict=True)
+        return Priorities(own(wants), list(map(own, zip(*keys, strict=True))), own(otherwise))
+
+    def _merged(self, cases: Cases) -> DecisionRule | None:
+        """Picking each row's numbers is far cheaper than deciding it by every rule."""
+        first = self.rules[0]
+        if any(type(rule) is not type(first) for rule in self.rules):
+            return None
+        return first.merged(self.rules, self.key(cases), cases.ops)
+
+
+# The kinds that a policy file may hold.
+STORED: tuple[type[DecisionRule], ...] = (LabelRule, ThresholdRule, ExpectedCostRule)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from countcost.core.confusion import Confusion
 from countcost.core.costs import Costs
-from countcost.core.metrics import METRICS
-from countcost.evaluation.results import Findings, LiftFindings
+from countcost.evaluation.findings import Findings, LiftFindings
+from countcost.metrics.confusion import Confusion
+from countcost.metrics.registry import METRICS
 from countcost.report import sentences
 
 FORMAT = 1

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from countcost.core.ranking import Ranking
 from countcost.core.rounding import Rounded, denoised, round_together
 from countcost.core.types import Floats
 from countcost.core.wording import amount, exact
-from countcost.evaluation.results import Findings, Interval, LiftFindings, ModelResult
-from countcost.evaluation.thresholds import SHORT, is_readable, shortened
-from countcost.evaluation.traces import mean_yardsticks
-from countcost.policy.plan import Plan
+from countcost.evaluation.curves.traces import mean_baselines
+from countcost.evaluation.findings import Findings, Interval, LiftFindings, ModelResult
+from countcost.evaluation.short_thresholds import SHORT, is_readable, shortened
+from countcost.metrics.ranking import Ranking
+from countcost.policy.rules import DecisionRule
 
 # Costs per case are often fractions, and read better by the thousand.
 PER = 1_000
@@ -48,7 +48,7 @@ def costs(
     """Costs per thousand cases: the models' own unless others are given, and the yardsticks'."""
     if estimates is None:
         estimates = ((m.expected.mean_cost, m.expected.interval) for m in found.models.values())
-    marks = mean_yardsticks(found)
+    marks = mean_baselines(found)
     shown = _per_thousand(found, estimates, marks.values())
     count = len(shown) - len(marks)
     return shown[:count], dict(zip(marks, shown[count:], strict=True))
@@ -65,11 +65,11 @@ def threshold(value: float, ranking: Ranking | None) -> str:
     return exact(shortened(value, ranking))
 
 
-def policy_threshold(plan: Plan, ranking: Ranking | None) -> str:
+def policy_threshold(rule: DecisionRule, ranking: Ranking | None) -> str:
     """A policy's threshold. One that comes from the costs may have no short form, and says so."""
-    assert plan.threshold is not None
-    value = shortened(plan.threshold, ranking)
-    if plan.rule == "bayes" and value == plan.threshold and not is_readable(value):
+    assert rule.threshold is not None
+    value = shortened(rule.threshold, ranking)
+    if rule.method == "bayes" and value == rule.threshold and not is_readable(value):
         return f"about {value:.{SHORT}g}"
     return exact(value)
 

@@ -7,15 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from countcost.core.confusion import Confusion
 from countcost.core.costs import Costs
-from countcost.core.metrics import METRICS
 from countcost.core.rounding import denoised
 from countcost.core.types import Floats
 from countcost.core.wording import about, amount, exact, percent, ratio
-from countcost.evaluation import curves
-from countcost.evaluation.results import Findings, ModelResult
-from countcost.evaluation.traces import traces
+from countcost.evaluation.curves import banded
+from countcost.evaluation.curves.traces import traces
+from countcost.evaluation.findings import Findings, ModelResult
+from countcost.metrics.confusion import Confusion
+from countcost.metrics.registry import METRICS
 from countcost.report import figures, switches
 from countcost.report.figures import PER
 
@@ -57,8 +57,8 @@ def summary(found: Findings) -> Grid:
     new_cases = {models[name]: str(shown) for name, shown in by_name.items()}
 
     def threshold(model: ModelResult) -> str:
-        plan, ranking = model._workings.plan, model._workings.ranking
-        return "" if model.threshold is None else figures.policy_threshold(plan, ranking)
+        rule, ranking = model._workings.rule, model._workings.ranking
+        return "" if model.threshold is None else figures.policy_threshold(rule, ranking)
 
     def cut(model: ModelResult) -> str:
         use = model.capacity
@@ -232,10 +232,10 @@ def _curves(found: Findings, seed: int) -> Iterator[Grid]:
     models = [every[name] for name in ordered(found)]
     names, first = [trace.name for trace in models], models[0]
     ratios = found.break_even.cost_ratio.given * np.array([0.1, 0.2, 0.5, 1, 2, 5, 10])
-    x = curves.probability_cost(first, ratios)
+    x = banded.probability_cost(first, ratios)
     columns = [[*map(about, ratios)], [*map(ratio, x)]]
     for trace in models:
-        curve = curves.cost_curve(trace, x, seed)
+        curve = banded.cost_curve(trace, x, seed)
         limits = zip(curve.y, curve.low, curve.high, strict=True)
         columns.append(
             [_within(y, (low, high) if trace.cases else None) for y, low, high in limits]
@@ -247,11 +247,11 @@ def _curves(found: Findings, seed: int) -> Iterator[Grid]:
     header = ["cost ratio", "probability\ncost", *names]
     yield Grid("Cost curves", header, list(zip(*columns, strict=True)), note)
     if any(trace.is_probability for trace in models):
-        chances = 1 / (1 + ratios[::-1])
-        benefits = [curves.net_benefit(trace, chances) for trace in models]
-        benefits.append(curves.net_benefit_of_all(first, chances))
+        probabilities = 1 / (1 + ratios[::-1])
+        benefits = [banded.net_benefit(trace, probabilities) for trace in models]
+        benefits.append(banded.net_benefit_of_all(first, probabilities))
         columns = [
-            [*map(percent, chances)],
+            [*map(percent, probabilities)],
             *([about(100 * denoised(y, 1)) for y in each] for each in benefits),
         ]
         note = (

@@ -3,7 +3,7 @@
 from functools import partial
 
 from countcost.core.wording import amount, percent, ratio
-from countcost.evaluation.results import LiftFindings
+from countcost.evaluation.findings import LiftFindings
 from countcost.report import figures
 from countcost.report.grids import Grid
 

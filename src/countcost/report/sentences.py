@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from countcost.core.costs import Costs, a_case
 from countcost.core.errors import join_words
 from countcost.core.labels import Names
-from countcost.core.ranking import Ranking
 from countcost.core.wording import about, amount, cases, exact, percent
-from countcost.evaluation.results import Comparison, Findings, Interval, LiftFindings
-from countcost.evaluation.traces import flagging_of
+from countcost.evaluation.curves.traces import flagging_of
+from countcost.evaluation.findings import Comparison, Findings, Interval, LiftFindings
+from countcost.metrics.ranking import Ranking
 from countcost.policy.capacity import Capacity
-from countcost.policy.plan import Plan
+from countcost.policy.rules import DecisionRule
 from countcost.report import figures
 from countcost.report.figures import PER
 
@@ -130,44 +130,30 @@ def _settling(found: Findings, comparisons: tuple[Comparison, ...]) -> str:
     return f" If the gap is real, about {cases(needed)} in all should settle it."
 
 
-def policy(plan: Plan, ranking: Ranking | None = None) -> str:
+def policy(rule: DecisionRule, ranking: Ranking | None = None) -> str:
     """What to do with each case, as an instruction. `ranking` lets a long threshold be cut."""
-    name, costs = plan.model.name, plan.costs
-    who = _who_gets_what(costs, plan.positive, plan.flagging)
-    if plan.rule == "predicted":
-        return f"follow the labels in {name}"
-    if plan.threshold is None or plan.flagging is None:
-        source = f"the probabilities in {name}" if plan.rule == "bayes" else f"{name}, calibrated"
-        text = f"give each case the action of least expected cost under {source}"
-        who = who and f"as a rule, {who}"
-    else:
-        flag, otherwise = costs.actions[plan.flagging], costs.actions[1 - plan.flagging]
-        by_class = costs.actions == costs.classes
-        if math.isinf(plan.threshold):
-            action, who = flag if plan.threshold < 0 else otherwise, None
-            text = (
-                f"treat every case as {action}" if by_class else f"choose {action} for every case"
-            )
-        else:
-            text = f"treat a case as {flag}" if by_class else f"choose {flag}"
-            text += f" when {plan.model.columns[0]} >= {figures.policy_threshold(plan, ranking)}"
-            text += "" if by_class else f", and otherwise {otherwise}"
-    text += f", {_limit(plan.capacity)}" if plan.capacity else ""
+    text = rule.describe(lambda _: figures.policy_threshold(rule, ranking))
+    who = _who_gets_what(rule.costs, rule.positive, rule.flagging)
+    if rule.method == "predicted" or math.isinf(rule.threshold or 0):
+        who = None
+    elif who and rule.threshold is None:
+        who = f"as a rule, {who}"
+    text += f", {_limit(rule.capacity)}" if rule.capacity else ""
     return f"{text}. That is, {who}" if who else text
 
 
 def policy_of(found: Findings, name: str) -> str:
     """A model's policy, with the cut that a capacity imposes on these cases."""
     model = found.models[name]
-    plan = model._workings.plan
-    text = policy(plan, model._workings.ranking)
-    if model.capacity is None or model.capacity.cut is None or plan.capacity is None:
+    rule = model._workings.rule
+    text = policy(rule, model._workings.ranking)
+    if model.capacity is None or model.capacity.cut is None or rule.capacity is None:
         return text
-    side = ">=" if plan.capped == plan.flagging else "<"
+    side = ">=" if rule.flagging in rule.capped else "<"
     where = "In a typical full period" if model.capacity.periods > 1 else "On these cases"
     return (
-        f"{text}. {where} the capacity runs out first, so {plan.capacity.action} needs "
-        f"{plan.model.columns[0]} {side} {exact(model.capacity.cut)}"
+        f"{text}. {where} the capacity runs out first, so {rule.capacity.action} needs "
+        f"{rule.model.columns[0]} {side} {exact(model.capacity.cut)}"
     )
 
 

@@ -3,7 +3,7 @@
 import math
 
 from countcost.core.rounding import round_together
-from countcost.evaluation.results import Findings, Ranges, Stretch
+from countcost.evaluation.findings import Findings, Ranges, Stretch
 from countcost.report import figures, sentences
 
 

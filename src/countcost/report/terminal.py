@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from countcost.core.errors import printable
-from countcost.evaluation.results import Findings, LiftFindings
+from countcost.evaluation.findings import Findings, LiftFindings
 from countcost.report import figures, grids, sentences, switches
 from countcost.report.grids import Grid
 from countcost.report.lift_grid import lift_grid
@@ -18,13 +18,13 @@ _SMALL_CONFUSION = 4
 def evaluation(found: Findings, details: bool = False, seed: int = 0) -> str:
     """The answer first, then the figures behind it."""
     name, best = next(iter(grids.ordered(found).items()))
-    plan = best._workings.plan
+    rule = best._workings.rule
     answer = [sentences.verdict(found)]
-    if found.verdict is not None and plan.rule != "predicted":
+    if found.verdict is not None and rule.method != "predicted":
         is_unwise = sentences.loses_to(found) and not sentences.is_the_baseline(found)
         start = "Policy, if it is used all the same" if is_unwise else "Policy"
         answer.append(f"{start}: {sentences.policy_of(found, name)}.")
-    if best.hindsight and plan.threshold is None:
+    if best.hindsight and rule.threshold is None:
         cut = figures.threshold(best.hindsight.threshold, best._workings.ranking)
         answer.append(f"Best single threshold, in hindsight: {cut}.")
     if use := sentences.capacity(found, name):

@@ -1,1 +1,1 @@
-"""Files, data frames and engines, read into a problem."""
+"""Reading and writing tables, and nothing else."""

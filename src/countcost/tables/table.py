@@ -15,11 +15,11 @@ from countcost.core.errors import InputError, listing, printable, quote
 from countcost.core.labels import Labels
 from countcost.core.types import Bools, Floats
 from countcost.tables import totals
-from countcost.tables.arrays import named, to_labels, to_numbers
-from countcost.tables.columns import Columns, Marks, complete_columns
+from countcost.tables.cells.arrays import named, to_labels, to_numbers
+from countcost.tables.cells.columns import Columns, Marks, complete_columns
+from countcost.tables.cells.series import series_feature
 from countcost.tables.formats import SUFFIXES, frames, json_lines, parquet, read_part
 from countcost.tables.formats.part import Part, column
-from countcost.tables.series import series_feature
 from countcost.tables.sources import find_files, open_source, reading
 
 

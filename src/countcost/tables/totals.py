@@ -9,7 +9,7 @@ import polars as pl
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.labels import Labels
 from countcost.core.types import Bools, Floats
-from countcost.tables.columns import Locate
+from countcost.tables.cells.columns import Locate
 from countcost.tables.formats.part import Part
 
 _SUBTOTAL = "sub[- ]?totals?|grand totals?|zwischensumme|sous-total"

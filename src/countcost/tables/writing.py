@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import polars as pl
 
 from countcost.core.errors import InputError, listing, printable, quote
-from countcost.tables.arrow import familiar
+from countcost.tables.cells.arrow import familiar
 from countcost.tables.forks import need_polars
 
 if TYPE_CHECKING:

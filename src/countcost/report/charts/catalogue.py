@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from countcost.core.errors import InputError, listing, quote, suggest
-from countcost.evaluation.results import Findings, LiftFindings
-from countcost.evaluation.traces import Trace, equal_cost_slope, traces
+from countcost.evaluation.curves.traces import Trace, equal_cost_slope, traces
+from countcost.evaluation.findings import Findings, LiftFindings
 from countcost.report import grids
 
 FORMATS = (".png", ".svg", ".pdf")

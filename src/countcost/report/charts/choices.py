@@ -8,9 +8,9 @@ from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from countcost.core.wording import exact
-from countcost.evaluation import curves
-from countcost.evaluation.thresholds import shortened
-from countcost.evaluation.traces import Trace
+from countcost.evaluation.curves import banded
+from countcost.evaluation.curves.traces import Trace
+from countcost.evaluation.short_thresholds import shortened
 from countcost.report import sentences, switches
 from countcost.report.charts.ranks import at_depth, depth_axis
 from countcost.report.charts.style import DASHED, DOTTED, INK, PALE, SMALL, Sheet, tick
@@ -72,7 +72,7 @@ def cost_curves(sheet: Sheet) -> None:
     ratios, first = found.break_even.cost_ratio, models[0]
     top = 0.55
     for trace in models:
-        curve = curves.cost_curve(trace, seed=sheet.subject.seed)
+        curve = banded.cost_curve(trace, seed=sheet.subject.seed)
         sheet.line(trace.name, curve.x, curve.y)
         sheet.key(trace.name, marker=False)
         if trace.cases:
@@ -80,12 +80,12 @@ def cost_curves(sheet: Sheet) -> None:
             ax.fill_between(curve.x, curve.low, curve.high, color=colour, alpha=0.14, linewidth=0)
         top = max(top, 1.1 * float(np.interp(0.5, curve.x, curve.y)))
     sheet.guide("treating everyone alike", [0, 0.5, 1], [0, 0.5, 0], DASHED)
-    given = curves.probability_cost(first, np.array([ratios.given]))[0]
+    given = banded.probability_cost(first, np.array([ratios.given]))[0]
     sheet.upright(f"these costs (ratio {switches.marks(ratios)[ratios.given]})", given)
 
     strip, shown, used = top / 16, sheet.subject.shown, set()
     for stretch in ratios.ranges:
-        start, end = curves.probability_cost(first, np.array([stretch.low, stretch.high]))
+        start, end = banded.probability_cost(first, np.array([stretch.low, stretch.high]))
         # Models that tie share the strip.
         colours = [sheet.colour(name) if name in shown else INK for name in stretch.models]
         colours = list(dict.fromkeys(colours)) or [PALE]
@@ -109,17 +109,20 @@ def cost_curves(sheet: Sheet) -> None:
 def net_benefit(sheet: Sheet) -> None:
     found, ax, models = sheet.subject.found, sheet.ax, sheet.subject.traces
     first = models[0]
-    chances = curves.benefit_thresholds(first)
+    probabilities = banded.benefit_thresholds(first)
     for trace in models:
-        sheet.line(trace.name, chances, 100 * curves.net_benefit(trace, chances))
+        sheet.line(trace.name, probabilities, 100 * banded.net_benefit(trace, probabilities))
         sheet.key(trace.name, marker=False, more="" if trace.is_probability else " (its policy)")
     sheet.guide(
-        "flagging everyone", chances, 100 * curves.net_benefit_of_all(first, chances), DASHED
+        "flagging everyone",
+        probabilities,
+        100 * banded.net_benefit_of_all(first, probabilities),
+        DASHED,
     )
     sheet.level("flagging nobody", 0, DOTTED)
-    given = curves.break_even_probability(first)
+    given = banded.break_even_probability(first)
     sheet.upright("these costs", given)
-    ax.set_xlim(0, chances[-1] + chances[1])
+    ax.set_xlim(0, probabilities[-1] + probabilities[1])
     ax.set_ylim(-15 * first.prevalence, 105 * first.prevalence)
     sheet.percent("x")
     positives = of_class(found.positive or "")
@@ -131,7 +134,7 @@ def calibration(sheet: Sheet) -> None:
     top = 0.0
     for trace in sheet.subject.traces:
         if trace.is_probability:
-            curve, _ = curves.calibration(trace)
+            curve, _ = banded.calibration(trace)
             sheet.line(trace.name, curve.x, curve.y, linewidth=1.2)
             sheet.dots(trace.name, curve.x, curve.y, size=5.5)
             sheet.key(trace.name)
@@ -165,7 +168,7 @@ def _ratio_axis(sheet: Sheet, trace: Trace) -> None:
     powers = 10.0 ** np.arange(middle - 2, middle + 3)
     ratios = np.concatenate([powers, 5 * powers, 2 * powers])
     ticks: dict[float, str] = {}
-    for ratio, x in zip(ratios, curves.probability_cost(trace, ratios).tolist(), strict=True):
+    for ratio, x in zip(ratios, banded.probability_cost(trace, ratios).tolist(), strict=True):
         gap = (12 + 5.5 * len(tick(ratio))) / sheet.size[0]
         if 0.03 < x < 0.97 and all(abs(x - other) > gap for other in ticks):
             ticks[x] = tick(ratio)

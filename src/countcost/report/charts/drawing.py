@@ -64,7 +64,7 @@ def plot(subject: Subject, name: str, ax: Axes | None) -> Axes:
             from matplotlib import pyplot
 
             # Outside our settings: a notebook's back end makes its own when the first figure opens.
-            figure, ax = pyplot.subplots(layout="none")
+            figure, ax = pyplot.subplots(schema="none")
         with _styled(subject) as notices:
             _draw(subject, name, ax, figure, titled=True)
         if figure is not None:

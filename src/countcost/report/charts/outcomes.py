@@ -7,8 +7,8 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch, Rectangle
 
 from countcost.core.wording import amount, cases
-from countcost.evaluation.results import Findings
-from countcost.evaluation.traces import mean_yardsticks
+from countcost.evaluation.curves.traces import mean_baselines
+from countcost.evaluation.findings import Findings
 from countcost.report import figures, sentences
 from countcost.report.charts.fonts import fold, width
 from countcost.report.charts.style import GREY, INK, PALE, SIZE, SMALL, WIDTH, Sheet, tick
@@ -36,7 +36,7 @@ def costs(sheet: Sheet) -> None:
     }
     bars += [
         (words[key], PALE, mean, None, str(marks[key]))
-        for key, mean in mean_yardsticks(found).items()
+        for key, mean in mean_baselines(found).items()
     ]
 
     # Names go above their bars, where long ones have room. The vertical unit is about a point.

@@ -6,8 +6,8 @@ import numpy as np
 
 from countcost.core.types import Floats
 from countcost.core.wording import percent
-from countcost.evaluation.results import LiftFindings
-from countcost.evaluation.traces import Cuts, Trace, equal_cost_slope, joint_hull
+from countcost.evaluation.curves.traces import Cuts, Trace, equal_cost_slope, joint_hull
+from countcost.evaluation.findings import LiftFindings
 from countcost.report.charts.style import DASHED, DOTTED, PALE, SOLID, Sheet
 from countcost.report.sentences import flagged_action, of_class
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from countcost.core.errors import join_words
 from countcost.core.rounding import Rounded
 from countcost.core.wording import percent
-from countcost.evaluation.results import Findings, LiftFindings
+from countcost.evaluation.findings import Findings, LiftFindings
 from countcost.report import figures, sentences
 from countcost.report.figures import PER
 
@@ -125,7 +125,7 @@ def _capital(text: str) -> str:
 
 def _steps(found: Findings, best: str) -> list[str]:
     model = found.models[best]
-    plan = model._workings.plan
+    rule = model._workings.rule
     steps = [f"{_capital(sentences.policy_of(found, best))}."]
     given = model._charged.counts.sum(axis=0)
     if len(given) <= 8:
@@ -138,6 +138,6 @@ def _steps(found: Findings, best: str) -> list[str]:
         steps.append(f"{where}, that {verb} {join_words(shares)}.")
     if use := sentences.capacity(found, best):
         steps.append(f"Capacity: {use}")
-    if plan.rule != "predicted" and plan.threshold is None:
+    if rule.method != "predicted" and rule.threshold is None:
         steps.append("To apply it, save it with --save-policy and run countcost decide.")
     return steps

@@ -15,9 +15,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from countcost.core.errors import printable
-from countcost.evaluation.results import Findings, LiftFindings
-from countcost.evaluation.traces import Cuts
-from countcost.evaluation.what_if import WhatIf, what_if
+from countcost.evaluation.curves.traces import Cuts
+from countcost.evaluation.curves.what_if import WhatIf, what_if
+from countcost.evaluation.findings import Findings, LiftFindings
 from countcost.report import grids, sentences, switches
 from countcost.report.as_json import plain
 from countcost.report.charts import catalogue

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from countcost.core.errors import join_words
-from countcost.evaluation.results import Findings, LiftFindings
+from countcost.evaluation.findings import Findings, LiftFindings
+from countcost.problem.options import Options
 from countcost.report.as_json import plain
-from countcost.tables.options import Options
 
 _MOST_FILES_NAMED = 3
 
@@ -31,7 +31,7 @@ def python_call(
         given["actual"] = options.actual
         for kind, name in options.models:
             given.setdefault(kind, []).append(name)
-    if options.plan is None:
+    if options.saved is None:
         given |= {"positive": found.positive, "classes": list(found.classes)}
         given |= {key: getattr(options, key) for key in ("rule", "per")}
         given["capacity"] = _settings(options.capacity)
@@ -51,7 +51,7 @@ def python_call(
         arguments.append(
             f"threshold={f'float({threshold!r})' if isinstance(threshold, str) else threshold}"
         )
-    if options.plan is None:
+    if options.saved is None:
         arguments.append(f"costs=cc.{found.costs!r}")
     else:
         notes.append("# policy is the same saved policy.")

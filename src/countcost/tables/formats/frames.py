@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from countcost.core.errors import InputError, quote
-from countcost.tables.arrays import common_length, library, one_column
-from countcost.tables.arrow import dictionary_order, from_arrow
-from countcost.tables.columns import row_number
+from countcost.tables.cells.arrays import common_length, library, one_column
+from countcost.tables.cells.arrow import dictionary_order, from_arrow
+from countcost.tables.cells.columns import row_number
+from countcost.tables.cells.series import text_series
 from countcost.tables.forks import need_polars
 from countcost.tables.formats.part import SAMPLE_ROWS, Lazy, Part, declared_order
 from countcost.tables.headers import column_names
-from countcost.tables.series import text_series
 
 
 class Frame(Part):

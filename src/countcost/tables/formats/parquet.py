@@ -15,7 +15,7 @@ import polars as pl
 
 from countcost.core.column_names import matching_columns
 from countcost.core.errors import InputError, quote
-from countcost.tables.arrow import POLARS_ERRORS, dictionary_order, from_arrow
+from countcost.tables.cells.arrow import POLARS_ERRORS, dictionary_order, from_arrow
 from countcost.tables.formats.part import Lazy, Part, column, damage, declared_order
 from countcost.tables.sources import Source
 

@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from countcost.core.errors import InputError, Notice, printable
-from countcost.tables.arrays import cell_text
-from countcost.tables.arrow import POLARS_ERRORS as POLARS_ERRORS
-from countcost.tables.columns import Marks, row_number
-from countcost.tables.numerals import decimal_marks
+from countcost.tables.cells.arrays import cell_text
+from countcost.tables.cells.arrow import POLARS_ERRORS as POLARS_ERRORS
+from countcost.tables.cells.columns import Marks, row_number
+from countcost.tables.cells.numerals import decimal_marks
 from countcost.tables.sources import Stamp, reading, unchanged
 
 SAMPLE_ROWS = 200

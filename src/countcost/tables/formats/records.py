@@ -9,10 +9,10 @@ from itertools import islice
 
 from countcost.core.column_names import has_number
 from countcost.core.errors import InputError
-from countcost.tables.columns import Marks
+from countcost.tables.cells.columns import Marks
+from countcost.tables.cells.numerals import decimal_marks
 from countcost.tables.formats.part import SAMPLE_ROWS
 from countcost.tables.headers import find_header
-from countcost.tables.numerals import decimal_marks
 from countcost.tables.sources import MAX_LINE, Source
 
 SEPARATORS = "\t;|,"

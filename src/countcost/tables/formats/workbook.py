@@ -9,7 +9,7 @@ import polars as pl
 
 from countcost.core.column_names import matching_columns
 from countcost.core.errors import InputError, listing, printable, quote, suggest
-from countcost.tables.columns import refuse_cell
+from countcost.tables.cells.columns import refuse_cell
 from countcost.tables.formats.part import SAMPLE_ROWS, Part, TextPart
 from countcost.tables.formats.workbook_limits import UNCALCULATED, checked_archive
 from countcost.tables.headers import column_names, find_header

@@ -1,0 +1,113 @@
+"""One batch of a large file, or one Dask partition: read as in memory, and then totalled."""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from countcost.core.errors import quote
+from countcost.core.labels import Labels, label_key
+from countcost.core.types import Floats, Ints
+from countcost.engines.compiling import ROW, QueryPlan
+from countcost.engines.counting import NeedsMemory, changed
+from countcost.problem.schema import Coded
+from countcost.tables.cells.arrays import library, to_labels, to_numbers
+from countcost.tables.cells.columns import Columns, Locate, Marks
+from countcost.tables.cells.series import text_series
+
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class BatchTotals:
+    """A program's answer for some rows, and a digest of each column that it read by row number."""
+
+    answer: pl.DataFrame
+    digests: Mapping[str, int]
+
+
+def read_cells(
+    cells: Mapping[str, Any],
+    labels: Sequence[str],
+    numbers: Sequence[str],
+    locate: Locate,
+    marks: Callable[[], Marks] = lambda: ".",
+) -> Columns:
+    """Some columns of a batch, with their gaps still in them."""
+    return Columns(
+        len(next(iter(cells.values()))),
+        {name: to_labels(cells[name], name) for name in labels},
+        {name: to_numbers(cells[name], name, locate, marks) for name in numbers},
+        locate=locate,
+    )
+
+
+def check_plain(cells: Any, values: Floats, name: str, marks: Callable[[], Marks]) -> None:
+    """Units and thousands separators are settled for a whole column, which a batch cannot see."""
+    if library(cells) == "polars":
+        if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+            return
+    elif cells.dtype.kind in "biuf":
+        return
+    text = cells.cast(pl.String) if library(cells) == "polars" else text_series(cells)
+    if marks() == "comma":
+        text = text.str.replace(",", ".", literal=True)
+    plain = text.str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
+    if not ((plain == values) | np.isnan(values)).all():
+        raise NeedsMemory(f"the column {quote(name)} holds text that is not a plain number")
+
+
+def count_spellings(labels: Labels) -> Counter[str]:
+    counts = np.bincount(labels.codes, minlength=len(labels.names)).tolist()
+    return Counter(dict(zip(labels.names, counts, strict=True)))
+
+
+def recode(read: Columns, coded: Coded) -> Ints:
+    """Each row's code. JSON Lines spells a label one way as text and another way when typed."""
+    labels, codes = read.labels[coded.column], coded.codes
+    if not all(name in codes for name in labels.names):
+        by_key = {label_key(name): code for name, code in codes.items()}
+        codes = {name: codes.get(name, by_key.get(label_key(name), -1)) for name in labels.names}
+        if -1 in codes.values():
+            raise changed()
+    return labels.recode([codes[name] for name in labels.names])
+
+
+def needed(query_plan: QueryPlan, coded: Sequence[Coded]) -> tuple[list[str], list[str]]:
+    """The columns of labels and of numbers that a program reads."""
+    return list({coded[j].column: None for j in query_plan.labels}), list(query_plan.numbers)
+
+
+def tally(read: Columns, start: int, query_plan: QueryPlan, coded: Sequence[Coded]) -> BatchTotals:
+    """Run a program on the batch whose first row has the number `start`."""
+    columns: dict[str, Any] = {name: read.numbers[own] for own, name in query_plan.numbers.items()}
+    columns |= {name: recode(read, coded[j]) for j, name in query_plan.labels.items()}
+    digests = {}
+    if query_plan.numbered:
+        columns[ROW] = np.arange(start, start + read.rows)
+        digests = _digests(read, columns[ROW])
+    frame = pl.LazyFrame(columns).cast(dict.fromkeys(query_plan.labels.values(), pl.Int64))
+    return BatchTotals(query_plan.run(frame).collect(engine="streaming"), digests)
+
+
+def merge(query_plan: QueryPlan, tallies: Sequence[BatchTotals]) -> BatchTotals:
+    digests = {name: sum(one.digests[name] for one in tallies) for name in tallies[0].digests}
+    answer = query_plan.merge([one.answer for one in tallies])
+    return BatchTotals(answer, {name: digest % 2**64 for name, digest in digests.items()})
+
+
+def _digests(read: Columns, number: Ints) -> dict[str, int]:
+    weights = (number.view(np.uint64) + np.uint64(1)) * _MIX
+    weights ^= weights >> np.uint64(29)
+    found = {}
+    for name, values in read.numbers.items():
+        bits = values.view(np.uint64)
+        found[f"number {name}"] = int((bits ^ (bits >> np.uint64(32))) @ weights)
+    for name, labels in read.labels.items():
+        hashes = np.array([zlib.crc32(ascii(text).encode()) for text in labels.names], np.uint64)
+        found[f"label {name}"] = int(hashes.take(labels.codes) @ weights)
+    return found

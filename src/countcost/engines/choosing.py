@@ -1,0 +1,163 @@
+"""Where the rows are counted: in memory, in a stream, or on the engine that holds them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from countcost.core.column_names import find_column, matching_columns
+from countcost.core.errors import InputError, Notice
+from countcost.engines.loading import Arrays, WholeTable
+from countcost.problem.options import Options
+from countcost.problem.schema import CaseSource, Loaded
+from countcost.tables.forks import need_polars
+from countcost.tables.headers import column_names
+from countcost.tables.table import open_table
+
+# A table is streamed if it would take more than this in memory, by the estimates below.
+MEMORY_BUDGET = 1_400 * 2**20
+_PER_ROW, _PER_LABEL, _PER_NUMBER, _PER_CELL = 40, 8, 56, 64
+
+_ENGINES = {
+    ("_duckdb", "DuckDBPyRelation"): "DuckDB",
+    ("duckdb", "DuckDBPyRelation"): "DuckDB",
+    ("dask", "DataFrame"): "Dask",
+    ("pyspark", "DataFrame"): "Spark",
+}
+
+
+def _learns(options: Options) -> bool:
+    scored = any(kind != "predicted" for kind, _ in options.models)
+    return options.folds and scored and options.threshold is None and options.rule != "bayes"
+
+
+# What needs the rows at hand, and so is refused on an engine and loads a large file whole. Each
+# test is given the options and the number of costliest cases that were asked for.
+_IN_MEMORY: tuple[tuple[Callable[[Options, int], object], str], ...] = (
+    (
+        lambda o, _: o.actual is not None and (o.capacity or (o.saved and o.saved.capacity)),
+        "--capacity (capacity=) puts every case in line",
+    ),
+    (lambda o, _: o.group is not None, "--group (group=) needs a total for every group"),
+    (lambda _, costliest: costliest, "--costliest (costliest=) lists single cases"),
+    (
+        lambda o, _: o.count is not None and _learns(o),
+        "--count (count=) with --rule tuned shares each row's cases among the folds",
+    ),
+)
+
+
+def _why_in_memory(options: Options, costliest: int) -> str | None:
+    return next((reason for test, reason in _IN_MEMORY if test(options, costliest)), None)
+
+
+def engine_of(data: Any) -> str | None:
+    """The name of the engine that holds a frame, found without importing any."""
+    kind = type(data)
+    if kind.__module__.startswith("pyspark.pandas"):
+        return None
+    return _ENGINES.get((kind.__module__.partition(".")[0], kind.__name__))
+
+
+def open_cases(
+    data: Any, sheet: str | None, costliest: int = 0
+) -> tuple[CaseSource, tuple[Path, ...]]:
+    """The source for a path or a frame, and the files behind it."""
+    if (engine := engine_of(data)) is not None and sheet is None:
+        return OnEngine(engine, data, costliest), ()
+    table = open_table(data, sheet=sheet)
+    return LocalTable(table, costliest), table.paths
+
+
+def refuse_engine(data: Any, what: str) -> None:
+    """Refuse an engine's frame where the result would hold every row."""
+    if (engine := engine_of(data)) is not None:
+        raise InputError(
+            f"{what} gives back every row, so it does not take a {engine} table. Save the table "
+            "as Parquet and run countcost decide, which streams it; or, if it is small, collect "
+            "it into pandas or Polars first."
+        )
+
+
+@dataclass(frozen=True)
+class LocalTable(WholeTable):
+    """A table that is streamed if it is large. With `copied`, all its cells will be written out."""
+
+    costliest: int = 0
+    copied: bool = False
+
+    def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded:
+        if not self._is_large(len(labels), len(numbers)):
+            return self._in_memory(labels, numbers, options)
+        from countcost.engines import counting, stream
+
+        if (reason := _why_in_memory(options, self.costliest)) is None:
+            try:
+                return stream.profile_of(self.table, labels, numbers, options)
+            except counting.NeedsMemory as error:
+                reason = str(error)
+        loaded = self._in_memory(labels, numbers, options)
+        assert isinstance(loaded, Arrays)
+        message = f"All of {self.table.name} was loaded into memory, not streamed, as {reason}."
+        notices = (*loaded.read.notices, Notice("not_streamed", message))
+        return replace(loaded, read=replace(loaded.read, notices=notices))
+
+    def _in_memory(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded:
+        table = self.table if self.copied else self.table.only([*labels, *numbers])
+        return WholeTable(table).load(labels, numbers, options)
+
+    def _is_large(self, labels: int, numbers: int) -> bool:
+        table = self.table
+        # A lazy frame's decisions are returned whole, and only one run of it has one order.
+        if not table.is_lazy or (self.copied and not table.paths):
+            return False
+        size = table.estimated_rows * (_PER_ROW + _PER_LABEL * labels + _PER_NUMBER * numbers)
+        if self.copied:
+            size += max(table.estimated_rows * len(table.columns) * _PER_CELL, 8 * table.size)
+        return size > MEMORY_BUDGET
+
+
+class OnEngine:
+    """A DuckDB relation, or a Dask or Spark frame."""
+
+    def __init__(self, engine: str, native: Any, costliest: int) -> None:
+        need_polars()
+        self._engine, self._native, self._costliest = engine, native, costliest
+        self._name = f"the {engine} table"
+        self.columns = column_names([str(name) for name in native.columns], self._name)
+
+    def has(self, name: str) -> bool:
+        return bool(matching_columns(str(name), self.columns))
+
+    def find(self, name: str) -> str:
+        return find_column(str(name), self.columns, self._name)
+
+    def declared_classes(self, column: str) -> tuple[str, ...] | None:
+        from countcost.engines import dask
+
+        at = self.columns.index(self.find(column))
+        if self._engine == "DuckDB" and (kind := self._native.types[at]).id == "enum":
+            return tuple(dict(kind.children)["values"])
+        return dask.declared(self._native, at) if self._engine == "Dask" else None
+
+    def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded:
+        from countcost.engines import counting, dask, sql
+
+        if (reason := _why_in_memory(options, self._costliest)) is not None:
+            raise self._refusal(reason, "Leave that out")
+        if options.drop_missing:
+            raise self._refusal("drop_missing= renumbers the rows", "Filter out incomplete rows")
+        positions = {name: self.columns.index(self.find(name)) for name in [*labels, *numbers]}
+        try:
+            if self._engine == "Dask":
+                return dask.profile_of(self._native, positions, labels, numbers, options)
+            dialect = sql.Spark() if self._engine == "Spark" else sql.DuckDB()
+            return sql.profile_of(dialect, self._native, positions, labels, numbers, options)
+        except counting.NeedsMemory as error:
+            raise self._refusal(str(error), "Cast it to numbers") from None
+
+    def _refusal(self, reason: str, remedy: str) -> InputError:
+        return InputError(
+            f"This cannot be counted on {self._engine}, as {reason}. {remedy}, or collect the "
+            "table into pandas or Polars first."
+        )

@@ -1,0 +1,158 @@
+"""The engine for rows that stay where they are: each query is one pass, and only totals return."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import polars as pl
+
+from countcost.core.errors import InputError, Notice, quote
+from countcost.core.formulas import Formula
+from countcost.core.labels import MAX_CLASSES
+from countcost.core.types import Column
+from countcost.engines.compiling import ROW, ROWS, QueryPlan, compile_query
+from countcost.engines.tracing import Tracer
+from countcost.problem.options import Options
+from countcost.problem.rows import Query, Rows, Totals
+from countcost.problem.schema import MAX_SEGMENTS, Coded, Schema
+
+MAX_PERIODS = 100_000
+NO_VALUE = "has no value. Fill it in, or filter out the incomplete rows first."
+NO_ROWS = "There are no cases. Give at least one row."
+
+
+class NeedsMemory(InputError):
+    """Rows that only the in-memory reader can take. The message is a clause that says why."""
+
+
+class Remote(Protocol):
+    """Some columns of a source, which hold no gaps."""
+
+    def total(self, query_plan: QueryPlan, coded: Sequence[Coded]) -> pl.DataFrame:
+        """Run a program in one pass. Its `labels` are positions in `coded`."""
+
+    def where(self, row: int) -> str: ...
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A frame, and what a first look at it found: the rows, and how many have each spelling."""
+
+    frame: Remote
+    size: int
+    seen: Mapping[str, Counter[str]]
+    notices: Sequence[Notice] = ()
+
+    def spellings(self, column: str) -> list[str]:
+        seen = self.seen[column]
+        return sorted(seen, key=lambda spelling: (-seen[spelling], spelling))
+
+    def where(self, row: int) -> str:
+        return self.frame.where(row)
+
+    def engine(self, schema: Schema) -> "Counted":
+        return Counted(self, schema)
+
+
+@dataclass(frozen=True)
+class Counted:
+    """Answers queries on a frame."""
+
+    profile: Profile
+    schema: Schema
+
+    @property
+    def size(self) -> int:
+        return self.profile.size
+
+    @property
+    def arrays(self) -> None:
+        return None
+
+    def totals(self, ask: Callable[[Rows], Query]) -> Totals:
+        ops, schema = Tracer(), self.schema
+        # One column may play two parts, with other codes in each.
+        coded = [
+            c
+            for c in (schema.actual, schema.segment, schema.period, *schema.predicted)
+            if c is not None
+        ]
+        query_plan, read = compile_query(ask(_rows(schema, coded, ops)), ops)
+        if not (query_plan.keys or query_plan.figures):
+            return read(pl.DataFrame({ROWS: [self.size]}))
+        answer = self.profile.frame.total(query_plan, coded)
+        if answer[ROWS].sum() != self.size and not query_plan.filters:
+            raise changed()
+        return read(answer)
+
+
+def _rows(schema: Schema, coded: Sequence[Coded], ops: Tracer) -> Rows:
+    def label(one: Coded | None) -> Column:
+        return 0 if one is None else ops.expr("label", "int", coded.index(one))
+
+    options = schema.options
+    formulas = [entry for row in schema.entries for entry in row if isinstance(entry, Formula)]
+    names = [options.count, options.weight, *(c for f in formulas for c in f.columns)]
+    names += [c for model in schema.models if model.kind != "predicted" for c in model.columns]
+    names += [c for columns in schema.proba_columns.values() for c in columns]
+    numbers = {name: ops.expr("number", "float", name) for name in names if name is not None}
+    ops.doubtful = True
+    entries = [
+        [e.evaluate(numbers, ops) if isinstance(e, Formula) else e for e in row]
+        for row in schema.entries
+    ]
+    ops.doubtful = False
+    number = ops.expr(ROW, "int", ROW)
+    rows = Rows(
+        ops=ops,
+        entries=entries,
+        numbers=numbers,
+        predicted={one.column: label(one) for one in schema.predicted},
+        number=number,
+        actual=label(schema.actual),
+        count=1.0 if options.count is None else numbers[options.count],
+        weight=1.0 if options.weight is None else numbers[options.weight],
+        segment=label(schema.segment),
+        period=schema.period and label(schema.period),
+    )
+    return replace(rows, fold=schema.split.fold(rows)) if options.folds else rows
+
+
+def changed() -> InputError:
+    """The refusal of rows that differ from pass to pass, which would leak cases across folds."""
+    return InputError(
+        "The rows, or their order, changed from one pass over the table to the next, so cases "
+        "cannot be held out or counted reliably. A shuffle, join or random sample can do that, as "
+        "can a file that is still being written. Save the table first, as Parquet or in a "
+        "database table, and give that."
+    )
+
+
+def check_digests(known: dict[str, int], found: Mapping[str, int]) -> None:
+    """Refuse a column whose digest, of values and their row numbers, is not what it was before."""
+    if any(known.setdefault(column, digest) != digest for column, digest in found.items()):
+        raise changed()
+
+
+def most_spellings(labels: Iterable[str], options: Options) -> dict[str, int]:
+    """How many spellings of each column may come back, before it is refused unseen."""
+    per = options.saved.capacity.per if options.saved and options.saved.capacity else options.per
+    limits = {options.by: MAX_SEGMENTS, per: MAX_PERIODS}
+    # Twice the limit, so that a narrow miss is refused later, with its exact count.
+    return {column: 2 * limits.get(column, MAX_CLASSES) for column in labels}
+
+
+def too_many(column: str, most: int, options: Options) -> InputError:
+    """The refusal of a column with more than `most` spellings."""
+    found = f"column {quote(column)} has more than {most:,} distinct values"
+    if most > 2 * max(MAX_CLASSES, MAX_SEGMENTS):
+        return NeedsMemory(f"the {found}")
+    if column == options.by:
+        return InputError(
+            f"The {found}, and --by takes at most {MAX_SEGMENTS:,}. Put them into bands first."
+        )
+    return InputError(
+        f"The {found}, and the limit is {MAX_CLASSES:,} classes. If it holds a model's scores, "
+        "give it as --score (score= in Python)."
+    )

@@ -1,0 +1,130 @@
+"""The engine for rows in memory: NumPy, a run of rows at a time, on every core."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from countcost.core.types import Column, Floats, Ints
+from countcost.problem.rows import Query, Rows, Totals
+
+# Short runs stay in the cache. Long ones suit a query with many groups, which each run repeats.
+_RUN, _LONG_RUN = 2**16, 2**19
+_MOST_THREADS = 8
+_DENSE_GROUPS = 2**18
+_MOST_AXES = 32
+_ROW_FIELDS = ("number", "actual", "count", "weight", "fold", "segment", "group", "period")
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Answers queries on arrays."""
+
+    arrays: Rows
+    size: int
+
+    def totals(self, ask: Callable[[Rows], Query]) -> Totals:
+        def answer(span: slice) -> Totals:
+            with np.errstate(all="ignore"):
+                return _group(ask(take(self.arrays, span)), span.stop - span.start)
+
+        first = answer(slice(0, min(_RUN, self.size)))
+        if self.size <= _RUN:
+            return first
+        run = _LONG_RUN if first.keys and len(first.keys[0]) > _RUN // 16 else _RUN
+        parts = [first, *in_runs(answer, self.size, _RUN, run)]
+        keys, sums, lows, highs = (
+            [np.concatenate(same) for same in zip(*(getattr(p, f) for p in parts), strict=True)]
+            for f in ("keys", "sums", "lows", "highs")
+        )
+        return _group(Query(keys, sums, lows, highs), len(keys[0]) if keys else len(parts))
+
+
+def in_runs(work: Callable[[slice], T], size: int, first: int = 0, run: int = _RUN) -> list[T]:
+    """Do some work on each run of rows. Short runs stay in cache and bound the memory used."""
+    spans = [slice(start, min(start + run, size)) for start in range(first, size, run)]
+    if len(spans) == 1:
+        return [work(spans[0])]
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        return list(pool.map(work, spans))
+
+
+def take(rows: Rows, which: slice | Ints) -> Rows:
+    """Some of the rows."""
+
+    def part(column: Column) -> Any:
+        return column[which] if np.ndim(column) else column
+
+    return replace(
+        rows,
+        numbers={name: part(column) for name, column in rows.numbers.items()},
+        predicted={name: part(column) for name, column in rows.predicted.items()},
+        span=which if isinstance(which, slice) else None,
+        **{field: part(getattr(rows, field)) for field in _ROW_FIELDS},
+    )
+
+
+def _group(query: Query, size: int) -> Totals:
+    if not query.keys:
+        return Totals(
+            [],
+            [np.array([np.sum(c) if np.ndim(c) else c * size], dtype=float) for c in query.sums],
+            [np.array([np.min(c)], dtype=float) for c in query.lows],
+            [np.array([np.max(c)], dtype=float) for c in query.highs],
+        )
+    index, slots, values = _index(query.keys, size)
+    rows = np.bincount(index, minlength=slots)
+    used = np.flatnonzero(rows)
+
+    def total(column: Column) -> Floats:
+        sums = np.bincount(index, column, slots) if np.ndim(column) else rows * float(column)
+        return np.asarray(sums[used], dtype=np.float64)
+
+    def extremes(columns: Iterable[Column], reduce: np.ufunc, start: float) -> list[Floats]:
+        found = []
+        for column in columns:
+            values = np.full(slots, start)
+            reduce.at(values, index, np.asarray(column, dtype=np.float64))
+            found.append(values[used])
+        return found
+
+    return Totals(
+        values(used),
+        [total(column) for column in query.sums],
+        extremes(query.lows, np.minimum, np.inf),
+        extremes(query.highs, np.maximum, -np.inf),
+    )
+
+
+def _index(keys: Sequence[Column], size: int) -> tuple[Ints, int, Callable[[Ints], list[Column]]]:
+    """One number per row that orders the rows by their keys, a bound on those numbers, and the
+    way back from them to the keys."""
+    index, slots, widths, packed = np.zeros(size, dtype=np.intp), 1, [], True
+    for key in keys:
+        if not np.ndim(key):
+            widths.append(1)
+            continue
+        if key.dtype.kind == "f":
+            key, packed = np.unique(key, return_inverse=True)[1], False
+        widths.append(width := int(key.max()) + 1)
+        index *= width
+        index += key
+        slots *= width
+        if slots > max(_DENSE_GROUPS, 4 * size):
+            distinct, index = np.unique(index, return_inverse=True)
+            slots, packed = len(distinct), False
+
+    def values(used: Ints) -> list[Column]:
+        if packed and len(keys) <= _MOST_AXES:
+            pairs = zip(keys, np.unravel_index(used, widths), strict=True)
+            return [at if np.ndim(key) else np.full(len(at), key) for key, at in pairs]
+        example = np.empty(slots, dtype=np.intp)
+        example[index] = np.arange(size)
+        return [np.broadcast_to(key, size)[example[used]] for key in keys]
+
+    return index, slots, values

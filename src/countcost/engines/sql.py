@@ -1,0 +1,206 @@
+"""A DuckDB relation or a Spark frame, which runs each program as one query of its own."""
+
+import math
+import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, Protocol
+
+import narwhals as nw
+import polars as pl
+
+from countcost.core.errors import InputError, quote
+from countcost.core.types import Column
+from countcost.engines.compiling import DIGEST, ROW, ROWS, QueryPlan, compile_query
+from countcost.engines.counting import (
+    NO_ROWS,
+    NO_VALUE,
+    NeedsMemory,
+    Profile,
+    changed,
+    check_digests,
+    most_spellings,
+    too_many,
+)
+from countcost.engines.tracing import Tracer
+from countcost.problem.options import Options
+from countcost.problem.rows import Query, Totals
+from countcost.problem.schema import Coded
+from countcost.tables.cells.arrays import to_labels
+from countcost.tables.cells.columns import refuse_cell, row_number
+
+# Small enough that the digests of any table add up exactly in 64 bits.
+_DIGEST_RANGE = 1_000_003
+
+
+class SqlEngine(Protocol):
+    """What Narwhals cannot do alike on both engines."""
+
+    def select(self, native: Any, columns: Mapping[str, int]) -> Any:
+        """Columns by position, under new names, since the engines parse a name as SQL."""
+
+    def numbered(self, native: Any) -> Any:
+        """The frame with each row's number from 0, and a digest of that number and the row."""
+
+    def collect(self, native: Any) -> pl.DataFrame: ...
+
+
+class DuckDB:
+    def select(self, native: Any, columns: Mapping[str, int]) -> Any:
+        # The trip through bytes sheds a collation, under which two spellings would be one.
+        forms = ["decode(encode(#{}))" if kind.id == "varchar" else "#{}" for kind in native.types]
+        chosen = (f"{forms[at].format(at + 1)} as {name}" for name, at in columns.items())
+        return native.project(", ".join(chosen))
+
+    def numbered(self, native: Any) -> Any:
+        digest = f'hash(hash("{ROW}", {", ".join(native.columns)})) % {_DIGEST_RANGE}'
+        counted = native.project(f'*, row_number() over () - 1 as "{ROW}"')
+        return counted.project(f"*, ({digest})::bigint as {DIGEST}")
+
+    def collect(self, native: Any) -> pl.DataFrame:
+        return pl.DataFrame(native)
+
+
+class Spark:
+    def select(self, native: Any, columns: Mapping[str, int]) -> Any:
+        plain = native.toDF(*(f"_{at}" for at in range(len(native.columns))))
+        forms = ["string(binary(_{}))" if " collate " in k else "_{}" for _, k in native.dtypes]
+        return plain.selectExpr(*(f"{forms[at].format(at)} as {n}" for n, at in columns.items()))
+
+    def numbered(self, native: Any) -> Any:
+        # A window would move every row to one machine. This id is the partition's number above
+        # 33 bits, and the row's number within the partition below them.
+        marked = native.selectExpr("*", "monotonically_increasing_id() as id")
+        digest = f"pmod(xxhash64(id, {', '.join(native.columns)}), {_DIGEST_RANGE})"
+        marked = marked.selectExpr("*", "int(shiftright(id, 33)) as piece", f"{digest} as {DIGEST}")
+        # The digest is asked for here too, so that Spark reads and partitions the same columns.
+        found = marked.groupBy("piece").agg({"*": "count", DIGEST: "max"}).collect()
+        sizes = {row["piece"]: row["count(1)"] for row in found}
+        starts = [0, *accumulate(sizes.get(j, 0) for j in range(max(sizes, default=0)))]
+        start = f"coalesce(get(array({', '.join(f'{n}L' for n in starts)}), piece), 0)"
+        return marked.selectExpr("*", f"{start} + (id & {2**33 - 1}L) as `{ROW}`")
+
+    def collect(self, native: Any) -> pl.DataFrame:
+        return pl.DataFrame(native.toArrow())
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Columns under plain names. `spelt` leads from the engine's text for a label to ours."""
+
+    dialect: SqlEngine
+    native: Any
+    own: Mapping[str, str]
+    spelt: dict[str, dict[str, str]] = field(default_factory=dict)
+    digests: dict[str, int] = field(default_factory=dict)
+
+    @cached_property
+    def _numbered(self) -> Any:
+        return self.dialect.numbered(self.native)
+
+    def total(self, query_plan: QueryPlan, coded: Sequence[Coded]) -> pl.DataFrame:
+        columns = {
+            name: nw.col(self.own[column]).cast(nw.Float64)
+            for column, name in query_plan.numbers.items()
+        }
+        columns |= {name: self._codes(coded[j]) for j, name in query_plan.labels.items()}
+        extra = [ROW, DIGEST] if query_plan.numbered else []
+        frame = nw.from_native(self._numbered if extra else self.native).select(*extra, **columns)
+        answer = self.dialect.collect(query_plan.run(frame.to_native(), extra[1:]))
+        if extra:
+            check_digests(self.digests, {"": int(answer[DIGEST].cast(pl.Int64).sum())})
+        return answer
+
+    def where(self, row: int) -> str:
+        return row_number(row)
+
+    def _codes(self, coded: Coded) -> nw.Expr:
+        """A gap, or a label that has appeared since the survey, has the code -1.
+
+        Where empty cells are allowed, they have a code of their own.
+        """
+        spelt = self.spelt[coded.column].items()
+        codes = {text: coded.codes[name] for text, name in spelt if name in coded.codes}
+        text = nw.col(self.own[coded.column]).cast(nw.String)
+        return text.replace_strict(
+            codes or {"": -1}, default=coded.codes.get("", -1), return_dtype=nw.Int64
+        )
+
+
+def profile_of(
+    dialect: SqlEngine,
+    native: Any,
+    positions: Mapping[str, int],
+    labels: Sequence[str],
+    numbers: Sequence[str],
+    options: Options,
+) -> Profile:
+    """Count the spellings of each column of labels, and then check for gaps and infinities."""
+    own = {name: f"v{j}" for j, name in enumerate(positions)}
+    native = dialect.select(native, {own[name]: at for name, at in positions.items()})
+    relation, types = Relation(dialect, native, own), nw.from_native(native).collect_schema()
+    for name in numbers:
+        if not (types[own[name]].is_numeric() or types[own[name]] == nw.Boolean):
+            raise NeedsMemory(f"the column {quote(name)} is not of a numeric type")
+    limits = most_spellings(labels, options)
+    seen = {name: _spellings(relation, name, most, options) for name, most in limits.items()}
+    return Profile(relation, _check_cells(relation, seen, numbers), seen)
+
+
+def _spellings(relation: Relation, name: str, most: int, options: Options) -> Counter[str]:
+    """Values are spelt by the in-memory reader, and found again by the engine's own text."""
+    value = nw.col(relation.own[name])
+    both = nw.from_native(relation.native).select(label=value, spelt=value.cast(nw.String))
+    counts = both.group_by("label", "spelt").agg(nw.len().alias(ROWS)).head(most + 1)
+    found = relation.dialect.collect(counts.to_native())
+    if found.is_empty():
+        raise InputError(NO_ROWS)
+    if found.height > most:
+        raise too_many(name, most, options)
+    labels, seen = to_labels(found["label"], name), Counter[str]()
+    relation.spelt[name] = {}
+    for code, text, rows in zip(labels.codes, found["spelt"], found[ROWS], strict=True):
+        if (spelling := labels.names[code]).strip():
+            seen[spelling] += rows
+            # Grouping takes -0.0 for 0.0, which the engine may then spell either way.
+            signed = ["0.0", "-0.0"] if found["label"].dtype.is_float() and spelling == "0" else []
+            relation.spelt[name] |= dict.fromkeys([text, *signed], spelling)
+        elif name in options.may_be_empty:
+            seen[""] += rows
+    return seen
+
+
+def _check_cells(
+    relation: Relation, seen: Mapping[str, Counter[str]], numbers: Sequence[str]
+) -> int:
+    """Refuse the first infinity, or else the first gap. Return the number of rows."""
+    ops, coded = Tracer(), [Coded(name, dict.fromkeys(found, 0)) for name, found in seen.items()]
+    sizes = {name: ops.abs(ops.expr("number", "float", name)) for name in numbers}
+    # A null fails every test, so each is put the way round that makes a null a gap.
+    infinite = [(name, ops.where(size == math.inf, 1, 0)) for name, size in sizes.items()]
+    gaps = [(one.column, -ops.expr("label", "int", j)) for j, one in enumerate(coded)]
+    gaps += [(n, ops.where(size <= sys.float_info.max, 0, 1)) for n, size in sizes.items()]
+
+    def totals(query: Query) -> Totals:
+        query_plan, read = compile_query(query, ops)
+        return read(relation.total(query_plan, coded))
+
+    def firsts(faults: Sequence[tuple[str, Column]]) -> list[tuple[float, str]]:
+        number = ops.expr(ROW, "int", ROW)
+        found = totals(Query(lows=[ops.where(fault > 0, number, math.inf) for _, fault in faults]))
+        return [(row[0], name) for row, (name, _) in zip(found.lows, faults, strict=True)]
+
+    rows, *faults = (sums[0] for sums in totals(Query(sums=[1, *(f for _, f in gaps)])).sums)
+    if not rows:
+        raise InputError(NO_ROWS)
+    if not any(faults):
+        return int(rows)
+    found = firsts([*infinite, *gaps])
+    for row, name in found[: len(infinite)]:
+        if row < math.inf:
+            raise refuse_cell(row_number(int(row)), name, "is infinite. Give a finite number.")
+    row, name = min(found, key=lambda pair: pair[0])
+    raise refuse_cell(row_number(int(row)), name, NO_VALUE) if row < math.inf else changed()

@@ -1,0 +1,106 @@
+"""From a model to its rule: fitted on the whole file, and cross-fitted to judge it by."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from countcost.core.types import Column, Floats
+from countcost.policy import fitting
+from countcost.policy.allocation import Assignment
+from countcost.policy.capacity import CapacityUse
+from countcost.policy.cases import Model
+from countcost.policy.counts import ScoreCounts, unit_weights
+from countcost.policy.rules import DecisionRule, ExpectedCostRule, RulePerKey, ThresholdRule
+from countcost.problem.histograms import Bins, Histogram
+from countcost.problem.problem import Problem
+from countcost.problem.rows import Rows
+
+_GRID = 8_192
+# A bin is too coarse to learn from while it holds more than this share of either class.
+_COARSE = 1 / 200
+_MOST_REFINEMENTS = 4
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A model's rule, and the assignments to charge.
+
+    `randomised` is `in_sample` with any capacity shared evenly. `out_of_fold` decides each case by
+    a rule that never saw it; it is `randomised` where nothing was learned. `trusted` and
+    `recalibrated` are set where the scores may be probabilities.
+    """
+
+    rule: DecisionRule
+    in_sample: Assignment
+    randomised: Assignment
+    out_of_fold: Assignment
+    trusted: Assignment | None = None
+    recalibrated: Assignment | None = None
+    use: CapacityUse | None = None
+
+
+def fit(problem: Problem, model: Model) -> Fitted:
+    """Apply the method that the options name to one model."""
+    options, context = problem.schema.options, problem.context(model)
+    fixed = fitting.fixed(context, options.saved, options.threshold, options.rule)
+    probable = problem.gives_probabilities(model) and options.folds
+    samples = cache(lambda: _samples(problem, model))
+    learned = fitting.tuned(context, samples()) if fixed is None or probable else []
+    rule = fixed or learned[0]
+
+    def calibrated() -> ExpectedCostRule:
+        return fitting.calibrated(context, samples()[:1])[0]
+
+    def believed(rows: Rows) -> list[Column]:
+        return (rule if rule.has_probabilities else calibrated()).expected_costs(rows)
+
+    if fixed is None and model.kind == "proba" and isinstance(rule, ThresholdRule):
+        # Only so that `decide` can say what each case is expected to cost.
+        rule = replace(rule, calibration=calibrated().calibration)
+    allocation = problem.allocation
+    in_sample, randomised, use = allocation.allocate(rule, believed)
+    if not learned:
+        return Fitted(rule, in_sample, randomised, randomised, use=use)
+    by_fold = RulePerKey(learned[1:], lambda rows: rows.fold)
+    cross_fitted = allocation.randomised(by_fold, randomised)
+    fitted = Fitted(rule, in_sample, randomised, randomised if fixed else cross_fitted, use=use)
+    if not probable:
+        return fitted
+    trusted = randomised
+    if rule.method != "bayes":
+        trusted = allocation.randomised(fitting.trusting(context), randomised)
+    return replace(fitted, trusted=trusted, recalibrated=cross_fitted)
+
+
+def _samples(problem: Problem, model: Model) -> list[list[ScoreCounts]]:
+    """Counts for each of the model's columns: of the whole file, then for each fold's fit."""
+    classes = [problem.positive or 0] if model.has_one_score else range(len(model.columns))
+    by_column = [_counts(problem, c, k) for c, k in zip(model.columns, classes, strict=True)]
+    return [list(sample) for sample in zip(*by_column, strict=True)]
+
+
+def _counts(problem: Problem, column: str, positive: int) -> list[ScoreCounts]:
+    split = problem.schema.split
+    folds = split.folds
+
+    def measure(rows: Rows) -> tuple[Column, list[Column]]:
+        side = rows.ops.where(rows.actual == positive, 0, folds)
+        return side + rows.fold, [rows.count, rows.total_weight]
+
+    def coarseness(bins: Bins) -> Floats:
+        cases = bins.sums[:, :, 0].reshape(len(bins.low), 2, folds).sum(axis=2)
+        return np.asarray((cases / np.maximum(cases.sum(axis=0) * _COARSE, 1) - 1).max(axis=1))
+
+    histogram = Histogram(problem.engine, column, 2 * folds, measure, _GRID)
+    bins = histogram.refine(histogram.start(*problem.ranges[column]), coarseness, _MOST_REFINEMENTS)
+    bins = bins[bins.sums[:, :, 0].sum(axis=1) > 0][::-1]
+    sums = bins.sums.reshape(-1, 2, folds, 2)
+    # Multiplying by a mask, where subtracting a fold would leave rounding in empty bins.
+    kept = np.einsum("bsfv,kf->kvsb", sums, np.vstack([np.ones(folds), split.learns_from]))
+    sides = np.array([np.arange(len(problem.weights)) == positive] * 2) ^ [[False], [True]]
+    units = tuple(unit_weights(sides @ problem.weights, sides @ problem.squares).tolist())
+    return [
+        ScoreCounts(bins.low, bins.high, cases.sum(axis=0), weights[0], weights[1], units)
+        for cases, weights in kept
+    ]

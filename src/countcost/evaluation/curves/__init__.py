@@ -1,0 +1,1 @@
+"""The data behind the charts and the what-if panel."""

@@ -1,0 +1,274 @@
+"""What an evaluation finds. Attributes bear the names of the JSON keys.
+
+A field that starts with `_` is for other layers to draw on, and stays out of the JSON.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from countcost.core.costs import Costs
+from countcost.core.errors import Notice
+from countcost.core.types import Floats
+from countcost.evaluation.intervals import Estimate
+from countcost.evaluation.threshold_costs import ThresholdCosts
+from countcost.metrics.confusion import Baseline, Confusion
+from countcost.metrics.ranking import Ranking
+from countcost.policy.capacity import Capacity, CapacityUse
+from countcost.policy.cases import ModelKind
+from countcost.policy.rules import DecisionRule
+
+Interval: TypeAlias = tuple[float, float]
+Rival: TypeAlias = Literal["model", "baseline", "no_model"]
+
+
+@dataclass(frozen=True)
+class Total:
+    """A yardstick's cost on these cases."""
+
+    total_cost: float
+
+
+@dataclass(frozen=True)
+class Hindsight:
+    """The best single threshold on these cases. New cases will tend to cost more."""
+
+    threshold: float
+    total_cost: float
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The cost per new case and its saving against the baseline, with 95 % intervals."""
+
+    mean_cost: float
+    interval: Interval | None
+    mean_saving: float
+    saving_interval: Interval | None
+
+
+@dataclass(frozen=True)
+class Miscalibration:
+    """What it costs to take the probabilities at their word, per case, against recalibrating."""
+
+    mean_cost: float
+    interval: Interval | None
+    total_cost: float
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One segment's share of the cost. `saving` is against the whole file's baseline action."""
+
+    segment: str
+    cases: float
+    total_cost: float
+    mean_cost: float
+    saving: float
+
+
+@dataclass(frozen=True)
+class CostlyCase:
+    """A case that the policy got wrong. `excess_cost` is what its best action would have saved."""
+
+    place: str
+    actual: str
+    action: str
+    cost: float
+    excess_cost: float
+
+
+@dataclass(frozen=True)
+class Workings:
+    """What later steps need of a model's evaluation.
+
+    `ranking` is at the prevalence in deployment, and `hull_applies` says whether the threshold
+    was free to move. `effective_cases` is how many unweighted cases each class is worth.
+    `steps`, thinned, is set where costs vary by case and any threshold may be chosen.
+    """
+
+    rule: DecisionRule
+    ranking: Ranking | None
+    steps: ThresholdCosts | None
+    hull_applies: bool
+    score_range: Interval | None
+    effective_cases: Floats
+    cost: Estimate
+    saving: Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class ModelResult:
+    """One model under its policy. `metrics` holds those that apply."""
+
+    kind: ModelKind
+    rule: str
+    cases: float
+    baseline: Baseline
+    perfect: Total
+    threshold: float | None
+    confusion: Confusion
+    adjusted_confusion: Confusion | None
+    cell_costs: Floats
+    total_cost: float
+    mean_cost: float
+    saving: float
+    saving_share: float
+    metrics: dict[str, float]
+    metric_intervals: dict[str, Interval] | None
+    per_class: dict[str, dict[str, float]] | None
+    # For each figure that comes from bins: the most by which it can be off.
+    error_bounds: dict[str, float] | None
+    hindsight: Hindsight | None
+    expected: Expected
+    capacity: CapacityUse | None
+    miscalibration: Miscalibration | None
+    segments: tuple[Segment, ...] | None
+    costliest: tuple[CostlyCase, ...] | None
+    _workings: Workings = field(repr=False)
+
+    @property
+    def _charged(self) -> Confusion:
+        """The counts that the costs were charged on."""
+        return self.adjusted_confusion or self.confusion
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What the best model saves per case against a rival. The interval allows for every pair."""
+
+    against: str
+    kind: Rival
+    mean_saving: float
+    interval: Interval | None
+    cases_to_settle: int | None
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the best model is surely the cheaper."""
+        return self.interval is not None and self.interval[0] > 0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Which model is cheapest on new cases, and how sure that is."""
+
+    best: str
+    too_close: list[str]
+    beats_baseline: bool
+    comparisons: tuple[Comparison, ...]
+
+
+@dataclass(frozen=True)
+class AucTest:
+    """DeLong's paired test of two models' AUCs, not corrected for other pairs."""
+
+    models: tuple[str, str]
+    difference: float
+    z: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A range over which some models, or else one constant action, are cheapest on these cases."""
+
+    low: float
+    high: float
+    models: tuple[str, ...]
+    action: str | None
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Who is cheapest as one quantity moves, and the nearest switches around its given value."""
+
+    given: float
+    switch_below: float | None
+    switch_above: float | None
+    ranges: tuple[Stretch, ...]
+
+
+@dataclass(frozen=True)
+class BreakEven:
+    """When the answer would change. The cost ratio is (fn - tp) / (fp - tn).
+
+    `is_exact` is false where the scores were counted in bins.
+    """
+
+    cost_ratio: Ranges
+    prevalence: Ranges
+    is_exact: bool
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A whole evaluation."""
+
+    cases: float | None
+    classes: tuple[str, ...]
+    actions: tuple[str, ...]
+    positive: str | None
+    costs: Costs
+    prevalence: dict[str, float] | None
+    capacity: Capacity | None
+    baseline: Baseline | None
+    no_model: Total | None
+    perfect: Total | None
+    models: dict[str, ModelResult]
+    verdict: Verdict | None
+    auc_tests: tuple[AucTest, ...] | None
+    break_even: BreakEven | None
+    warnings: tuple[Notice, ...]
+    # Whether the baseline hands the capped action out at random.
+    _baseline_fills: bool = field(repr=False)
+
+
+@dataclass(frozen=True)
+class LiftRow:
+    """The cases within one depth. Equal scores at its edge are shared pro rata."""
+
+    depth: float
+    cases: float
+    positives: float
+    gain: float
+    lift: float
+    total_cost: float
+
+
+@dataclass(frozen=True)
+class BestDepth:
+    """The cheapest depth on these cases. `threshold` is None if a budget splits a tie."""
+
+    depth: float
+    cases: float
+    total_cost: float
+    threshold: float | None
+
+
+@dataclass(frozen=True)
+class ModelLift:
+    """One model's lift table. `at_budget` is the row for spending all of it."""
+
+    rows: tuple[LiftRow, ...]
+    best: BestDepth
+    at_budget: LiftRow | None
+    _ranking: Ranking = field(repr=False)
+    _steps: ThresholdCosts | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class LiftFindings:
+    """Lift tables for some models. Under a budget, the baseline may spend it at random."""
+
+    cases: float
+    classes: tuple[str, ...]
+    actions: tuple[str, ...]
+    positive: str
+    costs: Costs
+    prevalence: dict[str, float] | None
+    budget: float | None
+    contact_cost: float | None
+    baseline: Baseline
+    models: dict[str, ModelLift]
+    warnings: tuple[Notice, ...]
+    _baseline_fills: bool = field(repr=False)

@@ -1,0 +1,83 @@
+"""Apply a plan to cases whose classes are not known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from countcost.core.errors import InputError, Notice, listing, quote
+from countcost.core.types import Column, Floats, Ints
+from countcost.evaluation import settings
+from countcost.policy import fitting
+from countcost.policy.allocation import allocation_of
+from countcost.policy.policy_file import PolicyFile
+from countcost.policy.rules import DecisionRule
+from countcost.problem.checks import check_rows
+from countcost.problem.cost_checks import check_costs
+from countcost.problem.flagging import without_classes
+from countcost.problem.options import Options
+from countcost.problem.rows import Engine, Rows
+from countcost.problem.schema import CaseSource, Schema, read_schema
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    """Checked cases, and the plan to decide them by."""
+
+    schema: Schema
+    engine: Engine
+    rule: DecisionRule
+    warnings: tuple[Notice, ...]
+
+
+def prepare(source: CaseSource, options: Options, stored: PolicyFile | None = None) -> Unlabelled:
+    """Read and check the cases. The plan is the saved one, or else follows from the costs."""
+    schema, loaded = read_schema(source, options)
+    engine = loaded.engine(schema)
+    ranges = check_rows(engine, schema, loaded.where)
+    costs, model = schema.costs, schema.models[0]
+    warnings = list(schema.notices)
+    positive = None if schema.positive is None else schema.classes.index(schema.positive)
+    flagging = None
+    if stored is None:
+        means, flagging, is_settled = without_classes(engine, costs, positive)
+        if not is_settled and _turns_on_flagging(schema):
+            raise InputError(
+                f"Which of {listing(costs.actions)} is for the class {quote(schema.positive)} "
+                "depends on what such cases cost, and these cases have no classes. Run evaluate "
+                "--save-policy on labelled cases and give that file as --policy, or name one "
+                f"action {quote(schema.positive)}."
+            )
+        per_row = engine.arrays.costs if engine.arrays else None
+        warnings += check_costs(costs, means, None, per_row, schema.context(model).capped)
+    else:
+        warnings += settings.drift(engine, model.columns[0], stored)
+    context = schema.context(model, flagging)
+    rule = fitting.fixed(context, options.saved, options.threshold, options.rule)
+    assert rule is not None
+    if not any(notice.code == "scores_out_of_range" for notice in warnings):
+        scores = ranges.get(model.columns[0])
+        warnings += settings.about_threshold(engine, rule, scores, is_whole_sample=False)
+    warnings += settings.about_capacity(engine, schema.capacity)
+    return Unlabelled(schema, engine, rule, tuple(warnings))
+
+
+def _turns_on_flagging(schema: Schema) -> bool:
+    """Whether it settles more than ties: under a threshold, or for labels that name classes."""
+    by_class = any(code > 1 for labels in schema.predicted for code in labels.codes.values())
+    return by_class or schema.options.threshold is not None
+
+
+def decide_rows(
+    rule: DecisionRule, rows: Rows, allocated: Callable[[Rows], Column] | None = None
+) -> tuple[Ints, list[Floats] | None]:
+    """Each row's action, and every action's expected cost where the rule has probabilities.
+
+    A batch cannot fill a capacity by itself, so it comes with a function that has `allocated` it.
+    """
+    size, weights = len(rows.number), rows.total_weight if np.ndim(rows.total_weight) else None
+    if allocated is None:
+        allocation = allocation_of(rule.capacity, rule.costs.actions, rows, lambda: weights)
+        allocated = allocation.actions(rule)
+    costs = rule.expected_costs(rows) if rule.has_probabilities else None
+    return np.broadcast_to(allocated(rows), size), costs

@@ -1,0 +1,210 @@
+"""From a raw table to the cheapest way of training on it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.pipeline import Pipeline
+
+from countcost.api.evaluate import evaluate
+from countcost.api.results import with_warnings
+from countcost.core.costs import Entry
+from countcost.core.errors import InputError, Notice, listing, quote
+from countcost.core.types import Ints
+from countcost.engines.choosing import refuse_engine
+from countcost.evaluation import diagnostics
+from countcost.evaluation.findings import ModelResult
+from countcost.evaluation.selection import TrainingFindings, after_selection, optimism, ranked
+from countcost.learn.compare.candidates import Models, candidates, learners
+from countcost.learn.compare.features import TableReader, numbers_as_text
+from countcost.learn.compare.folds import HeldOut, TrainingCases, cross_validate, deal, fit_methods
+from countcost.learn.compare.leaks import leaks
+from countcost.learn.compare.raw import Raw, Unmodelled, read_raw
+from countcost.learn.estimators.base import CostClassifier, whole_number
+from countcost.learn.estimators.row_costs import Priced, priced
+from countcost.problem.options import ColumnNames, CostsLike, classes_of, column_name, costs_of
+from countcost.problem.problem import Problem
+from countcost.report import candidates_text as report
+from countcost.tables.cells.arrays import library
+from countcost.tables.sources import reading
+from countcost.tables.table import open_table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Training(TrainingFindings):
+    """What `train` returns. Its attributes are the keys of `to_dict()`, and the two below."""
+
+    _predictions: pl.DataFrame
+    _winner: CostClassifier
+    _cases: TrainingCases
+    _reader: TableReader
+
+    @property
+    def summary(self) -> str:
+        """The answer in words."""
+        return report.summary(self)
+
+    @property
+    def predictions(self) -> pl.DataFrame:
+        """Each case's out-of-fold action under every candidate, as `evaluate` reads them."""
+        return self._predictions
+
+    @cached_property
+    def estimator(self) -> Any:
+        """The winner, refitted to every case when it is first used.
+
+        It is a scikit-learn pipeline whose `predict` takes a raw table or its path.
+        """
+        fitted = fit_methods({"winner": self._winner}, self._cases)[0]["winner"]
+        return Pipeline([("table", self._reader), ("winner", fitted)])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as strict JSON values, as `--json` prints it."""
+        return report.as_dict(self)
+
+    def to_text(self, details: bool = False) -> str:
+        """The result as the command line prints it, without the warnings."""
+        return report.as_text(self, details)
+
+    def __repr__(self) -> str:
+        return with_warnings(self.to_text(), self.warnings)
+
+
+def train(
+    data: Any,
+    *,
+    target: str,
+    costs: CostsLike = None,
+    fn: Entry | None = None,
+    fp: Entry | None = None,
+    tp: Entry | None = None,
+    tn: Entry | None = None,
+    positive: object = None,
+    classes: Iterable[object] | None = None,
+    ignore: ColumnNames = None,
+    keep: ColumnNames = None,
+    models: Models = None,
+    methods: str | Iterable[str] | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    sheet: str | None = None,
+    drop_missing: bool = False,
+) -> Training:
+    """Cross-validate some models, plain and under each cost-sensitive method, and rank them.
+
+    `data` is a path, a data frame or a dict of columns, and the keywords are the flags of
+    `countcost train`. `models` may also be a dict of your own classifiers by name. Identifiers,
+    constants and the columns that the costs use are not features, unless `keep` names them.
+    """
+    folds, seed = whole_number(folds, "--folds", 2), whole_number(seed, "--seed", 0) % 2**32
+    refuse_engine(data, "Training")
+    if isinstance(data, pl.LazyFrame):
+        # Each run of a query may give its rows in another order, so it is run once.
+        with reading("the table"):
+            data = data.collect()
+    table = open_table(data, sheet=sheet)
+    target = table.find(column_name(target, "target"))
+    options = Unmodelled(
+        actual=target,
+        costs=costs_of(costs, fn, fp, tp, tn),
+        positive=positive,
+        classes=classes_of(classes),
+        drop_missing=drop_missing,
+    )
+    raw = read_raw(table, options, ignore, keep, folds)
+    cases, schema = raw.cases, raw.problem.schema
+    rows = priced(schema.costs, cases.classes, schema.positive, cases.actual, cases.X)
+    unfitted, notices = candidates(
+        learners(models, cases.X.height, library(data) == "pandas"),
+        methods,
+        rows,
+        positive=schema.positive,
+        ignore=raw.reader.for_costs,
+        random_state=seed,
+    )
+    notices += [*numbers_as_text(cases.X), *leaks(cases.X, cases.actual, raw.for_costs, seed)]
+    fold = deal(cases.actual, folds, seed)
+    held, complaints = cross_validate(unfitted, cases, fold)
+
+    parts = {f"{model}+{method}": (model, method) for model in held for method in unfitted[model]}
+    predictions = _predictions(raw, target, fold, held, rows)
+    found = evaluate(
+        predictions,
+        actual=target,
+        predicted=list(parts),
+        costs=schema.costs,
+        positive=schema.positive,
+        classes=schema.classes,
+        seed=seed,
+    )
+    assert found.verdict and found.baseline and found.perfect and found.cases
+    actions = np.column_stack([held[model].actions[method] for model, method in parts.values()])
+    selection_bias = optimism(np.take_along_axis(rows.own_costs, actions, axis=1), seed)
+    expected, best = after_selection(found, selection_bias), found.verdict.best
+    sure_to_save = expected.saving_interval is not None and expected.saving_interval[0] > 0
+    return Training(
+        cases=found.cases,
+        classes=found.classes,
+        actions=found.actions,
+        positive=found.positive,
+        costs=found.costs,
+        folds=folds,
+        features=tuple(raw.reader.features),
+        left_out=raw.left_out,
+        baseline=found.baseline,
+        no_model=found.no_model,
+        perfect=found.perfect,
+        candidates=ranked(found, parts),
+        expected=expected,
+        verdict=replace(
+            found.verdict, beats_baseline=found.verdict.beats_baseline and sure_to_save
+        ),
+        warnings=(
+            *diagnostics.about_input(raw.problem),
+            *diagnostics.too_few(raw.problem),
+            *notices,
+            *complaints,
+            *_about_winner(raw.problem, best, found.models[best]),
+        ),
+        _found=found,
+        _predictions=predictions,
+        _winner=unfitted[parts[best][0]][parts[best][1]],
+        _cases=cases,
+        _reader=raw.reader,
+    )
+
+
+def _about_winner(problem: Problem, name: str, model: ModelResult) -> Iterator[Notice]:
+    """Those of `evaluate`'s warnings that still matter for the cheapest of many."""
+    for notice in diagnostics.about_model(problem, name, model):
+        if notice.code == "loses_to_baseline":
+            yield notice
+        elif notice.code == "few_cases_dominate":
+            yield Notice(
+                notice.code,
+                f"A few cases dominate the cost of {quote(name)}, so its interval may be too "
+                "narrow. To see them, give the --predictions to evaluate --costliest 10.",
+            )
+
+
+def _predictions(
+    raw: Raw, target: str, fold: Ints, held: Mapping[str, HeldOut], rows: Priced
+) -> pl.DataFrame:
+    """The target and the costs' columns, each candidate's actions, and each model's chances."""
+    given = {target: pl.Series(rows.costs.classes).gather(rows.actual)}
+    given |= {name: raw.cases.X[name] for name in raw.for_costs}
+    places = {"row": raw.places + 1, "fold": fold + 1}
+    made: dict[str, Any] = {}
+    for model, one in held.items():
+        for method, actions in one.actions.items():
+            made[f"{model}+{method}"] = pl.Series(rows.costs.actions).gather(actions)
+    for model, one in held.items():
+        for k, label in enumerate(rows.costs.classes if one.probabilities is not None else ()):
+            made[f"{model}:{label}"] = np.asarray(one.probabilities)[:, k]
+    if taken := [name for name in made if name in given]:
+        raise InputError(f"The column {listing(taken)} has the name of a candidate. Rename it.")
+    spare = {name: values for name, values in places.items() if name not in given}
+    return pl.DataFrame({**spare, **given, **made})

@@ -1,0 +1,1 @@
+"""scikit-learn classifiers and scorers that know the costs."""

@@ -1,0 +1,158 @@
+"""What the cost-sensitive classifiers share: their input, their tags and their score."""
+
+import warnings
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.utils import check_random_state, get_tags, indexable
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from countcost.core.column_names import find_column
+from countcost.core.costs import Costs, listed_classes
+from countcost.core.errors import InputError, listing, quote
+from countcost.core.types import Ints
+from countcost.learn.estimators.by_name import arranged, as_fitted, column_names, shown, without
+from countcost.learn.estimators.fits import Fits
+from countcost.learn.estimators.parts import is_frozen, settings
+from countcost.learn.estimators.row_costs import Priced, Values, priced, warn_of_doubts
+from countcost.learn.estimators.scoring import CostScorer
+from countcost.problem.options import ColumnNames, CostsLike
+
+
+class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """A learner and its costs. A subclass learns from `Fits`, and chooses each case's action."""
+
+    def __init__(
+        self,
+        estimator: Any,
+        costs: CostsLike = None,
+        *,
+        positive: object = None,
+        ignore: ColumnNames = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.costs = costs
+        self.positive = positive
+        self.ignore = ignore
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from cases and their actual classes. Cost formulas read the columns of X."""
+        if y is None:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        check_classification_targets(y)
+        X, y = indexable(X, y)
+        classes, actual = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError(f"There is only one class, {listing(classes)}. Give at least two.")
+        if len(classes) > 2 and self._needs_two_classes():
+            raise InputError(
+                f"Only binary classification is supported. The classes are {listing(classes)}. "
+                "Give Costs for every class, and a classifier other than ThresholdClassifier."
+            )
+        for name in self._ignored():
+            find_column(name, column_names(X), "X")
+        rows = priced(self.costs, classes, self.positive, actual, X)
+        warn_of_doubts(rows, X)
+        validate_data(self, X, skip_check_array=True)
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        features = without(X, self._ignored())
+        if is_frozen(self.estimator):
+            features = as_fitted(features, self.estimator)
+        return self._fit(Fits(self.estimator, features, y, int(seed)), rows)
+
+    def predict(self, X: Any) -> Values:
+        """Each case's action, which is a class unless the costs name other actions."""
+        check_is_fitted(self)
+        return np.asarray(self.actions_[self._choose(X)])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Minus the mean cost, not the accuracy, so that a search finds the cheapest setting."""
+        check_is_fitted(self)
+        return CostScorer(self.costs_, self.positive)(self, X, y, sample_weight)
+
+    def _fit(self, fits: Fits, rows: Priced) -> Self:
+        """Fit to checked rows. `train` comes in here, with the same `fits` for every method."""
+        if (inner := next(self._other_costs(), None)) is not None:
+            warnings.warn(
+                f"The costs would be applied twice: by {type(self).__name__}, and by {inner} "
+                "inside it. Use one or the other.",
+                stacklevel=3,
+            )
+        self._learn(fits, rows)
+        self._taught = column_names(fits.X)
+        self.classes_, self.actions_, self.costs_ = rows.classes, rows.actions, rows.costs
+        return self
+
+    def _learn(self, fits: Fits, rows: Priced) -> None:
+        raise NotImplementedError
+
+    def _choose(self, X: Any) -> Ints:
+        raise NotImplementedError
+
+    def _recalibrates(self) -> bool:
+        """Whether a shift in the learner's scores is undone on held-out cases."""
+        return False
+
+    def _needs_two_classes(self) -> bool:
+        return isinstance(self.costs, Costs) and listed_classes(self.costs) is None
+
+    def _other_costs(self) -> Iterator[str]:
+        """The parts of the learner that already lean towards a class."""
+        for setting, value in settings(self):
+            if isinstance(value, CostClassifier):
+                yield f"the {type(value).__name__}"
+            elif setting in _TILTS and value not in _TILTS[setting] and not self._recalibrates():
+                yield f"{setting}={value!r}"
+
+    def _ignored(self) -> list[str]:
+        if self.ignore is None:
+            return []
+        names = list(self.ignore) if np.iterable(self.ignore) else [self.ignore]
+        if isinstance(self.ignore, Iterator) or not all(isinstance(name, str) for name in names):
+            raise InputError(f"ignore is {quote(self.ignore)}. Give a column's name, or a list.")
+        return [self.ignore] if isinstance(self.ignore, str) else names
+
+    def _features(self, X: Any) -> Any:
+        """New cases as the learner saw those that it was taught."""
+        taught = getattr(self, "_taught", None)
+        if taught is None:
+            # A classifier that was pickled by release 1.0.
+            taught = shown(list(getattr(self, "feature_names_in_", ())), self._ignored())
+        return arranged(without(X, self._ignored()), taught)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator).input_tags
+        for name in ("sparse", "allow_nan", "positive_only"):
+            setattr(tags.input_tags, name, getattr(inner, name))
+        tags.classifier_tags.multi_class = not self._needs_two_classes()
+        return tags
+
+
+# Learners' own ways to favour a class, and the values that leave them off.
+_TILTS = {"class_weight": (None,), "scale_pos_weight": (None, 1), "is_unbalance": (None, False)}
+
+
+def positions(labels: Any, among: Values) -> Ints:
+    """Where each predicted label stands among the labels that were taught."""
+    return np.asarray((np.asarray(labels)[:, None] == among).argmax(axis=1))
+
+
+def whole_number(value: object, name: str, least: int) -> int:
+    """Check a setting that counts something."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} is {quote(value)}. Give a whole number, {least} or more.")
+    return int(value)

@@ -1,0 +1,112 @@
+"""What each case weighs in training, and samples drawn in proportion to that."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from countcost.core.costs import listed_classes
+from countcost.core.errors import InputError, listing
+from countcost.core.labels import Names, check_class_count, settle_classes
+from countcost.core.types import Floats, Ints
+from countcost.core.wording import cases
+from countcost.learn.estimators.row_costs import Priced, priced, warn_of_doubts
+from countcost.problem.options import CostsLike
+from countcost.problem.schema import load_costs
+from countcost.tables.cells.arrays import read_arrays
+from countcost.tables.table import open_table
+
+SAMPLINGS = ("under", "over", "rejection")
+# At steep costs oversampling would fill the memory. Past this growth, the cheap cases are thinned.
+_MOST_GROWTH = 20
+
+
+def cost_weights(
+    actual: Any, costs: CostsLike, *, positive: object = None, data: Any = None
+) -> Floats:
+    """A `sample_weight` for any learner: what a wrong action loses against the right one.
+
+    Where there are several wrong actions, it is their mean loss. The weights are in the costs'
+    own unit; divide by their mean to leave a learner's regularisation as it was. `data` holds the
+    columns that cost formulas use.
+
+    >>> from countcost import Costs
+    >>> cost_weights([1, 0, 0], Costs.binary(tp=-100, fn=10, fp=50)).tolist()
+    [110.0, 50.0, 50.0]
+    """
+    labels = read_arrays({"actual": actual}, {}).labels["actual"]
+    check_class_count(len(labels.names), "'actual'")
+    given = load_costs(costs, None)
+    if callable(positive):
+        positive = positive(np.unique(np.asarray(actual)).tolist())
+    classes, chosen = settle_classes(labels.spellings(), listed_classes(given), positive)
+    names = Names(classes)
+    codes = labels.recode([names.index(name, "class") for name in labels.names])
+    table = None if data is None else open_table(data).frame()
+    if table is not None and table.height != len(codes):
+        raise InputError(
+            f"There are {len(codes):,} actual classes and {table.height:,} rows of data. "
+            "Give one row per case."
+        )
+    rows = priced(given, np.array(classes), chosen, codes, table)
+    warn_of_doubts(rows, table)
+    need_every_action(rows)
+    if len(rows.costs.actions) < len(rows.classes):
+        warnings.warn(
+            "Some classes share an action. Give those one label before training with these "
+            "weights, as WeightedClassifier does, or the action gets only part of its weight.",
+            stacklevel=2,
+        )
+    taught, weights = lessons(rows)
+    if (turned := taught != rows.actual).any():
+        warnings.warn(
+            f"For {cases(int(turned.sum()))} a mistake costs less than the right answer, which no "
+            "weight can express, so they weigh 0. WeightedClassifier relabels such cases.",
+            stacklevel=2,
+        )
+    return np.where(turned, 0.0, weights)
+
+
+def need_every_action(rows: Priced) -> None:
+    """Refuse costs with an action that a learner of classes could never choose."""
+    if missed := rows.out_of_reach:
+        raise InputError(
+            f"Weighting and resampling choose only among the classes' own best actions, and so "
+            f"never {listing(missed)}. Use ExpectedCostClassifier or MetaCostClassifier."
+        )
+
+
+def lessons(rows: Priced) -> tuple[Ints, Floats]:
+    """The class to teach for each row, and what getting it wrong would lose.
+
+    That is the actual class, unless the row's own costs make another's action cheaper, as when a
+    call costs more than this customer could bring in. With two actions, the weighted error then
+    differs from the cost by a constant.
+    """
+    right, each = rows.right_actions, np.arange(len(rows.actual))
+    own = rows.own_costs
+    by_class = own[:, right[: len(rows.classes)]]
+    keeps = by_class[each, rows.actual] <= by_class.min(axis=1)
+    taught = np.where(keeps, rows.actual, by_class.argmin(axis=1))
+    losses = np.maximum(own - by_class[each, taught][:, None], 0)
+    return taught, losses.sum(axis=1) / (own.shape[1] - 1)
+
+
+def resample(taught: Ints, weights: Floats, sampling: str, random: np.random.RandomState) -> Ints:
+    """Row numbers, among which each row is expected in proportion to its weight.
+
+    "under" keeps the size of the dearest class, and "over" that of the cheapest. "rejection" keeps
+    each row by its own chance, and the dearest row for sure (Zadrozny, Langford and Abe, 2003).
+    """
+    if sampling == "rejection":
+        return np.flatnonzero(random.random_sample(len(weights)) * weights.max() < weights)
+    groups = [np.flatnonzero(taught == k) for k in np.unique(taught[weights > 0])]
+    means = [weights[group].mean() for group in groups]
+    unit = max(means) if sampling == "under" else max(min(means), weights.mean() / _MOST_GROWTH)
+    drawn = []
+    for group in map(random.permutation, groups):
+        # Systematic sampling: each row's copies and each class's size are within one of their due.
+        ends = np.floor(np.cumsum(weights[group] / unit) + random.random_sample())
+        drawn.append(np.repeat(group, np.diff(ends, prepend=0).astype(np.intp)))
+    # Shuffled, for learners that depend on the order of the rows.
+    return random.permutation(np.concatenate(drawn))

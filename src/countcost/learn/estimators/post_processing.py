@@ -1,0 +1,197 @@
+"""Classifiers that train without the costs, and apply them when a case is decided."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from countcost.core.costs import is_constant
+from countcost.core.errors import InputError, listing, quote
+from countcost.core.ops import NUMPY, Ops
+from countcost.core.types import Bools, Column, Floats, Ints
+from countcost.learn.estimators.base import CostClassifier
+from countcost.learn.estimators.cost_weights import lessons
+from countcost.learn.estimators.fits import Fits, chances, scores, take, warn_if_certain
+from countcost.learn.estimators.row_costs import CostCells, Priced, cells_of
+from countcost.learn.estimators.training_time import has_probabilities
+from countcost.policy import fitting
+from countcost.policy.cases import Model
+from countcost.policy.counts import ScoreCounts, unit_weights
+from countcost.policy.rules import Context, DecisionRule, ExpectedCostRule, ThresholdRule
+from countcost.policy.threshold import tuned_threshold
+from countcost.problem.options import ColumnNames, CostsLike
+
+_FOLDS = 5
+# Cases enough to see whether a learner is ever unsure.
+_ENOUGH = 2_000
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """Cases as a plan sees them. A class's scores are in the column named by its index."""
+
+    numbers: Mapping[str, Column]
+    costs: CostCells
+    ops: Ops = NUMPY
+    predicted: Mapping[str, Column] = field(default_factory=dict)
+
+
+class ExpectedCostClassifier(CostClassifier):
+    """Gives each case the action of least expected cost, under calibrated probabilities.
+
+    It takes any classes and actions, and per-row costs apply to each new case exactly. The
+    calibration is learned from scores held out by `cv`, a number of folds or a splitter; the
+    learner is then fitted to all the cases. `calibrate=False` trusts its own probabilities.
+
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from countcost import Costs
+    >>> costs = Costs({"ill": {"treat": 0, "test": 2, "wait": 50},
+    ...                "well": {"treat": 9, "test": 2, "wait": 0}})
+    >>> model = ExpectedCostClassifier(DummyClassifier(), costs)
+    >>> model.fit([[0]] * 50, ["ill"] * 10 + ["well"] * 40).predict([[0]]).tolist()
+    ['test']
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        costs: CostsLike = None,
+        *,
+        calibrate: bool = True,
+        cv: Any = _FOLDS,
+        positive: object = None,
+        ignore: ColumnNames = None,
+        random_state: Any = 0,
+    ) -> None:
+        super().__init__(
+            estimator, costs, positive=positive, ignore=ignore, random_state=random_state
+        )
+        self.calibrate = calibrate
+        self.cv = cv
+
+    def _recalibrates(self) -> bool:
+        return bool(self.calibrate)
+
+    def _learn(self, fits: Fits, rows: Priced) -> None:
+        if isinstance(self.calibrate, str):
+            warnings.warn(
+                f"calibrate is {quote(self.calibrate)}, which is taken as {bool(self.calibrate)}. "
+                "Give True or False; there is one method of calibration.",
+                stacklevel=4,
+            )
+        if not self.calibrate and self.cv != _FOLDS:
+            warnings.warn("cv has no effect with calibrate=False. Leave it out.", stacklevel=4)
+        if not self.calibrate and not hasattr(fits.whole, "predict_proba"):
+            raise InputError(
+                f"The {type(self.estimator).__name__} gives no probabilities to trust. Leave "
+                "calibrate=True, which makes them from its scores."
+            )
+        self.estimator_, context = fits.whole, _context(rows)
+        self._rule: DecisionRule = ExpectedCostRule.within(context, "bayes")
+        if self.calibrate:
+            held, found = fits.held_out(self.cv)
+            classes = map(int, self._rule.model.columns)
+            sample = [_counts(found[:, k], rows.actual[held] == k) for k in classes]
+            self._rule = fitting.calibrated(context, [sample])[0]
+        else:
+            some = take(fits.X, np.arange(0, len(fits.y), len(fits.y) // _ENOUGH + 1))
+            warn_if_certain(chances(fits.whole, some, rows.classes), "Leave calibrate=True.")
+
+    def _choose(self, X: Any) -> Ints:
+        cells = cells_of(self.costs_, X)[: len(self.classes_)]
+        return np.asarray(self._rule.actions(_scored(self, X, cells)))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each class's calibrated probability. The costs are not in it."""
+        check_is_fitted(self)
+        return np.column_stack(self._rule.probabilities(_scored(self, X, [])))
+
+
+class ThresholdClassifier(CostClassifier):
+    """Flags the cases that score `threshold_` or more, for two classes and two actions.
+
+    The threshold is tuned as by `evaluate`, on scores held out by `cv`; the learner is then fitted
+    to all the cases. The score is the positive class's probability, or else the learner's
+    `decision_function` turned towards that class. Per-row costs get one threshold for all cases.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        costs: CostsLike = None,
+        *,
+        cv: Any = _FOLDS,
+        positive: object = None,
+        ignore: ColumnNames = None,
+        random_state: Any = 0,
+    ) -> None:
+        super().__init__(
+            estimator, costs, positive=positive, ignore=ignore, random_state=random_state
+        )
+        self.cv = cv
+
+    def _recalibrates(self) -> bool:
+        return True
+
+    def _needs_two_classes(self) -> bool:
+        return True
+
+    def _learn(self, fits: Fits, rows: Priced) -> None:
+        if rows.flagging is None:
+            raise InputError(
+                f"A threshold needs two classes and two actions, but the costs have the classes "
+                f"{listing(rows.costs.classes)} and the actions {listing(rows.costs.actions)}. "
+                "Use ExpectedCostClassifier."
+            )
+        self.estimator_, context = fits.whole, _context(rows)
+        held, found = fits.held_out(self.cv)
+        score = found[:, rows.positive]
+        if is_constant(rows.costs):
+            counts = _counts(score, rows.actual[held] == rows.positive)
+            self._rule = fitting.tuned(context, [[counts]])[0]
+        else:
+            # With the stakes in the weights, a unit of either error costs the same.
+            taught, weights = lessons(rows)
+            counts = _counts(score, taught[held] == rows.positive, weights[held])
+            self._rule = ThresholdRule.within(
+                context, "tuned", cut=tuned_threshold(counts, 1.0, 1.0)
+            )
+        self.threshold_ = self._rule.threshold
+
+    def _choose(self, X: Any) -> Ints:
+        return np.asarray(self._rule.actions(_scored(self, X, [])))
+
+    @available_if(has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """The learner's own probabilities, uncalibrated. The costs are not in them."""
+        check_is_fitted(self)
+        return chances(self.estimator_, self._features(X), self.classes_)
+
+
+def _context(rows: Priced) -> Context:
+    """Of two classes, one score says all."""
+    if len(rows.classes) > 2:
+        model = Model("", "proba", tuple(map(str, range(len(rows.classes)))))
+        return Context(model, rows.costs)
+    positive = min(rows.positive, 1)
+    return Context(Model("", "score", (str(positive),)), rows.costs, positive, rows.flagging)
+
+
+def _scored(fitted: CostClassifier, X: Any, cells: CostCells) -> _Scored:
+    found = scores(fitted.estimator_, fitted._features(X), fitted.classes_)
+    return _Scored({str(k): column for k, column in enumerate(found.T)}, cells)
+
+
+def _counts(score: Floats, is_positive: Bools, weights: Floats | None = None) -> ScoreCounts:
+    """Each distinct score as a bin of its own."""
+    weights = np.ones(len(score)) if weights is None else weights
+    negated, bins = np.unique(-score, return_inverse=True)
+    sides = np.array([weights * is_positive, weights * ~is_positive])
+    positives, negatives = (np.bincount(bins, side).astype(np.float64) for side in sides)
+    units = unit_weights(sides.sum(axis=1), (sides**2).sum(axis=1))
+    cases = np.bincount(bins).astype(np.float64)
+    return ScoreCounts(-negated, -negated, cases, positives, negatives, tuple(units.tolist()))

@@ -1,0 +1,196 @@
+"""Policies as JSON. docs/policies.md describes the format, which later releases must open."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from typing import Any, get_args
+
+from countcost.core.costs import Costs
+from countcost.core.errors import InputError, listing, quote
+from countcost.policy.calibration import Calibration
+from countcost.policy.capacity import Capacity
+from countcost.policy.cases import Model, ModelKind
+from countcost.policy.rules import METHODS, STORED, Context, DecisionRule
+
+FORMAT = 1
+_MARK = "countcost policy"
+_KEYS = (
+    *("format", "type", "rule", "model", "classes", "actions", "positive", "flagging_action"),
+    *("costs", "unit", "threshold", "calibration", "prevalence", "class_factors", "capacity"),
+    *("weight", "count", "score_range"),
+)
+
+
+@dataclass(frozen=True)
+class PolicyFile:
+    """A plan, and what is worth knowing of the file that it was made on."""
+
+    rule: DecisionRule
+    prevalence: Mapping[str, float] | None = None
+    weight: str | None = None
+    count: str | None = None
+    score_range: tuple[float, float] | None = None
+
+
+def to_dict(stored: PolicyFile) -> dict[str, Any]:
+    """The policy as strict JSON values."""
+    rule, costs = stored.rule, stored.rule.costs
+    own = rule.entries()
+    threshold = own.get("threshold")
+    curves = [
+        {"logit": curve.logit, "knots": list(curve.knots), "log_odds": list(curve.log_odds)}
+        for curve in own.get("calibration", ())
+    ]
+    return {
+        "format": FORMAT,
+        "type": _MARK,
+        "rule": rule.method,
+        "model": asdict(rule.model) | {"columns": list(rule.model.columns)},
+        "classes": list(costs.classes),
+        "actions": list(costs.actions),
+        "positive": None if rule.positive is None else costs.classes[rule.positive],
+        "flagging_action": None if rule.flagging is None else costs.actions[rule.flagging],
+        "costs": costs.to_dict(),
+        "unit": costs.unit,
+        "threshold": str(threshold) if threshold in (math.inf, -math.inf) else threshold,
+        "calibration": curves or None,
+        "prevalence": stored.prevalence and dict(stored.prevalence),
+        "class_factors": rule.class_weights
+        and dict(zip(costs.classes, rule.class_weights, strict=True)),
+        "capacity": rule.capacity and asdict(rule.capacity),
+        "weight": stored.weight,
+        "count": stored.count,
+        "score_range": stored.score_range and list(stored.score_range),
+    }
+
+
+def from_dict(data: Any) -> PolicyFile:
+    """Check every part of a stored policy. The refusal is a clause, to follow the file's name."""
+    if not isinstance(data, dict) or "format" not in data:
+        raise InputError("it is not a policy")
+    if type(data["format"]) is int and data["format"] > FORMAT:
+        raise InputError(
+            f"it has format {data['format']}, and this release reads up to format {FORMAT}, so "
+            "it needs a newer countcost"
+        )
+    if data.get("type") != _MARK:
+        raise InputError("it is not a policy")
+    _keys(data, _KEYS, "it")
+
+    def part(key: str, is_sound: Callable[[Any], object], optional: bool = True) -> Any:
+        if not (data[key] is None and optional) and not is_sound(data[key]):
+            raise InputError(f"its {quote(key)} is damaged")
+        return data[key]
+
+    part("format", lambda value: type(value) is int and value == FORMAT, optional=False)
+    classes, actions = (part(key, _is_names, optional=False) for key in ("classes", "actions"))
+    table = _keys(data["costs"], classes, "its 'costs'")
+    rows = {label: _keys(table[label], actions, "its 'costs'") for label in classes}
+    costs = Costs(rows, part("unit", _is_text))
+    positive = part("positive", lambda value: value in classes)
+    flagging = part("flagging_action", lambda value: value in actions)
+    threshold = part("threshold", lambda value: value in ("inf", "-inf") or _is_number(value))
+    curves = part(
+        "calibration", lambda value: isinstance(value, list) and all(map(_is_curve, value))
+    )
+
+    def per_class(key: str, is_sound: Callable[[float], bool]) -> Any:
+        found = part(key, lambda value: _keys(value, classes, f"its {quote(key)}"))
+        part(key, lambda value: all(_is_number(x) and is_sound(x) for x in value.values()))
+        return found and {label: found[label] for label in classes}
+
+    class_weights = per_class("class_factors", lambda weight: weight > 0)
+    model = _keys(data["model"], ("name", "kind", "columns"), "its 'model'")
+    part("model", lambda m: _is_text(m["name"]) and m["kind"] in get_args(ModelKind))
+    part("model", lambda m: _is_names(m["columns"]))
+    capacity = part("capacity", lambda value: _is_capacity(value, actions))
+    context = Context(
+        Model(model["name"], model["kind"], tuple(model["columns"])),
+        costs,
+        None if positive is None else classes.index(positive),
+        None if flagging is None else actions.index(flagging),
+        tuple(class_weights.values()) if class_weights else None,
+        Capacity(**capacity) if capacity else None,
+    )
+    method = part("rule", lambda value: value in METHODS, optional=False)
+    own: dict[str, Any] = {} if threshold is None else {"threshold": float(threshold)}
+    if curves:
+        own["calibration"] = tuple(
+            Calibration(c["logit"], tuple(c["knots"]), tuple(c["log_odds"])) for c in curves
+        )
+    kinds = (kind.from_entries(context, method, own) for kind in STORED)
+    rule = next(filter(None, kinds), None)
+    if rule is None or not _is_whole(context):
+        raise InputError("its rule, model, threshold and calibration do not fit together")
+    ends = part("score_range", lambda value: _is_numbers(value) and len(value) == 2)
+    return PolicyFile(
+        rule,
+        per_class("prevalence", lambda share: 0 <= share < 1),
+        part("weight", _is_text),
+        part("count", _is_text),
+        (ends[0], ends[1]) if ends else None,
+    )
+
+
+def _keys(value: Any, keys: Sequence[str], subject: str) -> dict[str, Any]:
+    """An object with exactly these keys, put in their order."""
+    if not isinstance(value, dict):
+        raise InputError(f"{subject} is damaged")
+    if missing := [key for key in keys if key not in value]:
+        raise InputError(f"{subject} lacks {listing(missing)}")
+    if unknown := [key for key in value if key not in keys]:
+        raise InputError(f"{subject} should not have {listing(unknown)}")
+    return {key: value[key] for key in keys}
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+def _is_names(value: Any) -> bool:
+    is_texts = isinstance(value, list) and all(map(_is_text, value))
+    return is_texts and 0 < len(value) == len(set(value))
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) <= 1.7976931348623157e308
+
+
+def _is_numbers(value: Any) -> bool:
+    return isinstance(value, list) and all(map(_is_number, value))
+
+
+def _is_curve(value: Any) -> bool:
+    logit, knots, heights = _keys(value, ("logit", "knots", "log_odds"), "a calibration").values()
+    return (
+        isinstance(logit, bool)
+        and _is_numbers(knots)
+        and _is_numbers(heights)
+        and 0 < len(knots) == len(heights)
+        and all(a < b for a, b in pairwise(knots))
+        and all(a <= b for a, b in pairwise(heights))
+    )
+
+
+def _is_capacity(value: Any, actions: Sequence[str]) -> bool:
+    keys = ("action", "limit", "is_share", "per")
+    action, limit, is_share, per = _keys(value, keys, "its 'capacity'").values()
+    return (
+        action in actions
+        and isinstance(is_share, bool)
+        and (per is None or _is_text(per))
+        and _is_number(limit)
+        and (0 <= limit <= 1 if is_share else limit >= 0 and limit == int(limit))
+    )
+
+
+def _is_whole(context: Context) -> bool:
+    """Whether the model has the columns, and the actions the flagging one, that the costs need."""
+    model, classes = context.model, len(context.costs.classes)
+    has_one_score = classes == 2 and context.positive is not None
+    if (context.flagging is not None) != (has_one_score and len(context.costs.actions) == 2):
+        return False
+    if model.kind != "proba" and model.columns != (model.name,):
+        return False
+    return model.kind == "predicted" or len(model.columns) == (1 if has_one_score else classes)

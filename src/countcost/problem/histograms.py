@@ -1,0 +1,154 @@
+"""Summarise: totals for each bin of a score, on any engine, without sorting the rows.
+
+A small table gets a bin for every distinct score. A large one gets a grid, and any of its bins can
+be looked at again more finely, until it holds a single value. Each bin records the least and the
+greatest score that fell in it, so a cut between two bins is exact.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+import numpy as np
+
+from countcost.core.ops import Ops
+from countcost.core.types import Bools, Column, Floats
+from countcost.problem.rows import Engine, Query, Rows
+
+EXACT_ROWS = 20_000
+_RANGES = 12
+_TINY = 5e-324
+_OFF_EDGE = 1 / math.pi
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Bins in rising order. `sums[bin, cell, j]` totals the j-th value over the rows of a cell."""
+
+    low: Floats
+    high: Floats
+    sums: Floats
+
+    @property
+    def mixed(self) -> Bools:
+        """The bins that hold more than one value."""
+        return self.low < self.high
+
+    def __getitem__(self, which: slice | Bools) -> "Bins":
+        return Bins(self.low[which], self.high[which], self.sums[which])
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Counts one score column. `measure` gives each row's cell, and the values to total."""
+
+    engine: Engine
+    column: str
+    cells: int
+    measure: Callable[[Rows], tuple[Column, Sequence[Column]]]
+    grid: int
+
+    def start(self, low: float, high: float) -> Bins:
+        """The first look, at scores that run from `low` to `high`."""
+        if self.engine.size <= EXACT_ROWS or low == high:
+            return self._count(lambda score, _: score + 0.0)
+        return self._count(lambda score, ops: _slot(score, low, high, self.grid, ops, first=True))
+
+    def refine(
+        self, bins: Bins, urgency: Callable[[Bins], Floats], passes: float = math.inf
+    ) -> Bins:
+        """Look again at the mixed bins whose urgency is above zero, until there are none."""
+        before = math.inf
+        while passes > 0 and (urgent := np.where(bins.mixed, urgency(bins), 0)).max() > 0:
+            wanted = np.flatnonzero(urgent > 0)
+            if len(wanted) > _RANGES and len(wanted) >= before:
+                # Wide ranges got nowhere. A bin on its own always splits.
+                wanted = np.sort(np.argsort(-urgent)[:_RANGES])
+                before = math.inf
+            else:
+                before = len(wanted)
+            bins = self._split(bins, wanted)
+            passes -= 1
+        return bins
+
+    def _split(self, bins: Bins, wanted: Column) -> Bins:
+        gaps = bins.low[wanted[1:]] / 2 - bins.high[wanted[:-1]] / 2
+        breaks = np.sort(np.argsort(-gaps)[: _RANGES - 1])
+        firsts, lasts = wanted[np.append(0, breaks + 1)], wanted[np.append(breaks, -1)]
+        ranges = list(zip(bins.low[firsts].tolist(), bins.high[lasts].tolist(), strict=True))
+        grid = self.grid // len(ranges)
+
+        def within(score: Column) -> Column:
+            return reduce(or_, ((score >= low) & (score <= high) for low, high in ranges))
+
+        def slot(score: Column, ops: Ops) -> Column:
+            key: Column = 0
+            for j, (low, high) in enumerate(ranges):
+                inside = _slot(score, low, high, grid, ops) + (1 + j * (grid + 1))
+                key = ops.keep(ops.where((score >= low) & (score <= high), inside, key))
+            return key
+
+        finer = self._count(slot, within)
+        pieces, done = [], 0
+        for first, last, (low, high) in zip(firsts, lasts, ranges, strict=True):
+            new = finer[(finer.low >= low) & (finer.high <= high)]
+            if len(new.low) > last + 1 - first:
+                pieces += [bins[done:first], new]
+                done = last + 1
+        pieces.append(bins[done:])
+        return Bins(
+            np.concatenate([piece.low for piece in pieces]),
+            np.concatenate([piece.high for piece in pieces]),
+            np.concatenate([piece.sums for piece in pieces]),
+        )
+
+    def _count(
+        self,
+        slot: Callable[[Column, Ops], Column],
+        within: Callable[[Column], Column] | None = None,
+    ) -> Bins:
+        """Count by slot. Where only the scores `within` some ranges matter, slot 0 is the rest."""
+
+        def ask(rows: Rows) -> Query:
+            score = rows.numbers[self.column]
+            cell, values = self.measure(rows)
+            wanted = within(score) if within else True
+            return Query([slot(score, rows.ops), cell], values, [score], [score], wanted)
+
+        found = self.engine.totals(ask)
+        slots, starts, place = np.unique(found.keys[0], return_index=True, return_inverse=True)
+        sums = np.zeros((len(slots), self.cells, len(found.sums)))
+        sums[place, found.keys[1]] = np.column_stack(found.sums)
+        low = np.minimum.reduceat(found.lows[0], starts) + 0.0
+        bins = Bins(low, np.maximum.reduceat(found.highs[0], starts) + 0.0, sums)
+        return bins[slots != 0] if within else bins
+
+
+def _slot(
+    score: Column, low: float, high: float, grid: int, ops: Ops, first: bool = False
+) -> Column:
+    """A whole number from 0 to `grid` that never falls as the score rises."""
+    scale = _scale(low, high, first)
+    start, end = (float(scale(np.float64(edge), Ops())) for edge in (low, high))
+    along = (scale(ops.keep(ops.clip(score, low, high)), ops) - start) / (end - start)
+    # Engines differ in a logarithm's last digit, so no end or round share may lie on an edge.
+    return ops.floor(ops.clip(along, 0.0, 1.0) * grid + _OFF_EDGE)
+
+
+def _scale(low: float, high: float, first: bool) -> Callable[[Column, Ops], Column]:
+    """A rising function that spreads out the scores that usually lie in a range."""
+    if low >= 0 and high <= 1 and high - low > 0.5:
+        return lambda score, ops: ops.log((score + 1e-12) / (1 - score + 1e-12))
+    near, far = sorted((abs(low), abs(high)))
+    if (low > 0 or high < 0) and near > far / 16:
+        return lambda score, _: score
+    # Scores can crowd towards zero for hundreds of powers of ten, but seldom do.
+    tiny = max(far * 1e-9 if first else 0, _TINY)
+
+    def signed_log(score: Column, ops: Ops) -> Column:
+        size = ops.keep(ops.log(ops.maximum(ops.abs(score), tiny)) - math.log(tiny) + 1)
+        return ops.where(score > 0, size, ops.where(score < 0, -size, 0.0))
+
+    return signed_log

@@ -1,0 +1,226 @@
+"""What the user asked for, before any data is read, and the combinations that are refused."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from countcost.core.costs import Costs, Entry
+from countcost.core.errors import InputError, quote
+from countcost.core.labels import Names, listed_names
+from countcost.core.types import Floats
+from countcost.core.wording import typed_share
+from countcost.policy.cases import ModelKind
+from countcost.policy.rules import DecisionRule
+
+CostsLike: TypeAlias = Costs | str | os.PathLike[str] | None
+ColumnNames: TypeAlias = str | Sequence[str] | None
+Settings: TypeAlias = Mapping[Any, Any] | str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Options:
+    """The flags of a command. `saved` is a saved policy, which stands in for models and costs."""
+
+    actual: str | None = None
+    models: tuple[tuple[ModelKind, str], ...] = ()
+    costs: CostsLike = None
+    positive: object = None
+    classes: tuple[str, ...] | None = None
+    count: str | None = None
+    weight: str | None = None
+    group: str | None = None
+    by: str | None = None
+    threshold: float | None = None
+    rule: str | None = None
+    prevalence: Settings | float = None
+    capacity: Settings = None
+    per: str | None = None
+    saved: DecisionRule | None = None
+    seed: int = 0
+    drop_missing: bool = False
+    # Whether anything may be learned from the rows, so that they need folds.
+    folds: bool = True
+
+    def __post_init__(self) -> None:
+        for name in ("rule", "prevalence", "capacity"):
+            if getattr(getattr(self, name), "ndim", 0):
+                raise InputError(f"{name}= takes no array. See help(countcost.evaluate).")
+        for refused, reason in _REFUSED:
+            if refused(self):
+                raise InputError(reason)
+
+    @property
+    def may_be_empty(self) -> tuple[str, ...]:
+        """The columns whose empty cells are no gaps: a segment's, unless it plays another part."""
+        per = self.saved.capacity.per if self.saved and self.saved.capacity else self.per
+        models = [self.saved.model.name] if self.saved else [name for _, name in self.models]
+        return () if self.by in (None, self.actual, self.group, per, *models) else (str(self.by),)
+
+
+def is_number(value: object) -> bool:
+    """Whether a keyword's value is one number, which may be infinite."""
+    try:
+        return not math.isnan(value)  # type: ignore[arg-type]
+    except TypeError:
+        return False
+
+
+def _has(options: Options, kind: ModelKind) -> bool:
+    return any(kind == given for given, _ in options.models)
+
+
+_REFUSED: tuple[tuple[Callable[[Options], object], str], ...] = (
+    (
+        lambda o: o.saved and (o.models or o.costs or o.classes or o.capacity or o.per),
+        "A saved policy holds its own model, classes, costs and capacity. Leave those options "
+        "out, or leave out --policy.",
+    ),
+    (
+        lambda o: o.saved and (o.threshold is not None or o.rule),
+        "A saved policy is applied as it is. Leave out --threshold and --rule, or --policy.",
+    ),
+    (
+        lambda o: not o.models and o.saved is None,
+        "Name at least one model: its labels with --predicted COL, its scores with --score COL, "
+        "or its probabilities with --proba 'p_{}' (predicted=, score= or proba= in Python).",
+    ),
+    (
+        lambda o: len({name for _, name in o.models}) < len(o.models),
+        "The same column is named as a model twice. Name each model once.",
+    ),
+    (
+        lambda o: o.rule not in (None, "tuned", "bayes"),
+        "The rule must be 'tuned', which learns from the file, or 'bayes', which trusts the "
+        "probabilities.",
+    ),
+    (
+        lambda o: o.threshold is not None and o.rule is not None,
+        "--threshold fixes the policy and --rule chooses it. Give one or the other.",
+    ),
+    (
+        lambda o: o.threshold is not None and not is_number(o.threshold),
+        "The threshold is not a number. Give a score, inf to flag nobody or -inf for everybody.",
+    ),
+    (
+        lambda o: (
+            (o.threshold is not None or o.rule) and not (_has(o, "score") or _has(o, "proba"))
+        ),
+        "--threshold and --rule turn scores into actions, and no model here has scores to turn. "
+        "Leave them out, or name scores with --score or --proba.",
+    ),
+    (
+        lambda o: o.per is not None and not o.capacity,
+        "--per says what a capacity applies to. Add one, such as --capacity review=200.",
+    ),
+    (
+        lambda o: o.capacity and _has(o, "predicted"),
+        "A capacity goes to the cases that gain most, and predicted labels do not say which "
+        "those are. Use --score or --proba, or leave out --capacity.",
+    ),
+    (
+        lambda o: not isinstance(o.seed, Integral) or o.seed < 0,
+        "The seed must be a whole number, 0 or more.",
+    ),
+)
+
+
+def models_of(
+    predicted: ColumnNames = None, score: ColumnNames = None, proba: ColumnNames = None
+) -> tuple[tuple[ModelKind, str], ...]:
+    """The kind and name of each model, from one name or a list of names for each kind."""
+    given: dict[ModelKind, ColumnNames] = {"predicted": predicted, "score": score, "proba": proba}
+    return tuple((kind, name) for kind, names in given.items() for name in _names(names, kind))
+
+
+def column_name(name: object, keyword: str) -> str:
+    """Refuse a column's values where its name is wanted."""
+    if not isinstance(name, str):
+        raise InputError(
+            f"{keyword}= takes a column's name, not a value of type {type(name).__name__}. Put "
+            "the columns in a table, such as {'actual': y, 'score': scores}, and name them."
+        )
+    return name
+
+
+def _names(names: ColumnNames, keyword: str) -> list[str]:
+    if names is None:
+        return []
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return [column_name(name, keyword) for name in (names if several else [names])]
+
+
+def costs_of(
+    costs: CostsLike, fn: Entry | None, fp: Entry | None, tp: Entry | None, tn: Entry | None
+) -> CostsLike:
+    """The costs, whether they were given whole or cell by cell."""
+    if fn is None and fp is None and tp is None and tn is None:
+        return costs
+    if costs is not None:
+        raise InputError("Give the costs either with --costs or with --fn and --fp, not both.")
+    if fn is None or fp is None:
+        raise InputError(
+            "Give both --fn, the cost of missing a positive case, and --fp, the cost of "
+            "flagging a negative one, even if one of them is 0."
+        )
+    return Costs.binary(fn=fn, fp=fp, tp=0 if tp is None else tp, tn=0 if tn is None else tn)
+
+
+def classes_of(classes: Iterable[object] | None) -> tuple[str, ...] | None:
+    """The classes as the user listed them, if they did."""
+    return None if classes is None else listed_names(classes, "classes")
+
+
+def paths_of(*given: object) -> tuple[Path, ...]:
+    """Those of some arguments that are paths."""
+    return tuple(Path(path) for path in given if isinstance(path, str | os.PathLike))
+
+
+def pairs_of(given: Settings, flag: str, example: str) -> dict[Any, Any]:
+    """A mapping, from a mapping or from texts of the form NAME=VALUE."""
+    if isinstance(given, Mapping):
+        return dict(given)
+    pairs = {}
+    for text in given if isinstance(given, list | tuple) else [given]:
+        name, _, value = str(text).rpartition("=")
+        if not name or name.strip() in pairs:
+            raise InputError(
+                f"{flag} takes a name and a value, once each, such as {example}; not {quote(text)}."
+            )
+        pairs[name.strip()] = value
+    return pairs
+
+
+def class_mix(given: Settings | float, classes: Sequence[str], weights: Floats) -> Floats:
+    """Each class's share in deployment. The classes not named keep their proportions."""
+    shares = np.full(len(classes), np.nan)
+    pairs = pairs_of(given, "--prevalence", f"{classes[0]}=0.02")  # type: ignore[arg-type]
+    for label, value in pairs.items():
+        if "=" in str(label) and Names(classes).find(str(label)) is None:
+            raise InputError("--prevalence takes one class at a time. Repeat it for each class.")
+        k = Names(classes).index(label, "class")
+        shares[k] = typed_share(value)
+        if not 0 < shares[k] < 1:
+            raise InputError(
+                f"The prevalence of {quote(label)} is {quote(value)}. Give a share between 0 "
+                "and 1, such as 0.02 or 2%."
+            )
+        if not weights[k]:
+            raise InputError(
+                f"There is no case of the class {quote(label)}, so nothing can stand for it at "
+                "another prevalence. Use data that holds the class."
+            )
+    rest = np.isnan(shares)
+    left = 1 - shares[~rest].sum()
+    if left < 1e-9 if weights[rest].any() else abs(left) > 1e-6:
+        raise InputError(
+            f"The prevalences add up to {1 - left:g}. They must add up to 1, or leave some share "
+            "for the classes that are not named."
+        )
+    shares[rest] = weights[rest] * left / (weights[rest].sum() or 1)
+    return np.asarray(shares / shares.sum())

@@ -1,0 +1,175 @@
+"""The problem: every option resolved once, against checked rows."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from countcost.core.costs import constant_matrix, flagging_action, is_constant
+from countcost.core.errors import InputError
+from countcost.core.types import Column, Floats
+from countcost.metrics.registry import probability_terms
+from countcost.policy.allocation import Allocation, allocation_of
+from countcost.policy.cases import Model
+from countcost.policy.counts import unit_weights
+from countcost.policy.least_cost import cheapest
+from countcost.policy.rules import Context
+from countcost.problem.checks import check_rows
+from countcost.problem.flagging import without_classes
+from countcost.problem.options import Options, class_mix
+from countcost.problem.rows import Engine, Query, Rows
+from countcost.problem.schema import CaseSource, Schema, read_schema
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Labelled rows on an engine, with their totals by class.
+
+    `class_weights` turn the observed class mix into the one in deployment, and keep the total
+    weight. Every total here is as observed, before those factors.
+    """
+
+    schema: Schema
+    engine: Engine
+    where: Callable[[int], str]
+    ranges: Mapping[str, tuple[float, float]]
+    cases: Floats
+    weights: Floats
+    squares: Floats
+    class_weights: Floats
+    # What each class would cost if all its cases got each action, or each case its best one.
+    cost_sums: Floats
+    perfect_sums: Floats
+    # For models that give probabilities: each probability metric's weighted sum by class.
+    term_sums: Mapping[str, Mapping[str, Floats]]
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.weights.sum())
+
+    @property
+    def is_adjusted(self) -> bool:
+        return bool(self.schema.options.prevalence)
+
+    @property
+    def shares(self) -> Floats:
+        """The class mix in deployment."""
+        return self.weights * self.class_weights / self.total_weight
+
+    @property
+    def units(self) -> Floats:
+        """What one case of each class weighs."""
+        return unit_weights(self.weights, self.squares)
+
+    @property
+    def positive(self) -> int | None:
+        positive = self.schema.positive
+        return None if positive is None else self.schema.classes.index(positive)
+
+    @cached_property
+    def mean_costs(self) -> Floats:
+        """The mean cost of each class and action; NaN where a formula has no case to go on."""
+        if is_constant(self.schema.costs):
+            return constant_matrix(self.schema.costs)
+        with np.errstate(invalid="ignore"):
+            return self.cost_sums / self.weights[:, None]
+
+    @cached_property
+    def flagging(self) -> int | None:
+        """With two classes, two actions and a positive class: the action for high scores."""
+        rule, costs = self.schema.options.saved, self.schema.costs
+        if rule is not None:
+            return rule.flagging
+        if self.positive is not None and np.isnan(self.mean_costs).any():
+            return without_classes(self.engine, costs, self.positive).flagging
+        return flagging_action(costs, self.positive, self.mean_costs)
+
+    @cached_property
+    def allocation(self) -> Allocation:
+        """How the rows share any capacity."""
+        rows = self.engine.arrays
+        weighted = self.is_adjusted or self.schema.options.weight is not None
+
+        def weights() -> Floats | None:
+            return self.adjusted(rows) if rows is not None and weighted else None
+
+        return allocation_of(self.schema.capacity, self.schema.costs.actions, rows, weights)
+
+    def class_weight(self, rows: Rows) -> Column:
+        """Each row's class factor."""
+        return rows.ops.pick(rows.actual, self.class_weights.tolist()) if self.is_adjusted else 1.0
+
+    def adjusted(self, rows: Rows) -> Column:
+        """Each row's weight in deployment."""
+        return rows.total_weight * self.class_weight(rows)
+
+    def gives_probabilities(self, model: Model) -> bool:
+        return model.name in self.term_sums
+
+    def context(self, model: Model) -> Context:
+        """What a rule for one of the models is for."""
+        class_weights = tuple(self.class_weights.tolist()) if self.is_adjusted else None
+        return self.schema.context(model, self.flagging, class_weights)
+
+
+def resolve(source: CaseSource, options: Options) -> Problem:
+    """Read, check and total the rows."""
+    schema, loaded = read_schema(source, options)
+    engine = loaded.engine(schema)
+    ranges = check_rows(engine, schema, loaded.where)
+    classes, constant = len(schema.classes), is_constant(schema.costs)
+    probable = [
+        model
+        for model in schema.models
+        if model.kind != "predicted"
+        and all(ranges[column][0] >= 0 and ranges[column][1] <= 1 for column in model.columns)
+    ]
+    term_names: dict[str, list[str]] = {}
+
+    def sums(rows: Rows) -> Iterator[Column]:
+        yield from (rows.count, rows.total_weight, rows.total_weight * rows.weight)
+        if not constant:
+            yield (
+                rows.total_weight
+                * cheapest(rows.own_costs, range(len(rows.own_costs)), rows.ops)[1]
+            )
+            yield from (rows.total_weight * cost for cost in rows.own_costs)
+        for model in probable:
+            terms = probability_terms(rows.actual, _probabilities(model, schema, rows), rows.ops)
+            term_names[model.name] = list(terms)
+            yield from (rows.total_weight * term for term in terms.values())
+
+    found = engine.totals(lambda rows: Query([rows.actual], sums(rows)))
+    by_class = (np.bincount(found.keys[0], column, classes) for column in found.sums)
+    cases, weights, squares = (np.asarray(next(by_class), dtype=float) for _ in range(3))
+    if not 1e-100 < weights.sum() < 1e100:
+        raise InputError(
+            f"The weights add up to {weights.sum():g}, which is too near zero or too large to "
+            "work with. Check them, or rescale them."
+        )
+    if constant:
+        cost_sums = weights[:, None] * constant_matrix(schema.costs)
+        perfect_sums = cost_sums.min(axis=1)
+    else:
+        perfect_sums = next(by_class)
+        cost_sums = np.column_stack([next(by_class) for _ in schema.costs.actions])
+    term_sums: dict[str, dict[str, Column]] = {
+        model.name: {term: next(by_class) for term in term_names[model.name]} for model in probable
+    }
+    class_weights = np.ones(classes)
+    if options.prevalence:
+        wanted = class_mix(options.prevalence, schema.classes, weights) * weights.sum()
+        np.divide(wanted, weights, out=class_weights, where=weights > 0)
+    totals = (cases, weights, squares, class_weights, cost_sums, perfect_sums, term_sums)
+    return Problem(schema, engine, loaded.where, ranges, *totals)
+
+
+def _probabilities(model: Model, schema: Schema, rows: Rows) -> list[Column]:
+    probabilities = [rows.numbers[column] for column in model.columns]
+    if len(probabilities) > 1:
+        return probabilities
+    return [
+        probabilities[0] if label == schema.positive else 1 - probabilities[0]
+        for label in schema.classes
+    ]

@@ -1,0 +1,332 @@
+"""Which column plays which part, and what each label in it means."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from countcost.core.costs import Costs, bind, listed_classes
+from countcost.core.errors import InputError, Notice, listing, quote
+from countcost.core.formulas import Formula, parse_formula
+from countcost.core.labels import (
+    NO_CODE,
+    Names,
+    check_class_count,
+    code_key,
+    find_codes,
+    merged_spellings,
+    need_positive,
+    settle_classes,
+)
+from countcost.policy.capacity import Capacity, parse_capacity
+from countcost.policy.cases import Model, ModelKind
+from countcost.policy.rules import Context, DecisionRule
+from countcost.problem.options import CostsLike, Options, pairs_of
+from countcost.problem.rows import Engine, Entries
+from countcost.problem.splits import RandomFolds
+from countcost.tables.matrix_files.cost_files import read_costs
+
+MAX_SEGMENTS = 1_000
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of labels, and the index that each of its spellings stands for."""
+
+    column: str
+    codes: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """All that an engine needs to turn loaded columns into rows."""
+
+    options: Options
+    classes: tuple[str, ...]
+    positive: str | None
+    costs: Costs
+    entries: Entries
+    models: tuple[Model, ...]
+    capacity: Capacity | None
+    actual: Coded | None
+    predicted: tuple[Coded, ...]
+    segment: Coded | None
+    segments: tuple[str, ...]
+    period: Coded | None
+    # For each --proba model, all its columns, which must sum to 1 if there is one per class.
+    proba_columns: Mapping[str, tuple[str, ...]]
+    notices: tuple[Notice, ...]
+
+    @property
+    def split(self) -> RandomFolds:
+        """What each fit learns from, and what it is charged on."""
+        return RandomFolds(self.options.seed)
+
+    def context(
+        self,
+        model: Model,
+        flagging: int | None = None,
+        class_weights: tuple[float, ...] | None = None,
+    ) -> Context:
+        """What a rule for one of the models is for."""
+        positive = None if self.positive is None else self.classes.index(self.positive)
+        return Context(model, self.costs, positive, flagging, class_weights, self.capacity)
+
+
+class Loaded(Protocol):
+    """Some of a source's columns, ready to be counted."""
+
+    @property
+    def notices(self) -> Sequence[Notice]: ...
+
+    def spellings(self, column: str) -> list[str]:
+        """A label column's distinct spellings, the commonest of each class first."""
+
+    def where(self, row: int) -> str:
+        """A row's place, for a message."""
+
+    def engine(self, schema: Schema) -> Engine: ...
+
+
+class CaseSource(Protocol):
+    """A table in a file, in memory or on an engine."""
+
+    @property
+    def columns(self) -> Sequence[str]: ...
+
+    def has(self, name: str) -> bool: ...
+
+    def find(self, name: str) -> str: ...
+
+    def declared_classes(self, column: str) -> tuple[str, ...] | None: ...
+
+    def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded: ...
+
+
+def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
+    """Load the columns that the options need, and settle the classes, actions and models."""
+    actual, rule = options.actual, options.saved
+    declared = source.declared_classes(actual) if actual is not None else None
+    costs = rule.costs if rule else load_costs(options.costs, options.classes or declared)
+    if rule is not None:
+        options = replace(options, positive=_saved_positive(rule, options.positive))
+    models = [(rule.model.kind, rule.model.name)] if rule else options.models
+    predicted = [name for kind, name in models if kind == "predicted"]
+    scores = [name for kind, name in models if kind == "score"]
+    patterns = [name for kind, name in models if kind == "proba"]
+
+    proba_columns = {}
+    if patterns:
+        # The columns to load depend on the classes, so those may need a look of their own.
+        seen = list(declared or ())
+        if actual is not None and not (options.classes or listed_classes(costs)):
+            seen += _spellings(source.load([actual, *predicted], [], options), actual, *predicted)
+        early = _classes(options, costs, declared, seen, ordered=bool(rule))
+        proba_columns = {name: _proba_columns(source, name, *early) for name in patterns}
+
+    formulas = _formulas(source, costs, actual)
+    per = rule.capacity.per if rule and rule.capacity else options.per
+    labels = [actual, *predicted, options.by, options.group, per]
+    numbers = [*scores, options.count, options.weight]
+    numbers += [column for columns in proba_columns.values() for column in columns]
+    numbers += [column for formula in formulas.values() for column in formula.columns]
+    loaded = source.load(_named(labels), _named(numbers), options)
+
+    seen = _spellings(loaded, *_named([actual, *predicted]))
+    if actual is not None and not (options.classes or listed_classes(costs)):
+        for column in predicted:
+            _refuse_scores(column, loaded.spellings(column), Names(loaded.spellings(actual)))
+    classes, positive = (
+        early if patterns else _classes(options, costs, declared, seen, ordered=bool(rule))
+    )
+    bound = bind(costs, classes, positive, source.columns)
+    notices = list(loaded.notices)
+
+    def coded(column: str, names: Sequence[str], fallback: Sequence[str] = ()) -> Coded:
+        codes = _codes(column, loaded.spellings(column), names, fallback)
+        notices.extend(merged_spellings(list(codes), list(codes.values()), quote(column)))
+        return Coded(column, codes)
+
+    # With two of each, a model may predict the class where the action has another name.
+    by_class = classes if len(classes) == len(bound.actions) == 2 and positive else ()
+    segments = _segments(loaded, options.by)
+    schema = Schema(
+        options=options,
+        classes=classes,
+        positive=positive,
+        costs=bound,
+        entries=[[formulas[e] if isinstance(e, str) else e for e in row] for row in bound.entries],
+        models=tuple(_model(kind, name, classes, positive, proba_columns) for kind, name in models),
+        capacity=_capacity(options, bound),
+        actual=coded(actual, classes) if actual is not None else None,
+        predicted=tuple(coded(column, bound.actions, by_class) for column in predicted),
+        segment=_segment_codes(loaded, options.by, segments),
+        segments=segments,
+        period=None
+        if per is None
+        else _segment_codes(loaded, per, find_codes(loaded.spellings(per))),
+        proba_columns=proba_columns,
+        notices=tuple(notices),
+    )
+    return schema, loaded
+
+
+def _saved_positive(rule: DecisionRule, given: object) -> object:
+    """A policy's positive class, which fixes the meaning of its scores."""
+    if rule.positive is None:
+        return given
+    own = rule.costs.classes[rule.positive]
+    if given is not None and Names(rule.costs.classes).index(given, "class") != rule.positive:
+        raise InputError(f"The policy's positive class is {quote(own)}. Leave out --positive.")
+    return own
+
+
+def _named(columns: Sequence[str | None]) -> list[str]:
+    return list(dict.fromkeys(column for column in columns if column is not None))
+
+
+def load_costs(given: CostsLike, classes: Sequence[str] | None) -> Costs | None:
+    """Costs from a file or a mapping. `classes` labels a file that has no labels of its own."""
+    if isinstance(given, str | os.PathLike):
+        return read_costs(given, classes=classes)
+    return given if given is None or isinstance(given, Costs) else Costs(given)
+
+
+def _spellings(loaded: Loaded, *columns: str) -> list[str]:
+    seen = []
+    for column in columns:
+        spellings = loaded.spellings(column)
+        check_class_count(len(spellings), f"The column {quote(column)}")
+        seen += spellings
+    return seen
+
+
+def _refuse_scores(column: str, spellings: Sequence[str], classes: Names) -> None:
+    """Predicted labels that are fractions, and no actual class, are scores."""
+    strays = [s for s in spellings if re.fullmatch(r"-?\d*[.,]\d+", s) and classes.find(s) is None]
+    if len(strays) > 2:
+        raise InputError(
+            f"The column {quote(column)} holds {listing(strays[:3])}, which look like scores and "
+            "not labels. Give it as --score (score= in Python), or list the labels with --classes."
+        )
+
+
+def _classes(
+    options: Options,
+    costs: Costs | None,
+    declared: Sequence[str] | None,
+    seen: Sequence[str],
+    ordered: bool,
+) -> tuple[tuple[str, ...], str | None]:
+    listed = options.classes or listed_classes(costs)
+    if listed is None and options.actual is None and not seen:
+        # Unlabelled cases name no class, and the actions need names all the same.
+        positive = "1" if options.positive is None else str(options.positive)
+        classes, _ = settle_classes([positive], positive=positive)
+        return (*classes, f"not {positive}")[:2], positive
+    if listed is None and declared is not None:
+        names = Names(declared)
+        places = {names.find(spelling) for spelling in seen}
+        if None not in places and len(places) > 1:
+            listed = tuple(label for k, label in enumerate(declared) if k in places)
+    keep_order = ordered or options.classes is not None
+    return settle_classes(seen, listed, options.positive, keep_order=keep_order)
+
+
+def _proba_columns(
+    source: CaseSource, pattern: str, classes: Sequence[str], positive: str | None
+) -> tuple[str, ...]:
+    """Each class's column. Of two classes, the positive one's column alone will do."""
+    if "{}" not in pattern:
+        raise InputError(
+            f"The pattern {quote(pattern)} needs {{}} where the class goes, as in 'p_{{}}'. "
+            "For one column that holds the positive class's probability, use --score."
+        )
+    before, _, after = pattern.partition("{}")
+    fitting = [c for c in source.columns if c.startswith(before) and c.endswith(after)]
+    spelt = Names(column[len(before) : len(column) - len(after)] for column in fitting)
+    columns = []
+    for label in classes:
+        place = spelt.find(label)
+        column = before + label + after if place is None else fitting[place]
+        if len(classes) > 2 or positive in (None, label) or source.has(column):
+            columns.append(source.find(column))
+    if len(set(columns)) < len(columns):
+        raise InputError(f"The pattern {quote(pattern)} gives two classes the same column.")
+    return tuple(columns)
+
+
+def _model(
+    kind: ModelKind,
+    name: str,
+    classes: Sequence[str],
+    positive: str | None,
+    proba_columns: Mapping[str, tuple[str, ...]],
+) -> Model:
+    if kind == "score":
+        need_positive(classes, positive)
+    columns = proba_columns.get(name, (name,))
+    if len(columns) == 2 and positive is not None:
+        columns = (columns[classes.index(positive)],)
+    return Model(name, kind, columns)
+
+
+def _formulas(source: CaseSource, costs: Costs | None, actual: str | None) -> dict[str, Formula]:
+    texts = [e for row in (costs.entries if costs else ()) for e in row if isinstance(e, str)]
+    formulas = {text: parse_formula(text, source.columns) for text in texts}
+    for text, formula in formulas.items():
+        if actual is not None and source.find(actual) in formula.columns:
+            raise InputError(
+                f"The cost {quote(text)} uses the actual class, which is not known when a case "
+                "is decided. Give each class its own cost instead."
+            )
+    return formulas
+
+
+def _codes(
+    column: str, spellings: Sequence[str], names: Sequence[str], fallback: Sequence[str]
+) -> dict[str, int]:
+    first, second = Names(names), Names(fallback)
+    codes = {}
+    for spelling in spellings:
+        code = first.find(spelling)
+        if code is None and (other := second.find(spelling)) is not None:
+            code = len(names) + other
+        if code is None:
+            raise InputError(
+                f"The column {quote(column)} holds {quote(spelling)}, but the costs or --classes "
+                f"allow only {listing(names)} there. Correct the label, or list it with its costs."
+            )
+        codes[spelling] = code
+    return codes
+
+
+def _segments(loaded: Loaded, column: str | None) -> tuple[str, ...]:
+    spellings = loaded.spellings(column) if column is not None else []
+    if len(spellings) > MAX_SEGMENTS:
+        raise InputError(
+            f"The column {quote(column)} has {len(spellings):,} distinct values, and --by takes "
+            f"at most {MAX_SEGMENTS:,}. Put them into bands first."
+        )
+    return find_codes(spellings)
+
+
+def _segment_codes(loaded: Loaded, column: str | None, segments: Sequence[str]) -> Coded | None:
+    if column is None:
+        return None
+    places = {code_key(name): place for place, name in enumerate(segments)}
+    return Coded(column, {s: places[code_key(s) or NO_CODE] for s in loaded.spellings(column)})
+
+
+def _capacity(options: Options, costs: Costs) -> Capacity | None:
+    capacity = options.saved.capacity if options.saved else None
+    if options.capacity:
+        given = pairs_of(options.capacity, "--capacity", "review=200")
+        capacity = parse_capacity(given, costs.actions, options.per)
+    if capacity and not capacity.is_share and (options.weight is not None or options.prevalence):
+        raise InputError(
+            "With --weight or --prevalence a row is not one case in deployment, so a capacity "
+            f"must be a share, such as {quote(capacity.action + '=5%')}."
+        )
+    return capacity

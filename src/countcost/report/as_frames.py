@@ -1,0 +1,230 @@
+"""Findings as data frames of numbers. Columns bear the names of the JSON keys."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from countcost.core.errors import InputError, quote, suggest
+from countcost.evaluation.curves import banded
+from countcost.evaluation.curves.traces import Trace, traces
+from countcost.evaluation.findings import Findings, Interval, LiftFindings
+from countcost.report import grids
+from countcost.tables.forks import need_polars
+
+_Row = dict[str, Any]
+_Maker = Callable[[], pl.DataFrame]
+_TEXT = ("model", "action")
+
+
+def makers(found: Findings | LiftFindings, seed: int) -> dict[str, _Maker]:
+    """What makes each table that applies, by name."""
+    every = list(traces(found).values())
+    scored = [trace for trace in every if trace.ranking]
+    probable = [trace for trace in every if trace.is_probability]
+    tables: dict[str, tuple[object, _Maker]]
+    if isinstance(found, LiftFindings):
+        lifts = found.models
+        tables = {
+            "lift": (True, lambda: _records({n: m.rows for n, m in lifts.items()})),
+            "best": (True, lambda: _records({n: [m.best] for n, m in lifts.items()})),
+            "at_budget": (
+                any(model.at_budget for model in lifts.values()),
+                lambda: _records({n: [m.at_budget] for n, m in lifts.items()}),
+            ),
+        }
+    else:
+        tables = _of_evaluation(found) | {
+            "cost_curves": (found.break_even, lambda: _each(every, lambda t: _cost_curve(t, seed))),
+            "net_benefit": (found.break_even and probable, lambda: _each(every, _net_benefit)),
+            "calibration": (probable, lambda: _each(probable, _calibration)),
+        }
+    tables["threshold"] = (scored, lambda: _each(scored, _thresholds))
+    tables["cost_matrix"] = (True, lambda: _cost_matrix(found))
+    return {name: make for name, (applies, make) in tables.items() if applies}
+
+
+def table(found: Findings | LiftFindings, name: str, seed: int) -> pl.DataFrame:
+    """One table. Asking for another is refused, listing those that there are."""
+    need_polars()
+    tables = makers(found, seed)
+    if not isinstance(name, str) or name not in tables:
+        hint = suggest(str(name), tables)
+        hint = f" {hint}" if hint.endswith("?") else ""
+        names = ", ".join(map(quote, tables))
+        raise InputError(f"This result has no table {quote(name)}.{hint} Its tables are {names}.")
+    return tables[name]()
+
+
+def _of_evaluation(found: Findings) -> dict[str, tuple[object, _Maker]]:
+    models = grids.ordered(found)
+
+    def part(name: str) -> tuple[object, _Maker]:
+        each = {model: getattr(result, name) for model, result in models.items()}
+        listed = {m: v if isinstance(v, tuple) else [v] for m, v in each.items() if v}
+        return listed, lambda: _records(listed)
+
+    verdict = found.verdict
+    return {
+        "costs": (True, lambda: _frame(_costs(found))),
+        "confusion": (True, lambda: _confusion(found)),
+        "metrics": (any(m.metrics for m in models.values()), lambda: _frame(_metrics(found))),
+        "per_class": (
+            any(model.per_class for model in models.values()),
+            lambda: _frame(
+                {"model": name, "class": label, **values}
+                for name, model in models.items()
+                for label, values in (model.per_class or {}).items()
+            ),
+        ),
+        "comparisons": (
+            verdict,
+            lambda: _records({verdict.best: verdict.comparisons} if verdict else {}),
+        ),
+        "auc_tests": (found.auc_tests, lambda: _frame(_auc_tests(found))),
+        "break_even": (found.break_even, lambda: _frame(_break_even(found))),
+        **{name: part(name) for name in ("miscalibration", "capacity", "segments", "costliest")},
+    }
+
+
+def _frame(rows: Iterable[_Row]) -> pl.DataFrame:
+    """A column that is empty throughout keeps the type that it would have had."""
+    frame = pl.DataFrame(list(rows), infer_schema_length=None)
+    empty = [name for name, kind in frame.schema.items() if kind == pl.Null]
+    return frame.cast({name: pl.String if name in _TEXT else pl.Float64 for name in empty})
+
+
+def _limits(interval: Interval | None, prefix: str = "") -> _Row:
+    low, high = interval or (None, None)
+    return {f"{prefix}low": low, f"{prefix}high": high}
+
+
+def _records(by_model: dict[str, Any]) -> pl.DataFrame:
+    def row(name: str, record: Any) -> _Row:
+        cells = {"model": name}
+        for key, value in asdict(record).items():
+            cells |= _limits(value) if key == "interval" else {key: value}
+        return cells
+
+    return _frame(row(name, record) for name, records in by_model.items() for record in records)
+
+
+def _each(models: list[Trace], columns: Callable[[Trace], _Row]) -> pl.DataFrame:
+    return pl.concat(
+        pl.DataFrame(columns(trace)).select(pl.lit(trace.name).alias("model"), pl.all())
+        for trace in models
+    )
+
+
+def _costs(found: Findings) -> Iterator[_Row]:
+    for name, model in grids.ordered(found).items():
+        keys = ("threshold", "total_cost", "mean_cost", "saving", "saving_share")
+        yield {
+            "model": name,
+            **{key: getattr(model, key) for key in keys},
+            "expected_mean_cost": model.expected.mean_cost,
+            **_limits(model.expected.interval, "expected_"),
+            "hindsight_threshold": model.hindsight and model.hindsight.threshold,
+            "hindsight_total_cost": model.hindsight and model.hindsight.total_cost,
+            "baseline_total_cost": model.baseline.total_cost,
+            "no_model_total_cost": found.no_model and found.no_model.total_cost,
+            "perfect_total_cost": model.perfect.total_cost,
+        }
+
+
+def _cells(found: Findings | LiftFindings) -> pl.DataFrame:
+    actual = [label for label in found.classes for _ in found.actions]
+    return pl.DataFrame({"actual": actual, "action": found.actions * len(found.classes)})
+
+
+def _cost_matrix(found: Findings | LiftFindings) -> pl.DataFrame:
+    entries = [entry for row in found.costs.entries for entry in row]
+    numbers = [None if isinstance(entry, str) else entry for entry in entries]
+    formulas = [entry if isinstance(entry, str) else None for entry in entries]
+    return _cells(found).with_columns(
+        cost=pl.Series(numbers, dtype=pl.Float64),
+        formula=pl.Series(formulas, dtype=pl.String),
+    )
+
+
+def _confusion(found: Findings) -> pl.DataFrame:
+    return pl.concat(
+        _cells(found).select(
+            pl.lit(name).alias("model"),
+            pl.all(),
+            cases=model.confusion.counts.ravel(),
+            adjusted_cases=model._charged.counts.ravel(),
+            random_cases=model._charged.random_counts.ravel(),
+            total_cost=model.cell_costs.ravel(),
+        )
+        for name, model in grids.ordered(found).items()
+    )
+
+
+def _metrics(found: Findings) -> Iterator[_Row]:
+    for name, model in grids.ordered(found).items():
+        for metric, value in model.metrics.items():
+            limits = _limits((model.metric_intervals or {}).get(metric))
+            bound = (model.error_bounds or {}).get(metric)
+            yield {"model": name, "metric": metric, "value": value, **limits, "error_bound": bound}
+
+
+def _auc_tests(found: Findings) -> Iterator[_Row]:
+    for test in found.auc_tests or ():
+        cells = asdict(test)
+        yield dict(zip(("model", "against"), cells.pop("models"), strict=True)) | cells
+
+
+def _break_even(found: Findings) -> Iterator[_Row]:
+    assert found.break_even is not None
+    pairs = zip(found.break_even.cost_ratio.ranges, found.break_even.prevalence.ranges, strict=True)
+    for costs, mix in pairs:
+        for model in costs.models or [None]:
+            yield {
+                "model": model,
+                "action": costs.action,
+                **_limits((costs.low, costs.high), "cost_ratio_"),
+                **_limits((mix.low, mix.high), "prevalence_"),
+            }
+
+
+def _banded(curve: banded.Curve) -> _Row:
+    return {key: pl.Series(getattr(curve, key), nan_to_null=True) for key in ("low", "high")}
+
+
+def _cost_curve(trace: Trace, seed: int) -> _Row:
+    curve = banded.cost_curve(trace, seed=seed)
+    return {
+        "probability_cost": curve.x,
+        "cost_ratio": banded.cost_ratio(trace, curve.x),
+        "normalised_cost": curve.y,
+        **_banded(curve),
+    }
+
+
+def _net_benefit(trace: Trace) -> _Row:
+    probabilities = banded.benefit_thresholds(trace)
+    return {
+        "threshold": probabilities,
+        "net_benefit": banded.net_benefit(trace, probabilities),
+        "net_benefit_of_all": banded.net_benefit_of_all(trace, probabilities),
+    }
+
+
+def _calibration(trace: Trace) -> _Row:
+    curve, weight = banded.calibration(trace)
+    return {"cases": weight, "probability": curve.x, "share": curve.y, **_banded(curve)}
+
+
+def _thresholds(trace: Trace) -> _Row:
+    cuts = trace.whole()
+    cost = np.full(len(cuts.tp), np.nan) if trace.matrix is None else cuts.total_cost(trace.matrix)
+    return {
+        "threshold": cuts.thresholds,
+        "true_positives": cuts.tp,
+        "false_positives": cuts.fp,
+        **{key: getattr(cuts, key) for key in ("depth", "recall", "fpr", "precision", "lift")},
+        "total_cost": pl.Series(cost, nan_to_null=True),
+    }

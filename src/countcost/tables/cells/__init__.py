@@ -1,0 +1,1 @@
+"""From cells of any library to checked labels and numbers."""

@@ -1,0 +1,1 @@
+"""Small files that hold a matrix, of costs or of counts."""

@@ -1,0 +1,162 @@
+"""Costs from TOML, a labelled matrix, or a Weka .cost file."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from countcost.core.costs import Costs, from_rows
+from countcost.core.errors import InputError, listing, printable, quote, suggest
+from countcost.core.formulas import parse_formula
+from countcost.core.labels import listed_names
+from countcost.tables.formats import workbook
+from countcost.tables.matrix_files import labelled
+from countcost.tables.sources import open_source, reading, small_text
+from countcost.tables.totals import ends_in_margin
+
+_TOML = re.compile(r"""(?m)^[ \t]*(?:\[[ \t"']*[^\W\d]|(?:unit|actual)\b[^\n,;=]{0,200}=)""")
+_WEKA = re.compile(r"(?:\s|%.*+)*+(?:[0-9]+[ \t]+[0-9]+[ \t.0-9]*(?:%.*)?\n|\[[-0-9 ])")
+_OLD_WEKA = re.compile(r"[0-9]++\s++[0-9]++\s++(?:[0-9]++\.?[0-9]*+|\.[0-9]++)")
+_LAYOUT = (
+    "Each class needs a section such as [actual.fraud], with a line such as approve = 5 for each "
+    "action."
+)
+
+
+def read_costs(path: str | os.PathLike[str], *, classes: Sequence[str] | None = None) -> Costs:
+    """Read a costs file: TOML, a labelled CSV or workbook matrix, or a Weka `.cost` file.
+
+    A `.cost` file has no labels, so it takes `classes`, in the order of its rows.
+    The other kinds name their own classes.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Costs are read from the path of a file, not from {quote(path)}.")
+    source = open_source(path)
+    suffix = Path(path).suffix.lower()
+    with reading(source.name):
+        if not re.match(workbook.BEGINS, source.head):
+            text = small_text(source)
+            if suffix == ".cost" or (suffix != ".toml" and _WEKA.match(text)):
+                return _weka_costs(text, source.name, classes)
+            if suffix == ".toml" or (suffix not in (".csv", ".tsv") and _TOML.search(text)):
+                with naming(source.name):
+                    return _toml_costs(text)
+        matrix = labelled.labelled_matrix(labelled.read_grid(source))
+    if matrix is None:
+        raise labelled.no_corner(source.name)
+    numbers = np.array([[0 if isinstance(c, str) else c for c in row] for row in matrix.cells])
+    with naming(source.name):
+        for rows, labels in ((numbers, matrix.classes), (numbers.T, matrix.actions)):
+            if ends_in_margin(rows, labels):
+                raise InputError(
+                    f"{quote(labels[-1])} holds the totals of the rest. Remove the totals."
+                )
+        return _sound(from_rows(matrix.classes, matrix.actions, matrix.cells))
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Put the file's name before a refusal that does not know it."""
+    try:
+        yield
+    except InputError as error:
+        message = str(error)
+        raise InputError(f"In {name}, {message[0].lower()}{message[1:]}") from None
+
+
+def _sound(costs: Costs) -> Costs:
+    """Refuse now, while the file can be named, text such as 5% that no table could make a cost."""
+    for entry in {entry: None for row in costs.entries for entry in row}:
+        if isinstance(entry, str) and re.fullmatch(r"[\W\d]*|#[A-Z/0]+[!?]?", entry):
+            parse_formula(entry, [])
+    return costs
+
+
+def _toml_costs(text: str) -> Costs:
+    # tomllib's work grows with the square of a dotted key's length.
+    if any(line.count(".") > 5_000 for line in text.split("\n")):
+        raise InputError("A line is too long. Give each cost its own line.")
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"The TOML is not valid: {printable(str(error)[:200])}. Write numbers as 1234.5, and "
+            "put formulas, and names with spaces or accents, in double quotes."
+        ) from None
+    for key in document:
+        if key not in ("actual", "unit"):
+            raise InputError(
+                f"The key {quote(key)} is unknown. {suggest(key, ['actual', 'unit'])} {_LAYOUT}"
+            )
+    table = document.get("actual")
+    if not isinstance(table, dict) or not all(isinstance(row, dict) for row in table.values()):
+        raise InputError(_LAYOUT)
+    for label, row in table.items():
+        if isinstance(row.get("unit"), str) and not all("unit" in r for r in table.values()):
+            raise InputError(f"The unit is under the class {quote(label)}. Move it to the top.")
+    return _sound(Costs(table, document.get("unit")))
+
+
+def _weka_costs(text: str, name: str, classes: Sequence[str] | None) -> Costs:
+    """The size and then the rows, one line in the form [0 1; 5 0], or the old list of errors."""
+    lines = [(n, line.partition("%")[0].strip()) for n, line in enumerate(text.split("\n"), 1)]
+    lines = [(number, line) for number, line in lines if line]
+    if lines and all(_OLD_WEKA.fullmatch(line) for _, line in lines):
+        return _old_weka_costs(lines, name, _weka_classes(name, classes))
+    if len(lines) == 1 and lines[0][1].startswith("["):
+        lines = [(lines[0][0], row) for row in lines[0][1].strip("[]").split(";")]
+        size = [str(len(lines))] * 2
+    else:
+        size = lines.pop(0)[1].split() if lines else []
+    rows = [line.split() for _, line in lines]
+    labelled.check_size(rows, name)
+    if size != [str(len(rows))] * 2 or not rows:
+        raise InputError(
+            f"{name} is not a Weka cost matrix. Its first line must give the number of classes "
+            "twice, as in '2 2', and one row for each class must follow."
+        )
+    places = [f"{name}, line {number}" for number, _ in lines]
+    for row, place in zip(rows, places, strict=True):
+        if len(row) != len(rows):
+            raise InputError(f"In {place} has {len(row)} costs. Give {len(rows)}, one per class.")
+    names = _weka_classes(name, classes)
+    if len(names) != len(rows):
+        raise InputError(
+            f"{name} has costs for {len(rows)} classes, but the classes are {listing(names)}. "
+            "List one for each of its rows with --classes (classes= in Python)."
+        )
+    cells = labelled.parse_cells(rows, places, names, ".")
+    with naming(name):
+        return _sound(from_rows(names, names, cells))
+
+
+def _old_weka_costs(lines: list[tuple[int, str]], name: str, names: Sequence[str]) -> Costs:
+    """Each line has the actual class's number, the predicted one's and a cost. Others cost 1."""
+    cells = 1 - np.eye(len(names))
+    seen = set()
+    for number, line in lines:
+        i, j, cost = map(float, line.split())
+        # These rules also tell the form from three rows of a matrix that has lost its size.
+        if i == j or max(i, j) >= len(names) or not cost or (i, j) in seen:
+            raise InputError(
+                f"In {name}, line {number} must give a new pair of different classes, numbered "
+                f"from 0 to {len(names) - 1}, and a cost above 0. If the file is a whole matrix, "
+                "begin it with its size, as in '3 3'."
+            )
+        seen.add((i, j))
+        cells[int(i), int(j)] = cost
+    with naming(name):
+        return from_rows(names, names, cells.tolist())
+
+
+def _weka_classes(name: str, classes: Sequence[str] | None) -> tuple[str, ...]:
+    if classes is None:
+        raise InputError(
+            f"{name} is a Weka cost matrix, which does not name its classes. List them in the "
+            "order of its rows with --classes (classes= in Python)."
+        )
+    return listed_names(classes, "classes")
