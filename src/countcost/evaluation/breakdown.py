@@ -16,7 +16,7 @@ from countcost.problem.problem import Problem
 def segments(
     problem: Problem, assignments: Sequence[Assignment], baseline: Assignment
 ) -> list[tuple[Segment, ...] | None]:
-    """Each decider's cost in each segment."""
+    """Each assignment's cost in each segment."""
     names = problem.schema.segments
     if not names:
         return [None] * len(assignments)

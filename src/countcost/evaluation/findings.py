@@ -23,7 +23,7 @@ Rival: TypeAlias = Literal["model", "baseline", "no_model"]
 
 @dataclass(frozen=True)
 class Total:
-    """A yardstick's cost on these cases."""
+    """A baseline's cost on these cases."""
 
     total_cost: float
 

@@ -22,10 +22,10 @@ _DRAWS = 1_000
 
 @dataclass(frozen=True)
 class Estimate:
-    """An estimate, and how the cases pull on it.
+    """A mean, and the moments of the cases' influences on it. See `evaluation.influence`.
 
-    `variance` and `third` sum the squares and the cubes of their pulls. `up` and `down` are the
-    furthest that one more case could move it. `groups` is set where cases come in groups.
+    `variance` and `third` sum the squares and the cubes of the influences. `up` and `down` are
+    the furthest that one more case could move it. `groups` is set where cases come in groups.
     """
 
     mean: float

@@ -14,7 +14,7 @@ _MOST_CASES = 1e12
 def verdict(
     best: str, rivals: Sequence[tuple[str, Rival, Estimate]], cases: float, sure: bool
 ) -> Verdict:
-    """Judge the best model by the spread of what it saves against each rival.
+    """Judge the best model by the estimate of what it saves against each rival.
 
     The best was picked by looking, so any pair might have been the one compared, and the error
     rate is shared among them all (Bonferroni).

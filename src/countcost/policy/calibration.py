@@ -89,9 +89,9 @@ class Calibrator:
         terms = self._start
         current = misfit(terms)
         for _ in range(100):
-            chance = (1 + np.tanh(design @ terms / 2)) / 2
-            gradient = design.T @ (trials * chance - positives) + precision @ terms
-            hessian = (design.T * (trials * chance * (1 - chance))) @ design + precision
+            probability = (1 + np.tanh(design @ terms / 2)) / 2
+            gradient = design.T @ (trials * probability - positives) + precision @ terms
+            hessian = (design.T * (trials * probability * (1 - probability))) @ design + precision
             step = _rising_minimum(hessian, hessian @ terms - gradient) - terms
             promised = -gradient @ step
             if promised < 1e-9 * (1 + current):

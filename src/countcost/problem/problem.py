@@ -27,7 +27,7 @@ class Problem:
     """Labelled rows on an engine, with their totals by class.
 
     `class_weights` turn the observed class mix into the one in deployment, and keep the total
-    weight. Every total here is as observed, before those factors.
+    weight. Every total here is as observed, before those weights.
     """
 
     schema: Schema
@@ -97,7 +97,7 @@ class Problem:
         return allocation_of(self.schema.capacity, self.schema.costs.actions, rows, weights)
 
     def class_weight(self, rows: Rows) -> Column:
-        """Each row's class factor."""
+        """Each row's class weight."""
         return rows.ops.pick(rows.actual, self.class_weights.tolist()) if self.is_adjusted else 1.0
 
     def adjusted(self, rows: Rows) -> Column:

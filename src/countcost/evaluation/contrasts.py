@@ -1,0 +1,77 @@
+"""Charge every policy and baseline together, and estimate the differences that are reported."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from countcost.evaluation import baselines
+from countcost.evaluation.cross_fitting import Fitted
+from countcost.evaluation.findings import Rival, Total
+from countcost.evaluation.influence import estimates
+from countcost.evaluation.intervals import Estimate
+from countcost.evaluation.policy_costs import PolicyCosts, charge
+from countcost.metrics.confusion import Baseline
+from countcost.policy.allocation import Assignment, Constant
+from countcost.problem.problem import Problem
+
+# An assignment's cost, or its excess over another's.
+Pair: TypeAlias = tuple[Assignment, Assignment | None]
+
+
+@dataclass(frozen=True)
+class Contrasts:
+    """`best` is the cheapest model out of fold, and `savings` what it saves on each rival."""
+
+    costs: Mapping[Assignment, PolicyCosts]
+    estimates: Mapping[Pair, Estimate]
+    best: str
+    savings: list[tuple[str, Rival, Estimate]]
+    constant: Constant
+    baseline: Baseline
+    no_model: Total | None
+    perfect: Total
+
+
+def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
+    """One pass charges every assignment, and another finds the cases' influences."""
+    constant, amounts = baselines.baseline(problem), baselines.no_model(problem)
+    base = constant.assignment
+    wanted = [base, amounts]
+    for one in fits.values():
+        wanted += [one.in_sample, one.randomised, one.out_of_fold, one.trusted, one.recalibrated]
+    assignments = [assignment for assignment in dict.fromkeys(wanted) if assignment is not None]
+    costs = dict(zip(assignments, charge(problem, assignments), strict=True))
+    best = min(fits, key=lambda name: costs[fits[name].out_of_fold].total_cost)
+    winner = fits[best].out_of_fold
+
+    rivals: list[tuple[str, Rival, Assignment]] = [
+        (name, "model", one.out_of_fold) for name, one in fits.items() if name != best
+    ]
+    rivals.append(("baseline", "baseline", base))
+    if amounts is not None:
+        rivals.append(("no_model", "no_model", amounts))
+    pairs: list[Pair] = [(rival, winner) for _, _, rival in rivals]
+    for one in fits.values():
+        pairs += [(one.out_of_fold, None), (base, one.out_of_fold)]
+        pairs += [(one.trusted, one.recalibrated)] if one.trusted else []
+    pairs = list(dict.fromkeys(pairs))
+    found = estimates(problem, [(costs[a], costs[b] if b else None) for a, b in pairs])
+
+    optimism: dict[Assignment | None, float] = {
+        one.out_of_fold: costs[one.out_of_fold].mean_cost - costs[one.randomised].mean_cost
+        for one in fits.values()
+    }
+    by_pair = {
+        pair: estimate.widened(optimism.get(assignment, 0.0) for assignment in pair)
+        for pair, estimate in zip(pairs, found, strict=True)
+    }
+    return Contrasts(
+        costs,
+        by_pair,
+        best,
+        [(name, kind, by_pair[rival, winner]) for name, kind, rival in rivals],
+        constant,
+        Baseline(problem.schema.costs.actions[constant.action], costs[base].total_cost),
+        Total(costs[amounts].total_cost) if amounts else None,
+        Total(baselines.perfect(problem)),
+    )
