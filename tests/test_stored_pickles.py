@@ -6,12 +6,15 @@ and classes of its day, so each of those names must keep leading somewhere.
 
 import json
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
-import numpy as np
+import joblib
 import polars as pl
 import pytest
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 import countcost as cc
 
@@ -32,9 +35,9 @@ def each(kind):
 
 
 def assert_holds(now, then):
-    """Every figure is as it was. A later release may add keys, and reword the summary."""
+    """Every figure is as it was. A later release may add keys."""
     if isinstance(then, dict):
-        for key in then.keys() - {"summary"}:
+        for key in then:
             assert_holds(now[key], then[key])
     elif isinstance(then, list):
         for pair in zip(now, then, strict=True):
@@ -90,18 +93,32 @@ def test_a_policy_decides_as_it_did(name, then, tmp_path):
             assert_holds(decided["expected_cost"].to_list(), then["expected_cost"])
 
 
-@each("results")
-def test_a_result_keeps_its_figures(name, then):
-    result = load(name)
-    assert_holds(result.to_dict(), then["figures"])
-    assert result.to_text() in repr(result)
-    if name == "training":
-        assert result.estimator.predict(CASES).tolist() == then["actions"]
-    elif "actions" in then:
-        assert result.policy().decide(CASES)["action"].to_list() == then["actions"]
+@each("winners")
+def test_the_estimator_of_a_training_decides_as_it_did(name, then):
+    """The fixture holds the steps, since scikit-learn stamps a pipeline with its version."""
+    assert Pipeline(load(name)).predict(PICKLES / "cases.csv").tolist() == then
 
 
-@each("arrays")
-def test_a_ranking_or_confusion_keeps_its_figures(name, then):
-    result = load(name)
-    assert_holds({key: np.asarray(getattr(result, key)).tolist() for key in then}, then)
+@each("encoders")
+def test_an_encoder_encodes_as_it_did(name, then):
+    assert_holds(load(name).transform(CASES.head(len(then))).tolist(), then)
+
+
+@each("converters")
+def test_a_pandas_model_still_gets_pandas(name, then):
+    assert load(name)(CASES.select("a", "day").head(3)).to_dict("list") == then
+
+
+def test_joblib_opens_them_too():
+    then = EXPECTED["classifiers"]["threshold_per_row"]
+    assert joblib.load(PICKLES / "threshold_per_row.pkl").predict(X).tolist() == then["actions"]
+
+
+@pytest.mark.parametrize(("name", "learns"), [("policy_queue", False), ("threshold_per_row", True)])
+def test_a_fresh_process_needs_no_import_and_a_policy_no_scikit_learn(name, learns):
+    code = "import pickle, sys; pickle.load(sys.stdin.buffer); print('sklearn' in sys.modules)"
+    with (PICKLES / f"{name}.pkl").open("rb") as file:
+        said = subprocess.check_output(
+            [sys.executable, "-c", code], stdin=file, text=True, cwd=Path(__file__).parents[1]
+        )
+    assert said.strip() == str(learns)

@@ -1,5 +1,6 @@
 """Judge classifiers by what their mistakes cost."""
 
+from countcost import _pickles
 from countcost.api.arrays import confusion, ranking
 from countcost.api.decide import decide, expected_costs
 from countcost.api.evaluate import evaluate, lift
@@ -29,3 +30,5 @@ __all__ = [
     "ranking",
     "read_costs",
 ]
+
+_pickles.install()

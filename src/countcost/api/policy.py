@@ -97,6 +97,13 @@ class Policy:
             warnings.warn(notice.message, stacklevel=2)
         return made.added_to(data)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_stored": self.to_dict(), "_inputs": tuple(map(str, self._inputs))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        stored = policy_file.from_pickle(state["_stored"])
+        self.__dict__.update(_stored=stored, _inputs=tuple(map(Path, state["_inputs"])))
+
     def __repr__(self) -> str:
         return printable(f"Policy: {sentences.policy(self._stored.rule)}.")
 

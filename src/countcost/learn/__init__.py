@@ -9,6 +9,7 @@ from countcost.learn.estimators.training_time import (
     ResampledClassifier,
     WeightedClassifier,
 )
+from countcost.learn.pickling import _restore  # noqa: F401 (pickles name it here)
 
 __all__ = [
     "ExpectedCostClassifier",

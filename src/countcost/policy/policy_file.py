@@ -1,5 +1,6 @@
 """Policies as JSON. docs/policies.md describes the format, which later releases must open."""
 
+import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -24,7 +25,7 @@ _KEYS = (
 
 @dataclass(frozen=True)
 class PolicyFile:
-    """A plan, and what is worth knowing of the file that it was made on."""
+    """A decision rule, and what is worth knowing of the file that it was made on."""
 
     rule: DecisionRule
     prevalence: Mapping[str, float] | None = None
@@ -65,8 +66,20 @@ def to_dict(stored: PolicyFile) -> dict[str, Any]:
     }
 
 
-def from_dict(data: Any) -> PolicyFile:
-    """Check every part of a stored policy. The refusal is a clause, to follow the file's name."""
+def from_pickle(data: Mapping[str, Any]) -> PolicyFile:
+    """The policy that a pickle holds as `to_dict` wrote it, in this release or an earlier one."""
+    try:
+        # Through JSON, which makes plain numbers of NumPy's and lists of tuples.
+        return from_dict(json.loads(json.dumps(data)), reads_a_table=False)
+    except InputError as error:
+        raise InputError(f"The pickled decision rule cannot be used: {error}.") from None
+
+
+def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
+    """Check every part of a stored policy. The refusal is a clause, to follow the file's name.
+
+    A classifier's rule reads no table, and has scores only for the classes that it has met.
+    """
     if not isinstance(data, dict) or "format" not in data:
         raise InputError("it is not a policy")
     if type(data["format"]) is int and data["format"] > FORMAT:
@@ -121,7 +134,7 @@ def from_dict(data: Any) -> PolicyFile:
         )
     kinds = (kind.from_entries(context, method, own) for kind in STORED)
     rule = next(filter(None, kinds), None)
-    if rule is None or not _is_whole(context):
+    if rule is None or (reads_a_table and not _is_whole(context)):
         raise InputError("its rule, model, threshold and calibration do not fit together")
     ends = part("score_range", lambda value: _is_numbers(value) and len(value) == 2)
     return PolicyFile(

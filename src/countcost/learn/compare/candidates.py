@@ -1,6 +1,7 @@
 """What `train` compares: each model under each method."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import polars as pl
@@ -103,14 +104,17 @@ def _fed(model: Any, as_pandas: bool) -> Any:
         return Pipeline([("encoder", Encoder()), ("model", model)])
     if not as_pandas:
         return model
-    return Pipeline([("frame", FunctionTransformer(to_pandas)), ("model", model)])
+    return Pipeline([("frame", FunctionTransformer(ToPandas())), ("model", model)])
 
 
-def to_pandas(frame: pl.DataFrame) -> Any:
-    """Polars' own conversion would need PyArrow."""
-    import pandas as pd
+@dataclass(frozen=True)
+class ToPandas:
+    """Polars' own conversion would need PyArrow. A function would be pickled by its module."""
 
-    return pd.DataFrame({values.name: values.to_numpy() for values in frame})
+    def __call__(self, frame: pl.DataFrame) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame({values.name: values.to_numpy() for values in frame})
 
 
 def _share(rows: int) -> float:

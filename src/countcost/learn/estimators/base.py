@@ -20,6 +20,7 @@ from countcost.learn.estimators.fits import Fits
 from countcost.learn.estimators.parts import is_frozen, settings
 from countcost.learn.estimators.row_costs import Priced, Values, priced, warn_of_doubts
 from countcost.learn.estimators.scoring import CostScorer
+from countcost.policy import policy_file
 from countcost.problem.options import ColumnNames, CostsLike
 
 
@@ -130,6 +131,19 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             # A classifier that was pickled by release 1.0.
             taught = shown(list(getattr(self, "feature_names_in_", ())), self._ignored())
         return arranged(without(X, self._ignored()), taught)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A decision rule is pickled as its policy file, which later releases must open."""
+        state = dict(super().__getstate__())
+        if "_rule" in state:
+            state["_rule"] = policy_file.to_dict(policy_file.PolicyFile(state["_rule"]))
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # Release 1.0 called it `_plan`.
+        if (saved := vars(self).pop("_plan", state.get("_rule"))) is not None:
+            vars(self)["_rule"] = policy_file.from_pickle(saved).rule
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
