@@ -106,5 +106,6 @@ def install() -> None:
     for kind in (Costs, Policy):
         # The methods go with their class, or doctest would look for their examples in neither.
         methods = [getattr(member, "__func__", member) for member in vars(kind).values()]
-        for one in (kind, *filter(callable, methods)):
+        own = [one for one in methods if getattr(one, "__module__", None) == kind.__module__]
+        for one in (kind, *own):
             one.__module__ = "countcost"

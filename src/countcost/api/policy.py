@@ -34,7 +34,13 @@ class Policy:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Policy":
-        """Open a policy that `save` or `--save-policy` wrote."""
+        """Open a policy that `save` or `--save-policy` wrote.
+
+        Parameters
+        ----------
+        path : str or path
+            The policy's JSON file.
+        """
         if not isinstance(path, str | os.PathLike):
             raise InputError(
                 f"A policy is one Policy or one file's path, not {quote(path)}. To compare "
@@ -58,7 +64,13 @@ class Policy:
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the policy as JSON, whole or not at all."""
+        """Write the policy as JSON, whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write it. The name ends in .json.
+        """
         format_of(path, (".json",))
         text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
         with whole_file(path, inputs=self._inputs) as temporary:
@@ -87,9 +99,19 @@ class Policy:
     ) -> Any:
         """Every row and column of `data`, in order, with an `action` for each row.
 
-        Where the policy has probabilities there is an `expected_cost` too and, with `details`,
-        one for every action. `prefix` goes before the new columns' names. A pandas or Arrow table
+        Where the policy has probabilities there is an `expected_cost` too. A pandas or Arrow table
         comes back as one; anything else comes back as a Polars frame.
+
+        Parameters
+        ----------
+        data : path, data frame or dict of columns
+            The cases, with the model's columns and any that the costs or the capacity use.
+        details : bool, default False
+            Add the expected cost of every action, where the policy has probabilities.
+        prefix : str, default ""
+            Text to put before the new columns' names.
+        sheet : str, optional
+            The sheet to read, if `data` is a workbook.
         """
         refuse_engine(data, "Policy.decide")
         made = apply(self, open_table(data, sheet=sheet), details, prefix)

@@ -55,12 +55,14 @@ def test_each_candidate_is_its_classifier_cross_validated_on_the_same_folds(tabl
         "metacost": learn.MetaCostClassifier(own, costs, **shared),
     }
     flags = {method: cross_val_predict(one, X, y, cv=cv) for method, one in by_hand.items()}
-    chances = cross_val_predict(own, X.drop(columns="amount"), y, cv=cv, method="predict_proba")
-    flags["plain"] = chances.argmax(axis=1)
+    probabilities = cross_val_predict(
+        own, X.drop(columns="amount"), y, cv=cv, method="predict_proba"
+    )
+    flags["plain"] = probabilities.argmax(axis=1)
     totals = {m: np.where(y, (1 - f) * X.amount, 2 * f).sum() for m, f in flags.items()}
     assert {c.method: c.total_cost for c in result.candidates} == pytest.approx(totals)
     assert [c.method for c in result.candidates] == sorted(totals, key=totals.get)
-    assert result.predictions["own:1"].to_numpy() == pytest.approx(chances[:, 1])
+    assert result.predictions["own:1"].to_numpy() == pytest.approx(probabilities[:, 1])
 
 
 def test_methods_share_their_fits(table):

@@ -29,8 +29,8 @@ from countcost.learn import (
     WeightedClassifier,
 )
 
-TEACHING = [WeightedClassifier, ResampledClassifier, MetaCostClassifier]
-ALL = [*TEACHING, ExpectedCostClassifier, ThresholdClassifier]
+TRAINING_TIME = [WeightedClassifier, ResampledClassifier, MetaCostClassifier]
+ALL = [*TRAINING_TIME, ExpectedCostClassifier, ThresholdClassifier]
 FIVE, BY_AMOUNT = Costs.binary(fn=5, fp=1), Costs.binary(fn="amount", fp=2)
 REVIEW = Costs(
     {1: {"pass": "amount", "review": 1, "stop": 0}, 0: {"pass": 0, "review": 1, "stop": 6}}
@@ -173,7 +173,7 @@ def test_two_actions_may_have_their_own_names(classifier, payments):
     assert ((actions == "refuse") == classifier(GaussianNB(), FIVE).fit(X, y).predict(X)).all()
 
 
-@pytest.mark.parametrize("classifier", [*TEACHING, ExpectedCostClassifier])
+@pytest.mark.parametrize("classifier", [*TRAINING_TIME, ExpectedCostClassifier])
 def test_the_costs_may_list_a_class_that_a_fold_lacks(classifier):
     costs = {k: {a: abs(k - a) for a in (1, 2, 3)} for k in (1, 2, 3)}
     X, y = np.repeat([[0.0], [1.0]], 20, axis=0), np.repeat([1, 3], 20)
@@ -252,7 +252,7 @@ def test_a_list_of_texts_goes_through_to_the_pipeline(classifier):
     assert model.fit(texts, y).predict(["cash now win", "lunch at you"]).tolist() == [1, 0]
 
 
-def test_metacost_teaches_plain_codes_to_a_learner_that_was_given_numbers():
+def test_metacost_gives_plain_codes_to_a_learner_that_was_given_numbers():
     costs = {0: {"never": 9, "go": 0, "stop": 1}, 1: {"never": 9, "go": 1, "stop": 0}}
     with pytest.warns(UserWarning, match="'never' can never"):
         model = MetaCostClassifier(DecisionTreeClassifier(), costs).fit(

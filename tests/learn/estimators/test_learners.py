@@ -22,8 +22,8 @@ from countcost import Costs, InputError, learn
 from tests.learn.learners import Centroids
 
 FIVE = Costs.binary(fn=5, fp=1)
-TEACHING = [learn.WeightedClassifier, learn.ResampledClassifier, learn.MetaCostClassifier]
-EVERY = [learn.ExpectedCostClassifier, learn.ThresholdClassifier, *TEACHING]
+TRAINING_TIME = [learn.WeightedClassifier, learn.ResampledClassifier, learn.MetaCostClassifier]
+EVERY = [learn.ExpectedCostClassifier, learn.ThresholdClassifier, *TRAINING_TIME]
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -40,7 +40,7 @@ def xgboost():
     return library.XGBClassifier(n_estimators=5, max_depth=2, n_jobs=1)
 
 
-@pytest.mark.parametrize("classifier", TEACHING)
+@pytest.mark.parametrize("classifier", TRAINING_TIME)
 @pytest.mark.parametrize(
     "around",
     [
@@ -51,15 +51,15 @@ def xgboost():
     ],
     ids=["bare", "pipeline", "vote", "search"],
 )
-def test_w11_a_frozen_model_cannot_be_taught_the_costs(classifier, around, payments):
+def test_w11_a_frozen_model_cannot_be_trained_with_the_costs(classifier, around, payments):
     X, y, _ = payments()
     frozen = FrozenEstimator(LogisticRegression().fit(X, y))
     with pytest.raises(InputError, match="ExpectedCostClassifier or ThresholdClassifier"):
         classifier(around(frozen), FIVE).fit(X, y)
 
 
-@pytest.mark.parametrize("classifier", TEACHING)
-def test_a_frozen_earlier_step_leaves_the_classifier_to_be_taught(classifier, payments):
+@pytest.mark.parametrize("classifier", TRAINING_TIME)
+def test_a_frozen_earlier_step_leaves_the_classifier_to_be_trained(classifier, payments):
     X, y, _ = payments()
     learner = make_pipeline(FrozenEstimator(StandardScaler().fit(X)), LogisticRegression())
     assert classifier(learner, FIVE).fit(X, y).predict(X).sum() > 1.5 * y.sum()

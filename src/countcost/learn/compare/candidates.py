@@ -18,7 +18,7 @@ from countcost.learn.compare.encoding import Encoder
 from countcost.learn.estimators.base import CostClassifier
 from countcost.learn.estimators.parts import is_frozen, weight_keyword
 from countcost.learn.estimators.post_processing import ExpectedCostClassifier, ThresholdClassifier
-from countcost.learn.estimators.row_costs import Priced
+from countcost.learn.estimators.row_costs import RowCosts
 from countcost.learn.estimators.training_time import (
     MetaCostClassifier,
     PlainClassifier,
@@ -122,7 +122,7 @@ def _share(rows: int) -> float:
 
 
 def candidates(
-    models: Mapping[str, Any], methods: str | Iterable[str] | None, rows: Priced, **shared: Any
+    models: Mapping[str, Any], methods: str | Iterable[str] | None, rows: RowCosts, **shared: Any
 ) -> tuple[dict[str, dict[str, CostClassifier]], list[Notice]]:
     """By model and method, the unfitted classifiers that apply, and a note of those that don't."""
     settings: dict[str, dict[str, Any]] = {
@@ -146,7 +146,7 @@ def candidates(
     return found, [Notice("method_skipped", f"Skipped {note}.") for note in notes]
 
 
-def _obstacle(method: str, name: str, learner: Any, rows: Priced) -> str | None:
+def _obstacle(method: str, name: str, learner: Any, rows: RowCosts) -> str | None:
     if method == "threshold" and rows.flagging is None:
         return "there are more than two classes or actions"
     if method in ("weighted", "resampled") and rows.out_of_reach:

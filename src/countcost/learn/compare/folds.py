@@ -16,8 +16,8 @@ from countcost.core.progress import report
 from countcost.core.types import Floats, Ints
 from countcost.learn.estimators.base import CostClassifier
 from countcost.learn.estimators.by_name import without
-from countcost.learn.estimators.fits import Fits, chances
-from countcost.learn.estimators.row_costs import Values, priced
+from countcost.learn.estimators.fits import Fits, class_probabilities
+from countcost.learn.estimators.row_costs import Values, row_costs
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def fit_methods(
 ) -> tuple[dict[str, CostClassifier], Fits]:
     """Fit one model under some methods, which share every fit that they have in common."""
     first = next(iter(methods.values()))
-    rows = priced(first.costs, cases.classes, first.positive, cases.actual, cases.X)
+    rows = row_costs(first.costs, cases.classes, first.positive, cases.actual, cases.X)
     y = cases.classes[cases.actual]
     fits = Fits(first.estimator, without(cases.X, first._ignored()), y, first.random_state)
     return {method: clone(one)._fit(fits, rows) for method, one in methods.items()}, fits
@@ -100,7 +100,7 @@ def _one_fold(
             probabilities = None
             if hasattr(fits.whole, "predict_proba"):
                 features = next(iter(fitted.values()))._features(new)
-                probabilities = chances(fits.whole, features, cases.classes)
+                probabilities = class_probabilities(fits.whole, features, cases.classes)
         except Exception as error:
             error.add_note(f"This happened while cross-validating the model {quote(name)}.")
             raise

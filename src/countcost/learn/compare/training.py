@@ -24,7 +24,7 @@ from countcost.learn.compare.folds import HeldOut, TrainingCases, cross_validate
 from countcost.learn.compare.leaks import leaks
 from countcost.learn.compare.raw import Raw, Unmodelled, read_raw
 from countcost.learn.estimators.base import CostClassifier, whole_number
-from countcost.learn.estimators.row_costs import Priced, priced
+from countcost.learn.estimators.row_costs import RowCosts, row_costs
 from countcost.problem.options import ColumnNames, CostsLike, classes_of, column_name, costs_of
 from countcost.problem.problem import Problem
 from countcost.report import candidates_text as report
@@ -66,7 +66,13 @@ class Training(TrainingFindings):
         return report.as_dict(self)
 
     def to_text(self, details: bool = False) -> str:
-        """The result as the command line prints it, without the warnings."""
+        """The result as the command line prints it, without the warnings.
+
+        Parameters
+        ----------
+        details : bool, default False
+            Show every candidate, and the features.
+        """
         return report.as_text(self, details)
 
     def __repr__(self) -> str:
@@ -95,9 +101,44 @@ def train(
 ) -> Training:
     """Cross-validate some models, plain and under each cost-sensitive method, and rank them.
 
-    `data` is a path, a data frame or a dict of columns, and the keywords are the flags of
-    `countcost train`. `models` may also be a dict of your own classifiers by name. Identifiers,
-    constants and the columns that the costs use are not features, unless `keep` names them.
+    The keywords are the flags of `countcost train`.
+
+    Parameters
+    ----------
+    data : path, data frame or dict of columns
+        The raw table, with one row for each case. It must fit in memory.
+    target : str
+        The column of classes to predict.
+    costs : Costs or path, optional
+        The costs, or their file. By default every error costs 1.
+    fn, fp : number or formula, optional
+        In place of `costs`: the cost of missing a positive case, and of flagging a negative one.
+    tp, tn : number or formula, optional
+        With `fn` and `fp`: the cost of flagging a positive case, and of leaving a negative one.
+        Both are 0 by default.
+    positive : label, optional
+        The positive class, where it is not implied.
+    classes : list of labels, optional
+        The classes in order, as for a costs file that has no labels.
+    ignore : str or list of str, optional
+        Columns that are not features.
+    keep : str or list of str, optional
+        Columns that are features, though the costs use them or they look like identifiers or
+        constants, which are otherwise left out.
+    models : str, list of str or dict, optional
+        Some of "logistic", "naive_bayes", "forest" and "boosting", or a dict of your own
+        classifiers by name. By default, those four.
+    methods : str or list of str, optional
+        Some of "plain", "expected_cost", "threshold", "weighted", "resampled" and "metacost". By
+        default, all that can serve the costs.
+    folds : int, default 5
+        The number of stratified folds.
+    seed : int, default 0
+        The seed of every random step.
+    sheet : str, optional
+        The sheet to read, if `data` is a workbook.
+    drop_missing : bool, default False
+        Drop the rows that lack a class or a number that the costs use, and do not refuse them.
     """
     folds, seed = whole_number(folds, "--folds", 2), whole_number(seed, "--seed", 0) % 2**32
     refuse_engine(data, "Training")
@@ -116,7 +157,7 @@ def train(
     )
     raw = read_raw(table, options, ignore, keep, folds)
     cases, schema = raw.cases, raw.problem.schema
-    rows = priced(schema.costs, cases.classes, schema.positive, cases.actual, cases.X)
+    rows = row_costs(schema.costs, cases.classes, schema.positive, cases.actual, cases.X)
     unfitted, notices = candidates(
         learners(models, cases.X.height, library(data) == "pandas"),
         methods,
@@ -191,9 +232,9 @@ def _about_winner(problem: Problem, name: str, model: ModelResult) -> Iterator[N
 
 
 def _predictions(
-    raw: Raw, target: str, fold: Ints, held: Mapping[str, HeldOut], rows: Priced
+    raw: Raw, target: str, fold: Ints, held: Mapping[str, HeldOut], rows: RowCosts
 ) -> pl.DataFrame:
-    """The target and the costs' columns, each candidate's actions, and each model's chances."""
+    """The target and the costs' columns, each candidate's actions, and each model's scores."""
     given = {target: pl.Series(rows.costs.classes).gather(rows.actual)}
     given |= {name: raw.cases.X[name] for name in raw.for_costs}
     places = {"row": raw.places + 1, "fold": fold + 1}

@@ -1,5 +1,6 @@
 """What the cost-sensitive classifiers share: their input, their tags and their score."""
 
+import inspect
 import warnings
 from collections.abc import Iterator
 from numbers import Integral
@@ -18,14 +19,34 @@ from countcost.core.types import Ints
 from countcost.learn.estimators.by_name import arranged, as_fitted, column_names, shown, without
 from countcost.learn.estimators.fits import Fits
 from countcost.learn.estimators.parts import is_frozen, settings
-from countcost.learn.estimators.row_costs import Priced, Values, priced, warn_of_doubts
+from countcost.learn.estimators.row_costs import RowCosts, Values, row_costs, warn_of_doubts
 from countcost.learn.estimators.scoring import CostScorer
 from countcost.policy import policy_file
 from countcost.problem.options import ColumnNames, CostsLike
 
+# What every classifier takes. It stands for "{shared parameters}" in their docstrings.
+_SHARED_PARAMETERS = """\
+estimator : classifier
+    Any scikit-learn classifier, or a pipeline that ends in one. It is cloned, not changed.
+costs : Costs or path, optional
+    The costs, or their file. Formulas read the columns of X. By default every error costs 1.
+positive : label or callable, optional
+    The positive class for `Costs.binary`, where it is not implied. A function, such as `max`,
+    picks it from the list of classes.
+ignore : str or list of str, optional
+    Columns of X that the learner must not see, such as those that are only for the costs.
+random_state : int, RandomState or None, default 0
+    Seeds any folds and samples, and any part of the learner that has no seed."""
+
 
 class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """A learner and its costs. A subclass learns from `Fits`, and chooses each case's action."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if cls.__doc__ and "{shared parameters}" in cls.__doc__:
+            text = inspect.cleandoc(cls.__doc__)
+            cls.__doc__ = text.replace("{shared parameters}", _SHARED_PARAMETERS)
 
     def __init__(
         self,
@@ -43,7 +64,15 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from cases and their actual classes. Cost formulas read the columns of X."""
+        """Learn from cases and their actual classes. Cost formulas read the columns of X.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix
+            The cases, as the learner takes them. Formulas need a data frame.
+        y : array-like
+            Each case's actual class.
+        """
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -61,7 +90,7 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             )
         for name in self._ignored():
             find_column(name, column_names(X), "X")
-        rows = priced(self.costs, classes, self.positive, actual, X)
+        rows = row_costs(self.costs, classes, self.positive, actual, X)
         warn_of_doubts(rows, X)
         validate_data(self, X, skip_check_array=True)
         seed = self.random_state
@@ -73,16 +102,33 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         return self._fit(Fits(self.estimator, features, y, int(seed)), rows)
 
     def predict(self, X: Any) -> Values:
-        """Each case's action, which is a class unless the costs name other actions."""
+        """Each case's action, which is a class unless the costs name other actions.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix
+            The cases, with any columns that the decision's cost formulas use. Named columns are
+            matched by name, and others by position.
+        """
         check_is_fitted(self)
         return np.asarray(self.actions_[self._choose(X)])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Minus the mean cost, not the accuracy, so that a search finds the cheapest setting."""
+        """Minus the mean cost, not the accuracy, so that a search finds the cheapest setting.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix
+            The cases, with any columns that cost formulas use.
+        y : array-like
+            Each case's actual class.
+        sample_weight : array-like, optional
+            Each case's weight in the mean. Do not give `cost_weights`, or the costs count twice.
+        """
         check_is_fitted(self)
         return CostScorer(self.costs_, self.positive)(self, X, y, sample_weight)
 
-    def _fit(self, fits: Fits, rows: Priced) -> Self:
+    def _fit(self, fits: Fits, rows: RowCosts) -> Self:
         """Fit to checked rows. `train` comes in here, with the same `fits` for every method."""
         if (inner := next(self._other_costs(), None)) is not None:
             warnings.warn(
@@ -91,11 +137,11 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
                 stacklevel=3,
             )
         self._learn(fits, rows)
-        self._taught = column_names(fits.X)
+        self._columns = column_names(fits.X)
         self.classes_, self.actions_, self.costs_ = rows.classes, rows.actions, rows.costs
         return self
 
-    def _learn(self, fits: Fits, rows: Priced) -> None:
+    def _learn(self, fits: Fits, rows: RowCosts) -> None:
         raise NotImplementedError
 
     def _choose(self, X: Any) -> Ints:
@@ -125,12 +171,12 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         return [self.ignore] if isinstance(self.ignore, str) else names
 
     def _features(self, X: Any) -> Any:
-        """New cases as the learner saw those that it was taught."""
-        taught = getattr(self, "_taught", None)
-        if taught is None:
+        """New cases as the learner saw those that it was fitted to."""
+        fitted_names = getattr(self, "_columns", None)
+        if fitted_names is None:
             # A classifier that was pickled by release 1.0.
-            taught = shown(list(getattr(self, "feature_names_in_", ())), self._ignored())
-        return arranged(without(X, self._ignored()), taught)
+            fitted_names = shown(list(getattr(self, "feature_names_in_", ())), self._ignored())
+        return arranged(without(X, self._ignored()), fitted_names)
 
     def __getstate__(self) -> dict[str, Any]:
         """A decision rule is pickled as its policy file, which later releases must open."""
@@ -161,7 +207,7 @@ _TILTS = {"class_weight": (None,), "scale_pos_weight": (None, 1), "is_unbalance"
 
 
 def positions(labels: Any, among: Values) -> Ints:
-    """Where each predicted label stands among the labels that were taught."""
+    """Where each predicted label stands among the labels of the fit."""
     return np.asarray((np.asarray(labels)[:, None] == among).argmax(axis=1))
 
 

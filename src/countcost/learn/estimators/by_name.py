@@ -29,21 +29,21 @@ def without(X: Any, ignored: Sequence[str]) -> Any:
     return X if kept == names else nw.from_native(X)[:, kept].to_native()
 
 
-def arranged(X: Any, taught: Sequence[str]) -> Any:
-    """The columns that a learner was taught, in their order, since some go by position alone.
+def arranged(X: Any, fitted_names: Sequence[str]) -> Any:
+    """The columns that a learner was fitted to, in their order, since some go by position alone.
 
     A missing column is for the learner to refuse: it may be one that its pipeline drops.
     """
     names = column_names(X)
-    if not taught or not names or list(names) == list(taught) or isinstance(X, dict):
+    if not fitted_names or not names or list(names) == list(fitted_names) or isinstance(X, dict):
         return X
-    found = {name: name for name in set(taught) & set(names)}
+    found = {name: name for name in set(fitted_names) & set(names)}
     spare = [name for name in names if name not in found]
-    for name in taught:
+    for name in fitted_names:
         if name not in found and len(matches := matching_columns(name, spare)) == 1:
             found[name] = spare.pop(spare.index(matches[0]))
     spelling = {own: name for name, own in found.items()}
-    missing = [name for name in taught if name not in found]
+    missing = [name for name in fitted_names if name not in found]
     if missing and len(missing) == len(spare):
         warnings.warn(
             f"The classifier was fitted with {listing(missing)}, which X lacks, so the learner "
@@ -51,7 +51,7 @@ def arranged(X: Any, taught: Sequence[str]) -> Any:
             stacklevel=2,
         )
         found.update(zip(missing, spare, strict=True))
-    order = [found[name] for name in taught if name in found]
+    order = [found[name] for name in fitted_names if name in found]
     return nw.from_native(X)[:, order].rename(spelling).to_native()
 
 
@@ -59,6 +59,6 @@ def as_fitted(X: Any, model: Any) -> Any:
     """X in the order of a model that is already fitted, if it has the same columns."""
     # LightGBM remembers a space in a name as an underscore.
     own = {name.replace(" ", "_"): name for name in column_names(X)}
-    taught = [str(name).replace(" ", "_") for name in getattr(model, "feature_names_in_", ())]
-    same = len(own) == len(column_names(X)) and sorted(own) == sorted(taught)
-    return arranged(X, [own[name] for name in taught]) if same else X
+    fitted_names = [str(name).replace(" ", "_") for name in getattr(model, "feature_names_in_", ())]
+    same = len(own) == len(column_names(X)) and sorted(own) == sorted(fitted_names)
+    return arranged(X, [own[name] for name in fitted_names]) if same else X

@@ -10,7 +10,7 @@ from countcost.core.errors import InputError, listing
 from countcost.core.labels import Names, check_class_count, settle_classes
 from countcost.core.types import Floats, Ints
 from countcost.core.wording import cases
-from countcost.learn.estimators.row_costs import Priced, priced, warn_of_doubts
+from countcost.learn.estimators.row_costs import RowCosts, row_costs, warn_of_doubts
 from countcost.problem.options import CostsLike
 from countcost.problem.schema import load_costs
 from countcost.tables.cells.arrays import read_arrays
@@ -27,9 +27,22 @@ def cost_weights(
     """A `sample_weight` for any learner: what a wrong action loses against the right one.
 
     Where there are several wrong actions, it is their mean loss. The weights are in the costs'
-    own unit; divide by their mean to leave a learner's regularisation as it was. `data` holds the
-    columns that cost formulas use.
+    own unit; divide by their mean to leave a learner's regularisation as it was.
 
+    Parameters
+    ----------
+    actual : array-like
+        Each case's actual class.
+    costs : Costs, path or None
+        The costs, or their file. With None, every error costs 1.
+    positive : label or callable, optional
+        The positive class for `Costs.binary`, where it is not implied. A function, such as `max`,
+        picks it from the list of classes.
+    data : path, data frame or dict of columns, optional
+        The columns that cost formulas use, with one row for each case.
+
+    Examples
+    --------
     >>> from countcost import Costs
     >>> cost_weights([1, 0, 0], Costs.binary(tp=-100, fn=10, fp=50)).tolist()
     [110.0, 50.0, 50.0]
@@ -48,7 +61,7 @@ def cost_weights(
             f"There are {len(codes):,} actual classes and {table.height:,} rows of data. "
             "Give one row per case."
         )
-    rows = priced(given, np.array(classes), chosen, codes, table)
+    rows = row_costs(given, np.array(classes), chosen, codes, table)
     warn_of_doubts(rows, table)
     need_every_action(rows)
     if len(rows.costs.actions) < len(rows.classes):
@@ -57,8 +70,8 @@ def cost_weights(
             "weights, as WeightedClassifier does, or the action gets only part of its weight.",
             stacklevel=2,
         )
-    taught, weights = lessons(rows)
-    if (turned := taught != rows.actual).any():
+    targets, weights = targets_and_weights(rows)
+    if (turned := targets != rows.actual).any():
         warnings.warn(
             f"For {cases(int(turned.sum()))} a mistake costs less than the right answer, which no "
             "weight can express, so they weigh 0. WeightedClassifier relabels such cases.",
@@ -67,7 +80,7 @@ def cost_weights(
     return np.where(turned, 0.0, weights)
 
 
-def need_every_action(rows: Priced) -> None:
+def need_every_action(rows: RowCosts) -> None:
     """Refuse costs with an action that a learner of classes could never choose."""
     if missed := rows.out_of_reach:
         raise InputError(
@@ -76,8 +89,8 @@ def need_every_action(rows: Priced) -> None:
         )
 
 
-def lessons(rows: Priced) -> tuple[Ints, Floats]:
-    """The class to teach for each row, and what getting it wrong would lose.
+def targets_and_weights(rows: RowCosts) -> tuple[Ints, Floats]:
+    """The class to train on for each row, and what getting it wrong would lose.
 
     That is the actual class, unless the row's own costs make another's action cheaper, as when a
     call costs more than this customer could bring in. With two actions, the weighted error then
@@ -87,20 +100,20 @@ def lessons(rows: Priced) -> tuple[Ints, Floats]:
     own = rows.own_costs
     by_class = own[:, right[: len(rows.classes)]]
     keeps = by_class[each, rows.actual] <= by_class.min(axis=1)
-    taught = np.where(keeps, rows.actual, by_class.argmin(axis=1))
-    losses = np.maximum(own - by_class[each, taught][:, None], 0)
-    return taught, losses.sum(axis=1) / (own.shape[1] - 1)
+    targets = np.where(keeps, rows.actual, by_class.argmin(axis=1))
+    losses = np.maximum(own - by_class[each, targets][:, None], 0)
+    return targets, losses.sum(axis=1) / (own.shape[1] - 1)
 
 
-def resample(taught: Ints, weights: Floats, sampling: str, random: np.random.RandomState) -> Ints:
+def resample(targets: Ints, weights: Floats, sampling: str, random: np.random.RandomState) -> Ints:
     """Row numbers, among which each row is expected in proportion to its weight.
 
     "under" keeps the size of the dearest class, and "over" that of the cheapest. "rejection" keeps
-    each row by its own chance, and the dearest row for sure (Zadrozny, Langford and Abe, 2003).
+    each row at random, and the dearest row for sure (Zadrozny, Langford and Abe, 2003).
     """
     if sampling == "rejection":
         return np.flatnonzero(random.random_sample(len(weights)) * weights.max() < weights)
-    groups = [np.flatnonzero(taught == k) for k in np.unique(taught[weights > 0])]
+    groups = [np.flatnonzero(targets == k) for k in np.unique(targets[weights > 0])]
     means = [weights[group].mean() for group in groups]
     unit = max(means) if sampling == "under" else max(min(means), weights.mean() / _MOST_GROWTH)
     drawn = []

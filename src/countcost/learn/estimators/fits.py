@@ -44,9 +44,9 @@ class Fits:
         X, y = self.X, self.y if y is None else y
         if rows is not None:
             X, y, weights = take(X, rows), y[rows], None if weights is None else weights[rows]
-        taught = y if weights is None else y[weights > 0]
-        if (taught == taught[0]).all():
-            return OneClass(taught[:1], self.whole)
+        weighed = y if weights is None else y[weights > 0]
+        if (weighed == weighed[0]).all():
+            return OneClass(weighed[:1], self.whole)
         model = seeded(self.estimator, (self.seed + member) % 2**32)
         if needs_codes(model):
             classes, codes = np.unique(y, return_inverse=True)
@@ -101,7 +101,7 @@ class OneClass:
 
 @dataclass(frozen=True)
 class Renumbered:
-    """A `model` that was taught each class's place in `classes_`, and answers with the class."""
+    """A `model` that was fitted to each class's place in `classes_`, and answers with the class."""
 
     classes_: Values
     model: Any
@@ -142,17 +142,17 @@ def take(X: Any, rows: Ints) -> Any:
     return X.take(rows) if hasattr(X, "column_names") else X[rows]
 
 
-def chances(model: Any, X: Any, classes: Values) -> Floats:
+def class_probabilities(model: Any, X: Any, classes: Values) -> Floats:
     """A column for each of `classes`: the model's probabilities or, if it has none, its vote."""
     if not hasattr(model, "predict_proba"):
         return np.asarray(np.asarray(model.predict(X))[:, None] == classes, dtype=np.float64)
-    return _spread(model, np.asarray(model.predict_proba(X)), classes, 0.0)
+    return _by_class(model, np.asarray(model.predict_proba(X)), classes, 0.0)
 
 
 def scores(model: Any, X: Any, classes: Values) -> Floats:
     """A column for each of `classes`, higher where it is likelier."""
     if hasattr(model, "predict_proba") or not hasattr(model, "decision_function"):
-        return chances(model, X, classes)
+        return class_probabilities(model, X, classes)
     margins = np.asarray(model.decision_function(X))
     if margins.ndim == 1:
         margins = np.column_stack([-margins, margins])
@@ -160,7 +160,7 @@ def scores(model: Any, X: Any, classes: Values) -> Floats:
         raise InputError(
             "The learner's margins compare pairs of classes. Set decision_function_shape='ovr'."
         )
-    return _spread(model, margins, classes, float(margins.min()))
+    return _by_class(model, margins, classes, float(margins.min()))
 
 
 def warn_if_certain(found: Floats, remedy: str) -> None:
@@ -172,7 +172,7 @@ def warn_if_certain(found: Floats, remedy: str) -> None:
         )
 
 
-def _spread(model: Any, values: Floats, classes: Values, unseen: float) -> Floats:
+def _by_class(model: Any, values: Floats, classes: Values, unseen: float) -> Floats:
     """A fit to part of the rows may have met only some of the classes."""
     place = {label: k for k, label in enumerate(classes.tolist())}
     known = np.asarray(model.classes_).tolist()

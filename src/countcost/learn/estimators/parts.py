@@ -1,4 +1,4 @@
-"""What a learner is made of, and so what it can be taught."""
+"""What a learner is made of, and so how it can be fitted."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,8 +1,6 @@
-"""Classifiers that train without the costs, and apply them when a case is decided."""
+"""Post-processing methods, which train without the costs and apply them to each decision."""
 
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,12 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from countcost.core.costs import is_constant
 from countcost.core.errors import InputError, listing, quote
-from countcost.core.ops import NUMPY, Ops
-from countcost.core.types import Bools, Column, Floats, Ints
+from countcost.core.types import Bools, Floats, Ints
 from countcost.learn.estimators.base import CostClassifier
-from countcost.learn.estimators.cost_weights import lessons
-from countcost.learn.estimators.fits import Fits, chances, scores, take, warn_if_certain
-from countcost.learn.estimators.row_costs import CostCells, Priced, cells_of
+from countcost.learn.estimators.cost_weights import targets_and_weights
+from countcost.learn.estimators.fits import Fits, class_probabilities, scores, take, warn_if_certain
+from countcost.learn.estimators.row_costs import CostCells, RowCosts, as_rows, cells_of
 from countcost.learn.estimators.training_time import has_probabilities
 from countcost.policy import fitting
 from countcost.policy.cases import Model
@@ -24,29 +21,30 @@ from countcost.policy.counts import ScoreCounts, unit_weights
 from countcost.policy.rules import Context, DecisionRule, ExpectedCostRule, ThresholdRule
 from countcost.policy.threshold import tuned_threshold
 from countcost.problem.options import ColumnNames, CostsLike
+from countcost.problem.rows import Rows
 
 _FOLDS = 5
 # Cases enough to see whether a learner is ever unsure.
 _ENOUGH = 2_000
 
 
-@dataclass(frozen=True)
-class _Scored:
-    """Cases as a plan sees them. A class's scores are in the column named by its index."""
-
-    numbers: Mapping[str, Column]
-    costs: CostCells
-    ops: Ops = NUMPY
-    predicted: Mapping[str, Column] = field(default_factory=dict)
-
-
 class ExpectedCostClassifier(CostClassifier):
     """Gives each case the action of least expected cost, under calibrated probabilities.
 
     It takes any classes and actions, and per-row costs apply to each new case exactly. The
-    calibration is learned from scores held out by `cv`, a number of folds or a splitter; the
-    learner is then fitted to all the cases. `calibrate=False` trusts its own probabilities.
+    calibration is learned from scores held out by `cv`; the learner is then fitted to all the
+    cases.
 
+    Parameters
+    ----------
+    {shared parameters}
+    calibrate : bool, default True
+        False trusts the learner's own probabilities, and needs only one fit.
+    cv : int, splitter or list of splits, default 5
+        The folds whose held-out scores are calibrated. A number gives stratified folds.
+
+    Examples
+    --------
     >>> from sklearn.dummy import DummyClassifier
     >>> from countcost import Costs
     >>> costs = Costs({"ill": {"treat": 0, "test": 2, "wait": 50},
@@ -76,7 +74,7 @@ class ExpectedCostClassifier(CostClassifier):
     def _recalibrates(self) -> bool:
         return bool(self.calibrate)
 
-    def _learn(self, fits: Fits, rows: Priced) -> None:
+    def _learn(self, fits: Fits, rows: RowCosts) -> None:
         if isinstance(self.calibrate, str):
             warnings.warn(
                 f"calibrate is {quote(self.calibrate)}, which is taken as {bool(self.calibrate)}. "
@@ -95,18 +93,26 @@ class ExpectedCostClassifier(CostClassifier):
         if self.calibrate:
             held, found = fits.held_out(self.cv)
             classes = map(int, self._rule.model.columns)
-            sample = [_counts(found[:, k], rows.actual[held] == k) for k in classes]
+            sample = [_score_counts(found[:, k], rows.actual[held] == k) for k in classes]
             self._rule = fitting.calibrated(context, [sample])[0]
         else:
             some = take(fits.X, np.arange(0, len(fits.y), len(fits.y) // _ENOUGH + 1))
-            warn_if_certain(chances(fits.whole, some, rows.classes), "Leave calibrate=True.")
+            warn_if_certain(
+                class_probabilities(fits.whole, some, rows.classes), "Leave calibrate=True."
+            )
 
     def _choose(self, X: Any) -> Ints:
         cells = cells_of(self.costs_, X)[: len(self.classes_)]
         return np.asarray(self._rule.actions(_scored(self, X, cells)))
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each class's calibrated probability. The costs are not in it."""
+        """Each class's calibrated probability. The costs are not in it.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix
+            The cases. Named columns are matched by name, and others by position.
+        """
         check_is_fitted(self)
         return np.column_stack(self._rule.probabilities(_scored(self, X, [])))
 
@@ -117,6 +123,12 @@ class ThresholdClassifier(CostClassifier):
     The threshold is tuned as by `evaluate`, on scores held out by `cv`; the learner is then fitted
     to all the cases. The score is the positive class's probability, or else the learner's
     `decision_function` turned towards that class. Per-row costs get one threshold for all cases.
+
+    Parameters
+    ----------
+    {shared parameters}
+    cv : int, splitter or list of splits, default 5
+        The folds whose held-out scores the threshold is tuned on. A number gives stratified folds.
     """
 
     def __init__(
@@ -140,7 +152,7 @@ class ThresholdClassifier(CostClassifier):
     def _needs_two_classes(self) -> bool:
         return True
 
-    def _learn(self, fits: Fits, rows: Priced) -> None:
+    def _learn(self, fits: Fits, rows: RowCosts) -> None:
         if rows.flagging is None:
             raise InputError(
                 f"A threshold needs two classes and two actions, but the costs have the classes "
@@ -151,12 +163,12 @@ class ThresholdClassifier(CostClassifier):
         held, found = fits.held_out(self.cv)
         score = found[:, rows.positive]
         if is_constant(rows.costs):
-            counts = _counts(score, rows.actual[held] == rows.positive)
+            counts = _score_counts(score, rows.actual[held] == rows.positive)
             self._rule = fitting.tuned(context, [[counts]])[0]
         else:
             # With the stakes in the weights, a unit of either error costs the same.
-            taught, weights = lessons(rows)
-            counts = _counts(score, taught[held] == rows.positive, weights[held])
+            targets, weights = targets_and_weights(rows)
+            counts = _score_counts(score, targets[held] == rows.positive, weights[held])
             self._rule = ThresholdRule.within(
                 context, "tuned", cut=tuned_threshold(counts, 1.0, 1.0)
             )
@@ -167,12 +179,18 @@ class ThresholdClassifier(CostClassifier):
 
     @available_if(has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
-        """The learner's own probabilities, uncalibrated. The costs are not in them."""
+        """The learner's own probabilities, uncalibrated. The costs are not in them.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix
+            The cases. Named columns are matched by name, and others by position.
+        """
         check_is_fitted(self)
-        return chances(self.estimator_, self._features(X), self.classes_)
+        return class_probabilities(self.estimator_, self._features(X), self.classes_)
 
 
-def _context(rows: Priced) -> Context:
+def _context(rows: RowCosts) -> Context:
     """Of two classes, one score says all."""
     if len(rows.classes) > 2:
         model = Model("", "proba", tuple(map(str, range(len(rows.classes)))))
@@ -181,12 +199,13 @@ def _context(rows: Priced) -> Context:
     return Context(Model("", "score", (str(positive),)), rows.costs, positive, rows.flagging)
 
 
-def _scored(fitted: CostClassifier, X: Any, cells: CostCells) -> _Scored:
+def _scored(fitted: CostClassifier, X: Any, cells: CostCells) -> Rows:
+    """Cases as a rule sees them. A class's scores are in the column named by its index."""
     found = scores(fitted.estimator_, fitted._features(X), fitted.classes_)
-    return _Scored({str(k): column for k, column in enumerate(found.T)}, cells)
+    return as_rows(cells, {str(k): column for k, column in enumerate(found.T)})
 
 
-def _counts(score: Floats, is_positive: Bools, weights: Floats | None = None) -> ScoreCounts:
+def _score_counts(score: Floats, is_positive: Bools, weights: Floats | None = None) -> ScoreCounts:
     """Each distinct score as a bin of its own."""
     weights = np.ones(len(score)) if weights is None else weights
     negated, bins = np.unique(-score, return_inverse=True)

@@ -4,6 +4,7 @@ A formula reads X itself, so a row's costs go wherever the row goes and need no 
 """
 
 import warnings
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -15,10 +16,12 @@ from countcost.core.costs import MAX_COST, Costs, bind, flagging_action, listed_
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.formulas import Formula, parse_formula
 from countcost.core.labels import Names, implied_positive, label_text
+from countcost.core.ops import NUMPY
 from countcost.core.types import Column, Floats, Ints
 from countcost.learn.estimators.by_name import column_names
 from countcost.problem.cost_checks import check_costs
 from countcost.problem.options import CostsLike
+from countcost.problem.rows import Rows
 from countcost.problem.schema import load_costs
 from countcost.tables.cells.arrays import read_arrays
 from countcost.tables.cells.columns import row_number
@@ -29,7 +32,7 @@ CostCells: TypeAlias = list[list[Column]]
 
 
 @dataclass(frozen=True)
-class Priced:
+class RowCosts:
     """Labelled rows and what each action costs for them.
 
     The first rows of `costs` are those of `classes`; any others are of classes that did not occur.
@@ -44,12 +47,7 @@ class Priced:
     @property
     def own_costs(self) -> Floats:
         """Rows by actions: what each action costs for the row's actual class."""
-        own = np.empty((len(self.actual), len(self.costs.actions)))
-        for k, row in enumerate(self.cells):
-            here = self.actual == k
-            for a, cost in enumerate(row):
-                own[here, a] = cost[here] if np.ndim(cost) else cost
-        return own
+        return np.column_stack(as_rows(self.cells, {}, self.actual).own_costs)
 
     @property
     def mean_costs(self) -> Floats:
@@ -95,7 +93,9 @@ class Priced:
         return np.array([*self.classes.tolist(), *absent], dtype=object)
 
 
-def priced(costs: CostsLike, classes: Values, positive: object, actual: Ints, X: Any) -> Priced:
+def row_costs(
+    costs: CostsLike, classes: Values, positive: object, actual: Ints, X: Any
+) -> RowCosts:
     """Bind costs to `classes`, which `actual` indexes, and compute any formulas from X."""
     names = [label_text(label) for label in classes.tolist()]
     # A Weka file has no labels, and the sorted ones here could transpose it, so it is refused.
@@ -113,7 +113,12 @@ def priced(costs: CostsLike, classes: Values, positive: object, actual: Ints, X:
     bound = bind(given, names, chosen, column_names(X))
     # Costs that name their classes need no positive one, and then either direction will do.
     index = len(classes) - 1 if chosen is None else names.index(chosen)
-    return Priced(bound, classes, index, actual, cells_of(bound, X))
+    return RowCosts(bound, classes, index, actual, cells_of(bound, X))
+
+
+def as_rows(cells: CostCells, numbers: Mapping[str, Column], actual: Column = 0) -> Rows:
+    """Cases as the rest of the library holds them, with their costs already computed."""
+    return Rows(NUMPY, cells, numbers, predicted={}, number=None, actual=actual)
 
 
 def cells_of(costs: Costs, X: Any) -> CostCells:
@@ -144,7 +149,7 @@ def _formulas(costs: Costs, X: Any) -> tuple[dict[str, Formula], dict[str, Float
     return formulas, read_arrays({}, used).numbers if used else {}
 
 
-def warn_of_doubts(rows: Priced, X: Any) -> None:
+def warn_of_doubts(rows: RowCosts, X: Any) -> None:
     """Warn, on behalf of the caller's caller, of costs that are probably not what was meant."""
     shares = np.bincount(rows.actual, minlength=len(rows.cells)) / len(rows.actual)
     doubts = [n.message for n in check_costs(rows.costs, rows.mean_costs, shares, rows.cells)]

@@ -15,10 +15,10 @@ from countcost.core.errors import InputError, listing, quote
 from countcost.core.labels import Names, label_text
 from countcost.core.types import Floats, Ints
 from countcost.core.weights import check_weights
-from countcost.learn.estimators.cost_weights import lessons
+from countcost.learn.estimators.cost_weights import targets_and_weights
 from countcost.learn.estimators.fits import scores
 from countcost.learn.estimators.parts import parts
-from countcost.learn.estimators.row_costs import Priced, priced, warn_of_doubts
+from countcost.learn.estimators.row_costs import RowCosts, row_costs, warn_of_doubts
 from countcost.policy.least_cost import expected_costs, least_cost_action
 from countcost.problem.options import CostsLike
 from countcost.problem.schema import load_costs
@@ -31,8 +31,17 @@ def cost_scorer(costs: CostsLike, *, positive: object = None) -> "CostScorer":
     Higher is better, as scikit-learn expects. It charges whatever `predict` returns, and cost
     formulas read the columns of X as it is before any pipeline. A plain model predicts the
     likeliest class whatever the costs, so search over `ExpectedCostClassifier(model, costs)`.
-    `positive` names the positive class for `Costs.binary`, where it is not implied.
 
+    Parameters
+    ----------
+    costs : Costs, path or None
+        The costs, or their file. With None, every error costs 1.
+    positive : label or callable, optional
+        The positive class for `Costs.binary`, where it is not implied. A function, such as `max`,
+        picks it from the list of classes.
+
+    Examples
+    --------
     >>> from sklearn.dummy import DummyClassifier
     >>> from countcost import Costs
     >>> X, y = [[0]] * 4, [1, 0, 0, 0]
@@ -88,7 +97,7 @@ class CostScorer:
         names = Names(map(label_text, classes))
         codes = actual.recode([names.index(name, "class") for name in actual.names])
         positive = self.positive(list(known)) if callable(self.positive) else self.positive
-        rows = priced(self.costs, np.array(names.names), positive, codes, X)
+        rows = row_costs(self.costs, np.array(names.names), positive, codes, X)
         actions = predicted.recode([_action(name, rows) for name in predicted.names])
         return _Charged(rows, actions, read.numbers.get("sample_weight"))
 
@@ -127,7 +136,7 @@ class CostScorer:
 class _Charged:
     """Cases, the action taken for each, and any weights."""
 
-    rows: Priced
+    rows: RowCosts
     actions: Ints
     weights: Floats | None
 
@@ -143,8 +152,8 @@ class _Charged:
         """Whether the weights are unequal, and in proportion to what is at stake."""
         if self.weights is None or not np.ptp(self.weights):
             return False
-        taught, stakes = lessons(self.rows)
-        stakes = np.where(taught == self.rows.actual, stakes, 0)
+        targets, stakes = targets_and_weights(self.rows)
+        stakes = np.where(targets == self.rows.actual, stakes, 0)
         return np.allclose(self.weights * stakes.sum(), stakes * self.weights.sum(), atol=0)
 
 
@@ -164,15 +173,15 @@ def _could_decide_better(estimator: Any, X: Any, charged: _Charged) -> bool:
         found = scores(estimator, X, np.asarray(estimator.classes_))
     except (AttributeError, NotImplementedError, ValueError):
         return False
-    chances = found if has_probabilities else softmax(found, axis=1)
-    costs = expected_costs(list(chances.T), rows.cells[: found.shape[1]])
+    probabilities = found if has_probabilities else softmax(found, axis=1)
+    costs = expected_costs(list(probabilities.T), rows.cells[: found.shape[1]])
     best = np.asarray(least_cost_action(costs))
     saved = charged.paid(charged.actions) - charged.paid(best)
     saved *= 1 if charged.weights is None else charged.weights
     return bool(saved.sum() > 2 * np.linalg.norm(saved))
 
 
-def _action(label: str, rows: Priced) -> int:
+def _action(label: str, rows: RowCosts) -> int:
     """A prediction names an action; with two classes and two actions, a class will do."""
     action = Names(rows.costs.actions).find(label)
     if action is not None:

@@ -1,4 +1,4 @@
-"""Classifiers that put the costs into the training data: by weight, by sample or by label."""
+"""Training-time methods, which put the costs into the data: by weight, by sample or by label."""
 
 from numbers import Real
 from typing import Any
@@ -10,10 +10,15 @@ from sklearn.utils.validation import check_is_fitted
 from countcost.core.errors import InputError, quote, suggest
 from countcost.core.types import Floats, Ints
 from countcost.learn.estimators.base import CostClassifier, positions, whole_number
-from countcost.learn.estimators.cost_weights import SAMPLINGS, lessons, need_every_action, resample
-from countcost.learn.estimators.fits import Fits, OneClass, chances, warn_if_certain
+from countcost.learn.estimators.cost_weights import (
+    SAMPLINGS,
+    need_every_action,
+    resample,
+    targets_and_weights,
+)
+from countcost.learn.estimators.fits import Fits, OneClass, class_probabilities, warn_if_certain
 from countcost.learn.estimators.parts import is_frozen, weight_keyword
-from countcost.learn.estimators.row_costs import Priced, Values
+from countcost.learn.estimators.row_costs import RowCosts, Values
 from countcost.policy.least_cost import expected_costs, least_cost_action
 from countcost.problem.options import ColumnNames, CostsLike
 
@@ -28,7 +33,7 @@ def has_probabilities(classifier: CostClassifier) -> bool:
 class PlainClassifier(CostClassifier):
     """The learner without costs, for `train` to compare with. A class stands for its action."""
 
-    def _learn(self, fits: Fits, rows: Priced) -> None:
+    def _learn(self, fits: Fits, rows: RowCosts) -> None:
         self.estimator_, self._right = fits.whole, rows.right_actions
 
     def _other_costs(self) -> Any:
@@ -41,7 +46,7 @@ class PlainClassifier(CostClassifier):
     def predict_proba(self, X: Any) -> Floats:
         """The learner's own probabilities."""
         check_is_fitted(self)
-        return chances(self.estimator_, self._features(X), self.classes_)
+        return class_probabilities(self.estimator_, self._features(X), self.classes_)
 
 
 class WeightedClassifier(CostClassifier):
@@ -49,8 +54,13 @@ class WeightedClassifier(CostClassifier):
 
     `estimator` is a classifier, or a pipeline that ends in one, whose `fit` takes `sample_weight`.
     The weights are scaled to a mean of 1, so the costs' unit does not change the regularisation.
-    `ignore` names columns of X that the learner must not see, such as those only for the costs.
 
+    Parameters
+    ----------
+    {shared parameters}
+
+    Examples
+    --------
     >>> from sklearn.linear_model import LogisticRegression
     >>> from countcost import Costs
     >>> model = WeightedClassifier(LogisticRegression(), Costs.binary(fn=5, fp=1))
@@ -58,32 +68,45 @@ class WeightedClassifier(CostClassifier):
     [1]
     """
 
-    def _learn(self, fits: Fits, rows: Priced) -> None:
+    def _learn(self, fits: Fits, rows: RowCosts) -> None:
         _need_to_refit(self)
         if weight_keyword(self.estimator) is None:
             raise InputError(
                 f"The {type(self.estimator).__name__} takes no sample_weight. Use "
                 "ResampledClassifier, which needs none."
             )
-        taught, weights = _lessons(rows)
-        self.estimator_ = fits.fit(y=rows.classes[taught], weights=weights / weights.mean())
+        targets, weights = _targets_by_action(rows)
+        self.estimator_ = fits.fit(y=rows.classes[targets], weights=weights / weights.mean())
         self._right = rows.right_actions
 
     _choose = PlainClassifier._choose
 
     @available_if(has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
-        """Each class's share of the weight, not its probability. The costs are already in it."""
+        """Each class's share of the weight, not its probability. The costs are already in it.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix
+            The cases. Named columns are matched by name, and others by position.
+        """
         check_is_fitted(self)
-        return chances(self.estimator_, self._features(X), self.classes_)
+        return class_probabilities(self.estimator_, self._features(X), self.classes_)
 
 
 class ResampledClassifier(CostClassifier):
     """Trains on samples in which each case occurs in proportion to its weight.
 
-    For learners that take no weights. `sampling` is "under", which thins the cheaper classes;
-    "over", which repeats the dearer ones; or "rejection", which keeps each case by its own chance.
-    With `n_estimators` above 1, the fits to that many samples are averaged.
+    For learners that take no weights.
+
+    Parameters
+    ----------
+    {shared parameters}
+    sampling : {"under", "over", "rejection"}, default "under"
+        "under" thins the cheaper classes, "over" repeats the dearer ones, and "rejection" keeps
+        each case with a probability in proportion to its weight.
+    n_estimators : int, default 1
+        The number of samples, whose fits are averaged.
     """
 
     def __init__(
@@ -103,15 +126,15 @@ class ResampledClassifier(CostClassifier):
         self.sampling = sampling
         self.n_estimators = n_estimators
 
-    def _learn(self, fits: Fits, rows: Priced) -> None:
+    def _learn(self, fits: Fits, rows: RowCosts) -> None:
         _need_to_refit(self)
         if self.sampling not in SAMPLINGS:
             hint = suggest(str(self.sampling), SAMPLINGS)
             raise InputError(f"There is no sampling {quote(self.sampling)}. {hint}")
-        taught, weights = _lessons(rows)
-        random, y = np.random.RandomState(fits.seed), rows.classes[taught]
+        targets, weights = _targets_by_action(rows)
+        random, y = np.random.RandomState(fits.seed), rows.classes[targets]
         self.estimators_ = [
-            fits.fit(resample(taught, weights, self.sampling, random), y, member=member)
+            fits.fit(resample(targets, weights, self.sampling, random), y, member=member)
             for member in range(whole_number(self.n_estimators, "n_estimators", 1))
         ]
         # So that a row the learner would refuse is refused now, whether or not it was drawn.
@@ -122,10 +145,16 @@ class ResampledClassifier(CostClassifier):
         return np.asarray(self._right[self.predict_proba(X).argmax(axis=1)])
 
     def predict_proba(self, X: Any) -> Floats:
-        """The mean probability or vote in the resampled data. The costs are already in it."""
+        """The mean probability or vote in the resampled data. The costs are already in it.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix
+            The cases. Named columns are matched by name, and others by position.
+        """
         check_is_fitted(self)
         features = self._features(X)
-        each = [chances(model, features, self.classes_) for model in self.estimators_]
+        each = [class_probabilities(model, features, self.classes_) for model in self.estimators_]
         return np.asarray(np.mean(each, axis=0))
 
 
@@ -135,6 +164,14 @@ class MetaCostClassifier(CostClassifier):
     The probabilities are the mean of `n_estimators` fits to bootstrap samples, each `max_samples`
     times the size of the data (Domingos, 1999). The result is one ordinary model, `estimator_`.
     With per-row costs, it can follow the amounts only if they are among its features.
+
+    Parameters
+    ----------
+    {shared parameters}
+    n_estimators : int, default 10
+        The number of bootstrap fits.
+    max_samples : float, default 1.0
+        Each bootstrap sample's size as a share of the cases, above 0 and at most 1.
     """
 
     def __init__(
@@ -154,7 +191,7 @@ class MetaCostClassifier(CostClassifier):
         self.n_estimators = n_estimators
         self.max_samples = max_samples
 
-    def _learn(self, fits: Fits, rows: Priced) -> None:
+    def _learn(self, fits: Fits, rows: RowCosts) -> None:
         _need_to_refit(self)
         members, size = whole_number(self.n_estimators, "n_estimators", 1), len(rows.actual)
         if not isinstance(self.max_samples, Real) or not 0 < float(self.max_samples) <= 1:
@@ -165,7 +202,7 @@ class MetaCostClassifier(CostClassifier):
         random, total = np.random.RandomState(fits.seed), np.zeros((size, len(rows.classes)))
         for member in range(members):
             sample = random.randint(size, size=max(round(size * float(self.max_samples)), 1))
-            total += chances(fits.fit(sample, member=member), fits.X, rows.classes)
+            total += class_probabilities(fits.fit(sample, member=member), fits.X, rows.classes)
         if members == 1:
             warn_if_certain(total, "Raise n_estimators, so that the fits can disagree.")
         costs = expected_costs(list(total.T / members), rows.cells[: len(rows.classes)])
@@ -184,9 +221,15 @@ class MetaCostClassifier(CostClassifier):
 
     @available_if(has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
-        """The chance that each of `actions_` is the one to take. The costs are already in it."""
+        """The probability that each of `actions_` is the one to take. The costs are already in it.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix
+            The cases. Named columns are matched by name, and others by position.
+        """
         check_is_fitted(self)
-        found = chances(self.estimator_, self._features(X), self._labels)
+        found = class_probabilities(self.estimator_, self._features(X), self._labels)
         return found @ np.eye(len(self.actions_))[self._used]
 
 
@@ -199,11 +242,11 @@ def _need_to_refit(classifier: CostClassifier) -> None:
         )
 
 
-def _lessons(rows: Priced) -> tuple[Ints, Floats]:
+def _targets_by_action(rows: RowCosts) -> tuple[Ints, Floats]:
     need_every_action(rows)
-    taught, weights = lessons(rows)
-    # Classes that share an action are taught as one, or each would get only part of its weight.
+    targets, weights = targets_and_weights(rows)
+    # Classes that share an action get one label, or each would get only part of its weight.
     right = rows.right_actions
-    taught = (right[:, None] == right).argmax(axis=1)[taught]
+    targets = (right[:, None] == right).argmax(axis=1)[targets]
     # Where nothing is at stake, one action is as good as another.
-    return taught, weights if weights.any() else np.ones_like(weights)
+    return targets, weights if weights.any() else np.ones_like(weights)
