@@ -61,7 +61,8 @@ def outcome(function, *arguments, **options):
 def read_all(path):
     table = open_table(path)
     outcome(table.features)
-    outcome(table.scan, table.columns[:1], table.columns[-1:])
+    for part, own in table.parts:
+        outcome(part.scan, list(own.values()), list(own.values())[-1:])
     got = table.read(table.columns[:1], ["score"] * table.has("score"), drop_missing=True)
     assert got.where(got.rows - 1)
     assert table.frame().height >= got.rows

@@ -141,7 +141,7 @@ def test_what_comes_after_the_sample_is_not_misread(table):
     lines = '{"actual": 1, "score": 1}\n' * 5_000 + '{"actual": "x", "score": 0.6, "new": 1}\n'
     assert cases(table(lines))[-2:] == [("1", 1), ("x", 0.6)]
     assert table(lines).columns == ("actual", "score", "new")
-    for ask in (lambda t: t.read(["actual"], []), lambda t: t.scan(["actual"], [])):
+    for ask in (lambda t: t.read(["actual"], []), lambda t: t.parts[0][0].scan(["actual"], [])):
         with pytest.raises(InputError, match="line 120002 has too few"):
             ask(table(start + "bad\nbad,1,1\n"))
 
@@ -173,14 +173,6 @@ def test_frame_keeps_the_text_and_features_type_it(table):
     assert table("a,b\nNA,1\nx,\n").features().rows() == [("NA", 1.0), ("x", None)]
 
 
-def test_scan_shows_what_read_would_refuse_as_null(table):
-    lazy = table(HEAD + ROWS * 50 + "6, ,inf\n7,bad,\n").scan(["Actual"], ["score"])
-    assert lazy.collect().tail(2).to_dicts() == [
-        {"Actual": None, "score": None},
-        {"Actual": "bad", "score": None},
-    ]
-
-
 def test_a_folder_or_glob_is_one_table(table, tmp_path):
     table("actual,score\nbad,0.9\n", "1.csv")
     table("actual,score\n", "2.csv")
@@ -204,13 +196,12 @@ def test_a_partitioned_folder_keeps_its_partition_column(tmp_path):
         (tmp_path / f"actual={label}").mkdir()
         pl.DataFrame({"score": [score]}).write_parquet(tmp_path / f"actual={label}/0.parquet")
     assert cases(open_table(tmp_path)) == [("bad", 0.9), ("good", 0.2)]
-    assert open_table(tmp_path).scan(["actual"], ["score"]).collect().height == 2
 
 
 def test_standard_input_and_pipes_are_read(tmp_path, monkeypatch):
     data = gzip.compress(b"actual,score\nbad,0.9\n")
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
-    assert open_table("-").scan(["actual"], ["score"]).collect().rows() == [("bad", 0.9)]
+    assert cases(open_table("-")) == [("bad", 0.9)]
     os.mkfifo(tmp_path / "pipe")
     threading.Thread(target=(tmp_path / "pipe").write_bytes, args=[data], daemon=True).start()
     assert cases(open_table(tmp_path / "pipe")) == [("bad", 0.9)]

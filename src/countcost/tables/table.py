@@ -15,11 +15,12 @@ from countcost.core.errors import InputError, listing, printable, quote
 from countcost.core.labels import Labels
 from countcost.core.types import Bools, Floats
 from countcost.tables import totals
-from countcost.tables.cells.arrays import named, to_labels, to_numbers
+from countcost.tables.cells.arrays import to_labels, to_numbers
+from countcost.tables.cells.codes import named
 from countcost.tables.cells.columns import Columns, Marks, complete_columns
 from countcost.tables.cells.series import series_feature
 from countcost.tables.formats import SUFFIXES, frames, json_lines, parquet, read_part
-from countcost.tables.formats.part import Part, column
+from countcost.tables.formats.part import Part
 from countcost.tables.sources import find_files, open_source, reading
 
 
@@ -193,33 +194,6 @@ class Table:
             typed[name] = pl.concat(kinds)
         return self._stack([pl.DataFrame(typed)])
 
-    def scan(self, labels: Sequence[str], numbers: Sequence[str]) -> pl.LazyFrame | None:
-        """These columns, lazily; None where they need the cleaning that `read` does in memory.
-
-        Numbers are Float64, even if they are asked for as labels too, and labels keep the file's
-        type. Ragged and totals rows are refused here. A missing or infinite value is null, and
-        text that is no number is null or makes Polars raise; `read` then explains it.
-        """
-        found = {name: self.find(name) for name in [*labels, *numbers]}
-        queries = []
-        for part, own in self.parts:
-            names = list(dict.fromkeys(own[name] for name in found.values()))
-            query = part.scan(names, {own[found[name]] for name in numbers})
-            if query is None:
-                return None
-            types = query.collect_schema()
-            queries.append(
-                query.select(
-                    _nulled(
-                        column(own[name]), pl.Float64() if n in numbers else types[own[name]]
-                    ).alias(n)
-                    for n, name in found.items()
-                )
-            )
-        if any(query.collect_schema() != queries[0].collect_schema() for query in queries):
-            return None
-        return pl.concat(queries)
-
     def _frame(self, part: Part, own: dict[str, str]) -> pl.DataFrame:
         with part.reading():
             cells = part.frame(part.columns)
@@ -296,13 +270,3 @@ def _join_numbers(pieces: list[Floats]) -> Floats:
 
 def _feature(part: Part, values: pl.Series, nominal: bool) -> pl.Series:
     return series_feature(values, part.where, part.marks, nominal=nominal)
-
-
-def _nulled(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """The values as this type, with null for whatever `read` would refuse."""
-    if dtype.is_float():
-        values = values.cast(dtype, strict=False)
-        return pl.when(values.is_finite()).then(values)
-    if dtype in (pl.String, pl.Categorical, pl.Enum):
-        return pl.when(values.cast(pl.String).str.strip_chars() != "").then(values)
-    return values

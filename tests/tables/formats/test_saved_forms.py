@@ -114,8 +114,12 @@ def test_every_form_gives_the_clean_table(save, seeds, tmp_path):
         assert table.frame()[table.find("actual")].to_list() == labels, seed
         row = rng.randrange(len(rows))
         assert got.where(row).endswith(places[row]), seed
-        if (lazy := table.scan(["actual"], ["score", "amount"])) is not None:
-            assert lazy.collect().rows() == rows, seed
+        ((part, own),) = table.parts
+        names = [own[table.find(name)] for name in ("actual", "score", "amount")]
+        if (lazy := part.scan(names, names[1:])) is not None:
+            label, *numbers = lazy.collect()[names]
+            numbers = [column.cast(pl.Float64) for column in numbers]
+            assert list(zip(label, *numbers, strict=True)) == rows, seed
 
 
 def random_csv(rng):

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set, Sized
 from contextlib import suppress
-from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from countcost.core.errors import InputError, join_words, quote
-from countcost.core.labels import Labels, label_text
-from countcost.core.types import Floats, Ints
-from countcost.tables.cells.codes import code_integers, code_type
+from countcost.core.labels import Labels
+from countcost.core.types import Floats
+from countcost.tables.cells.codes import cell_text, code_integers, code_type, named, numeric_labels
 from countcost.tables.cells.columns import Columns, Locate, Marks, complete_columns, row_number
 
 
@@ -137,9 +136,7 @@ def to_labels(values: Any, name: str) -> Labels:
         return named(codes, [cell_text(known[code]) if code >= 0 else "" for code in present])
     values = _unmasked(values)
     if values.dtype.kind in "biuf":
-        codes, distinct = code_integers(values)
-        kind = bool if values.dtype.kind == "b" else None
-        return named(codes, [cell_text(kind(value) if kind else value) for value in distinct])
+        return numeric_labels(values)
     if values.dtype.kind in "mM":
         distinct, codes = np.unique(values, return_inverse=True)
         return named(codes, [cell_text(value) for value in distinct])
@@ -150,31 +147,6 @@ def to_labels(values: Any, name: str) -> Labels:
         raise InputError(f"{quote(name)} holds lists. Give one label per case.") from None
     codes = np.fromiter(map(positions.__getitem__, items), code_type(len(positions)), len(items))
     return named(codes, [cell_text(value) for value in positions])
-
-
-def named(codes: Ints, names: Sequence[str]) -> Labels:
-    """Labels from codes whose names may repeat, as those of 1 and "1" do."""
-    positions = {name: code for code, name in enumerate(dict.fromkeys(names))}
-    if len(positions) < len(names):
-        codes = np.array([positions[n] for n in names], code_type(len(positions))).take(codes)
-    return Labels(codes, tuple(positions))
-
-
-def cell_text(value: object) -> str:
-    """A Python value as text, which is empty for every library's missing value."""
-    if isinstance(value, str):
-        return str.__str__(value) if type(value) is not str else value
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
-        return ""
-    if isinstance(value, Decimal):
-        return "" if value.is_nan() else str(value)
-    if isinstance(value, float | np.generic) and value != value:
-        return ""
-    if isinstance(value, np.datetime64):
-        return str(np.datetime_as_string(value, unit="auto")).replace("T", " ")
-    return label_text(value)
 
 
 def to_numbers(

@@ -1,15 +1,50 @@
-"""Numbering the distinct values of a numeric array, without sorting it where that is possible."""
+"""Values as labels: a code for each distinct one, without sorting where possible, and its name."""
 
+from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from countcost.core.labels import Labels, label_text
 from countcost.core.types import Ints
 
 # Several passes over a block that stays in the cache cost little more than one.
 _BLOCK = 1 << 16
 _WIDEST_SPAN = 1 << 22
+
+
+def numeric_labels(values: NDArray[Any]) -> Labels:
+    """An array of numbers or booleans as labels. NaN has the empty name."""
+    codes, distinct = code_integers(values)
+    kind = bool if values.dtype.kind == "b" else None
+    return named(codes, [cell_text(kind(value) if kind else value) for value in distinct])
+
+
+def named(codes: Ints, names: Sequence[str]) -> Labels:
+    """Labels from codes whose names may repeat, as those of 1 and "1" do."""
+    positions = {name: code for code, name in enumerate(dict.fromkeys(names))}
+    if len(positions) < len(names):
+        codes = np.array([positions[n] for n in names], code_type(len(positions))).take(codes)
+    return Labels(codes, tuple(positions))
+
+
+def cell_text(value: object) -> str:
+    """A Python value as text, which is empty for every library's missing value."""
+    if isinstance(value, str):
+        return str.__str__(value) if type(value) is not str else value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return ""
+    if isinstance(value, Decimal):
+        return "" if value.is_nan() else str(value)
+    if isinstance(value, float | np.generic) and value != value:
+        return ""
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, unit="auto")).replace("T", " ")
+    return label_text(value)
 
 
 def code_type(count: int) -> type[np.signedinteger[Any]]:

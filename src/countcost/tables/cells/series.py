@@ -8,9 +8,8 @@ import polars as pl
 from countcost.core.errors import InputError, quote
 from countcost.core.labels import Labels
 from countcost.core.types import Floats
-from countcost.tables.cells.arrays import cell_text, named, to_labels
 from countcost.tables.cells.arrow import familiar
-from countcost.tables.cells.codes import code_integers, code_type
+from countcost.tables.cells.codes import cell_text, code_integers, code_type, named, numeric_labels
 from countcost.tables.cells.columns import MISSING, Locate, Marks
 from countcost.tables.cells.numerals import are_numerals, parse_numerals
 from countcost.tables.forks import need_polars
@@ -31,7 +30,7 @@ def series_labels(series: pl.Series, name: str) -> Labels:
         need_polars()
         series = series.cast(pl.String).str.to_titlecase()
     if series.dtype.is_float() or (_fits_numpy(series) and not series.has_nulls()):
-        return to_labels(series.to_numpy(), name)
+        return numeric_labels(series.to_numpy())
     need_polars()
     if not isinstance(series.dtype, pl.Categorical | pl.Enum):
         text = series.cast(pl.String)

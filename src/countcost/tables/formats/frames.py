@@ -55,7 +55,7 @@ class Frame(Part):
         return row_number(row)
 
 
-class Query(Lazy):
+class CallersQuery(Lazy):
     """A caller's lazy frame. A join or `unique` gives another order each time that it is run.
 
     So its columns are collected together, once. A stream runs it again, and compares digests.
@@ -73,7 +73,7 @@ class Query(Lazy):
         return self._held[list(names)]
 
     def only(self, names: Sequence[str]) -> Part:
-        narrow = Query(self.query(names))
+        narrow = CallersQuery(self.query(names))
         # Any column of text may show the decimal mark.
         narrow.head = self.head  # type: ignore[method-assign]
         return narrow
@@ -81,7 +81,7 @@ class Query(Lazy):
 
 def read(source: Any) -> Part:
     if isinstance(source, pl.LazyFrame):
-        return Query(source)
+        return CallersQuery(source)
     if isinstance(source, pl.DataFrame):
         return Frame(list(source.to_dict().items()))
     if isinstance(source, Mapping) or (library(source) == "pandas" and source.ndim == 2):

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from countcost.core.errors import InputError, Notice, printable
-from countcost.tables.cells.arrays import cell_text
 from countcost.tables.cells.arrow import POLARS_ERRORS as POLARS_ERRORS
+from countcost.tables.cells.codes import cell_text
 from countcost.tables.cells.columns import Marks, row_number
 from countcost.tables.cells.numerals import decimal_marks
 from countcost.tables.sources import Stamp, reading, unchanged
@@ -60,7 +60,7 @@ class Part:
         return self.frame(names).to_dict()
 
     def scan(self, names: Sequence[str], numbers: Collection[str]) -> pl.LazyFrame | None:
-        """These columns, lazily, with `numbers` of a numeric type; or None."""
+        """These columns, lazily, with `numbers` fit to be cast to Float64; or None."""
         return None
 
     def where(self, row: int) -> str:

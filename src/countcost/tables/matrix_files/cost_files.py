@@ -30,8 +30,15 @@ _LAYOUT = (
 def read_costs(path: str | os.PathLike[str], *, classes: Sequence[str] | None = None) -> Costs:
     """Read a costs file: TOML, a labelled CSV or workbook matrix, or a Weka `.cost` file.
 
-    A `.cost` file has no labels, so it takes `classes`, in the order of its rows.
-    The other kinds name their own classes.
+
+    Parameters
+    ----------
+    path : str or path
+        The file. In TOML, each class has a section such as `[actual.fraud]`, with a line such as
+        `approve = 5` for each action.
+    classes : sequence of str, optional
+        The classes of a `.cost` file, which has no labels, in the order of its rows. The other
+        kinds name their own.
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Costs are read from the path of a file, not from {quote(path)}.")
