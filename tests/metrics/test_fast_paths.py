@@ -11,14 +11,12 @@ from sklearn import metrics as peer
 
 from countcost.core import threads
 from countcost.metrics import delong, hull
-from countcost.metrics.ranking import (
+from countcost.metrics.ranking import from_counts, rank, reweight
+from countcost.metrics.score_counts import (
     cheapest_cut,
-    flagged_at,
-    from_counts,
     hull_points,
+    points_at,
     positives_at_depth,
-    rank,
-    reweight,
     sample_points,
 )
 from countcost.metrics.sorting import sort_rows, sums_by_score
@@ -92,7 +90,8 @@ def test_counts_at_every_threshold(either_path, case):
     )
     between = [-np.inf, -0.0, 0.25, *np.nextafter(case.scores, np.inf)]
     wanted = [[case.weight(label, t) for t in between] for label in (True, False)]
-    close(flagged_at(ranks, np.array(between)), wanted)
+    found = points_at(ranks, np.array(between))
+    close([found.tp, found.fp], wanted)
 
 
 @FEWER
@@ -149,7 +148,8 @@ def test_hull_keeps_just_the_points_above_every_chord(either_path, case):
             for _, x1, y1 in points[place + 1 :]
         )
     ]
-    assert list(zip(*hull_points(case.ranked()), strict=True)) == wanted
+    found = hull_points(case.ranked())
+    assert list(zip(found.thresholds, found.fp, found.tp, strict=True)) == wanted
 
 
 @FEWER
@@ -226,7 +226,8 @@ def test_counts_and_reweighting_give_the_ranking_of_the_rows(case, factors):
 @given(cases(), st.integers(2, 30))
 def test_sampled_points_are_exact_and_hold_the_hull(case, most):
     ranks = case.ranked()
-    thresholds, fp, tp = sample_points(ranks, most)
+    points = sample_points(ranks, most)
+    thresholds, fp, tp = points.thresholds, points.fp, points.tp
     corners = set(hull_points(ranks).thresholds)
     assert corners <= set(thresholds)
     assert thresholds.tolist() == [t for t in case.thresholds if t in thresholds]
@@ -264,8 +265,8 @@ def test_large_inputs_agree_with_scikit_learn(share, shape, weighted):
             assert (cut.threshold, cut.total_cost) == (thresholds[totals.argmin()], totals.min())
     corners = hull.upper_hull(fp, tp)
     assert hull_points(ranks).thresholds.tolist() == thresholds[corners].tolist()
-    _, some_fp, some_tp = sample_points(ranks, 1000)
-    assert max(np.diff(some_fp).max() / fp[-1], np.diff(some_tp).max() / tp[-1]) < 0.005
+    some = sample_points(ranks, 1000)
+    assert max(np.diff(some.fp).max() / fp[-1], np.diff(some.tp).max() / tp[-1]) < 0.005
     delong.auc_variance(ranks), ranks.lift(0.1)
     assert "table" not in vars(ranks._sweep)
 

@@ -26,9 +26,16 @@ _UNLABELLED = ("positive", "negative")
 class Costs:
     """The cost of each action for each actual class. Lower is better; a reward is negative.
 
-    An entry is a number, or a formula over the case's columns. Every class needs an entry for
-    every action.
+    Parameters
+    ----------
+    table : mapping
+        `{actual class: {action: cost}}`, with at least two of each, and an entry for every pair. A
+        cost is a number, or a formula over the case's columns, such as "0.75 * amount".
+    unit : str, optional
+        What the costs are counted in, such as "EUR". It is only shown.
 
+    Examples
+    --------
     >>> costs = Costs({"bad": {"refuse": 0, "lend": 5}, "good": {"refuse": 1, "lend": 0}})
     >>> costs.describe()
     ['refuse costs 1 for a good case', 'lend costs 5 for a bad case']
@@ -72,8 +79,21 @@ class Costs:
     ) -> "Costs":
         """Two-class costs, which take their labels from the data that they meet.
 
-        `fn` is the cost of missing a positive case, and `fp` that of flagging a negative one.
+        Parameters
+        ----------
+        fn : float or str
+            The cost of missing a positive case. Each cost is a number or a formula.
+        fp : float or str
+            The cost of flagging a negative case.
+        tp : float or str, default 0
+            The cost of flagging a positive case.
+        tn : float or str, default 0
+            The cost of leaving a negative case alone.
+        unit : str, optional
+            What the costs are counted in, such as "EUR". It is only shown.
 
+        Examples
+        --------
         >>> Costs.binary(fn=5, fp=1).describe()[0]
         'treating a positive case as negative costs 5'
         """

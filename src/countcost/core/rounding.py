@@ -1,4 +1,4 @@
-"""Estimates, their intervals and their yardsticks, rounded together so that they still agree."""
+"""Estimates, their intervals and their baselines, rounded together so that they still agree."""
 
 import math
 from collections.abc import Sequence
@@ -51,10 +51,10 @@ def round_together(
     baselines: Sequence[float] = (),
     scale: float = 0.0,
 ) -> list[Rounded]:
-    """Some estimates with their intervals, and then the yardsticks, as they are to be shown.
+    """Some estimates with their intervals, and then the baselines, as they are to be shown.
 
     A figure starts with the digits that its interval supports, or three if it has none. It gains
-    more until each estimate stands where it truly does against its own limits and the yardsticks,
+    more until each estimate stands where it truly does against its own limits and the baselines,
     every sign is kept, and no two figures have changed places. `scale` is the size of the sums
     that they come from, which tells a small figure from the noise of floating point.
 

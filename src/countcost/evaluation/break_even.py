@@ -5,14 +5,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
+
 from countcost.core.costs import constant_matrix, is_constant
 from countcost.evaluation.findings import BreakEven, ModelResult, Ranges, Stretch
-from countcost.metrics.ranking import hull_points
+from countcost.metrics.hull import upper_hull
+from countcost.metrics.score_counts import hull_points
 from countcost.policy.threshold import stakes
 
 # A choice's false alarms and its misses, each as a share of its class.
 _Point = tuple[float, float]
 _DIGITS = 13
+# A corner no sharper than this is rounding, and would give a range of no width.
+_TOLERANCE = 1e-9
 
 
 def break_even(models: Mapping[str, ModelResult]) -> BreakEven | None:
@@ -39,7 +44,7 @@ def break_even(models: Mapping[str, ModelResult]) -> BreakEven | None:
             owners.setdefault(point, []).append(name)
     actions = rule.costs.actions
     constants = {(0.0, 1.0): actions[1 - rule.flagging], (1.0, 0.0): actions[rule.flagging]}
-    hull = _lower_hull(sorted({*owners, *constants}))
+    hull = _frontier(sorted({*owners, *constants}))
 
     # Neighbours on the hull cost the same where the odds-weighted cost ratio equals their slope.
     slopes = [(b[0] - a[0]) / (a[1] - b[1]) for a, b in pairwise(hull)]
@@ -68,26 +73,18 @@ def _choices(model: ModelResult, positive: int, flagging: int) -> list[tuple[flo
     """The false and true positives of each threshold that might be best."""
     workings = model._workings
     if workings.ranking is not None and workings.hull_applies:
-        _, fp, tp = hull_points(workings.ranking)
-        return list(zip(fp.tolist(), tp.tolist(), strict=True))
+        hull = hull_points(workings.ranking)
+        return list(zip(hull.fp.tolist(), hull.tp.tolist(), strict=True))
     flagged = model._charged.counts[:, flagging]
     return [(float(flagged[1 - positive]), float(flagged[positive]))]
 
 
-def _lower_hull(points: list[_Point]) -> list[_Point]:
+def _frontier(points: list[_Point]) -> list[_Point]:
     """Of points in rising order, those that are cheapest over some range of positive ratios."""
-    hull: list[_Point] = []
-    for x, y in points:
-        if hull and y >= hull[-1][1]:
-            continue
-        while len(hull) > 1:
-            (ax, ay), (bx, by) = hull[-2:]
-            left, right = (bx - ax) * (ay - y), (x - ax) * (ay - by)
-            if right - left > 1e-9 * right:
-                break
-            hull.pop()
-        hull.append((x, y))
-    return hull
+    alarms, misses = np.array(points).T
+    # More false alarms are worth having only for fewer misses.
+    useful = np.flatnonzero(np.append(True, misses[1:] < np.minimum.accumulate(misses)[:-1]))
+    return [points[i] for i in useful[upper_hull(alarms[useful], -misses[useful], _TOLERANCE)]]
 
 
 def _ranges(

@@ -11,10 +11,11 @@ from countcost.core.wording import typed_share
 from countcost.evaluation import baselines, diagnostics
 from countcost.evaluation.assess import prevalence
 from countcost.evaluation.findings import BestDepth, LiftFindings, LiftRow, ModelLift
-from countcost.evaluation.ranked import Ranked, flagging_matrix, ranked
+from countcost.evaluation.ranked import Ranked, oriented_costs, ranked
 from countcost.metrics.confusion import Baseline
 from countcost.metrics.delong import auc_interval, auc_variance
-from countcost.metrics.ranking import cheapest_cut, flagged_at, positives_at_depth
+from countcost.metrics.operating_points import cut_cost
+from countcost.metrics.score_counts import cheapest_cut, points_at, positives_at_depth
 from countcost.problem.problem import Problem
 
 DECILES = tuple(tenth / 10 for tenth in range(1, 11))
@@ -105,9 +106,8 @@ def _row(problem: Problem, scores: Ranked, depth: float) -> LiftRow:
     if scores.steps is not None:
         cost = float(np.interp(flagged, scores.steps.flagged, scores.steps.costs))
     else:
-        fp = flagged - tp
-        cells = [tp, ranking.positives - tp, fp, ranking.negatives - fp]
-        cost = math.fsum((flagging_matrix(problem).ravel() * cells).tolist())
+        matrix = oriented_costs(problem)
+        cost = cut_cost(matrix, tp, flagged - tp, ranking.positives, ranking.negatives)
     gain = tp / (ranking.positives or math.nan)
     return LiftRow(depth, flagged, tp, gain, gain / (depth or math.nan), cost + 0.0)
 
@@ -116,12 +116,13 @@ def _best(problem: Problem, scores: Ranked, edge: LiftRow | None) -> BestDepth:
     """The cheapest threshold within the budget, or else the budget's very end, among equals."""
     most = None if edge is None else edge.cases * (1 + 1e-12)
     if scores.steps is None:
-        cut = cheapest_cut(scores.ranking, flagging_matrix(problem), most)
+        cut = cheapest_cut(scores.ranking, oriented_costs(problem), most)
         threshold, cost = cut.threshold, cut.total_cost
     else:
         step = scores.steps.cheapest(True if most is None else scores.steps.flagged <= most)
         threshold, cost = float(scores.steps.thresholds[step]), float(scores.steps.costs[step])
     if edge is not None and edge.total_cost < cost - 1e-9 * abs(cost):
         return BestDepth(edge.depth, edge.cases, edge.total_cost, None)
-    flagged = float(np.sum(flagged_at(scores.ranking, np.array([threshold]))))
+    point = points_at(scores.ranking, np.array([threshold]))
+    flagged = float(point.tp[0] + point.fp[0])
     return BestDepth(min(flagged / problem.total_weight, 1.0), flagged, cost, threshold)

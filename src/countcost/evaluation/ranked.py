@@ -11,8 +11,10 @@ from countcost.evaluation.baselines import constant_costs
 from countcost.evaluation.findings import Hindsight
 from countcost.evaluation.short_thresholds import BinnedRanking
 from countcost.evaluation.threshold_costs import ThresholdCosts
-from countcost.metrics.ranking import Ranking, cheapest_cut, from_counts, rank, reweight
+from countcost.metrics.operating_points import oriented
+from countcost.metrics.ranking import Ranking, from_counts, rank, reweight
 from countcost.metrics.registry import ranking_metrics
+from countcost.metrics.score_counts import cheapest_cut
 from countcost.metrics.sorting import sums_by_score
 from countcost.problem.histograms import Bins, Histogram
 from countcost.problem.problem import Problem
@@ -74,16 +76,16 @@ def ranked(
     return Ranked(observed, ranking, _steps(problem, distinct, *sums))
 
 
-def flagging_matrix(problem: Problem) -> Floats:
+def oriented_costs(problem: Problem) -> Floats:
     """Constant costs as [[tp, fn], [fp, tn]]."""
     assert problem.positive is not None and problem.flagging is not None
-    return problem.mean_costs[:: -1 if problem.positive else 1, :: -1 if problem.flagging else 1]
+    return oriented(problem.mean_costs, problem.positive, problem.flagging)
 
 
 def hindsight(problem: Problem, scores: Ranked, column: str) -> Hindsight:
     """The best single threshold on the file, of those that keep within any capacity."""
     if scores.steps is None:
-        cut = cheapest_cut(scores.ranking, flagging_matrix(problem))
+        cut = cheapest_cut(scores.ranking, oriented_costs(problem))
         return Hindsight(cut.threshold, cut.total_cost)
     steps = scores.steps
     best = steps.cheapest(problem.allocation.allows(steps.thresholds, column, problem.flagging))
@@ -160,7 +162,7 @@ def _from_bins(
         """What flagging each bin adds to the cost, and the most that flagging a part could save."""
         if by_steps:
             return bins.sums[:, :, _CHANGE].sum(axis=1), bins.sums[:, :, _GAINS].sum(axis=1)
-        by_class, total_weight = flagging_matrix(problem) @ [1, -1], bins.sums[:, :, _ADJUSTED]
+        by_class, total_weight = oriented_costs(problem) @ [1, -1], bins.sums[:, :, _ADJUSTED]
         return total_weight @ by_class, total_weight @ np.minimum(by_class, 0)
 
     def steps_of(bins: Bins) -> ThresholdCosts:

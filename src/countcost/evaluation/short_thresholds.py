@@ -7,7 +7,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decima
 import numpy as np
 
 from countcost.core.types import Floats
-from countcost.metrics.ranking import Ranking, flagged_at
+from countcost.metrics.ranking import Ranking
+from countcost.metrics.score_counts import points_at
 
 # A threshold with no more digits than this is left as it was typed, or as the file has it.
 _READABLE = 10
@@ -36,7 +37,8 @@ def shortened(threshold: float, ranking: Ranking | None) -> float:
         for digits in range(SHORT, 17)
         for way in (ROUND_HALF_EVEN, ROUND_FLOOR, ROUND_CEILING)
     ]
-    tp, fp = flagged_at(ranking, np.array([threshold, *tries]))
+    points = points_at(ranking, np.array([threshold, *tries]))
+    tp, fp = points.tp, points.fp
     same = np.array(tries)[(tp[1:] == tp[0]) & (fp[1:] == fp[0])].tolist()
     return next((short for short in same if not _splits_a_bin(short, ranking)), threshold)
 

@@ -48,10 +48,26 @@ class _Metric:
 class Confusion:
     """Counts or weights, with a row per actual class and a column per action.
 
-    Label metrics need one action per class, named for it, or else two of each and `flagging`: the
-    position of the action that stands for the positive class. From `precision` on they are for
-    `positive` against the rest. A metric that does not apply, or is undefined, is NaN.
+    Label metrics need one action per class, named for it, or else two of each and `flagging`. From
+    `precision` on they are for `positive` against the rest. A metric that does not apply, or is
+    undefined, is NaN.
 
+    Parameters
+    ----------
+    counts : array of shape (classes, actions)
+        Finite numbers of at least 0. They are copied.
+    classes : sequence of str
+        The name of each row.
+    actions : sequence of str
+        The name of each column. For predicted labels, these are the classes again.
+    positive : str, optional
+        The class that precision, recall and the like are for.
+    flagging : int, optional
+        The position of the action that stands for the positive class, where two actions are not
+        named for the two classes.
+
+    Examples
+    --------
     >>> counts = Confusion([[4, 6], [3, 7]], ("ill", "well"), ("ill", "well"), positive="ill")
     >>> counts.recall, counts.total_cost(Costs.binary(fn=5, fp=1))
     (0.4, 33.0)
@@ -99,7 +115,13 @@ class Confusion:
         return expected
 
     def f_beta(self, beta: float) -> float:
-        """The harmonic mean of precision and recall, with recall `beta` times as important."""
+        """The harmonic mean of precision and recall, with recall `beta` times as important.
+
+        Parameters
+        ----------
+        beta : float
+            At least 0. At 0 this is precision, and at 1 it is F1.
+        """
         if not (isinstance(beta, Real) and 0 <= beta < math.inf):
             raise InputError(f"beta is {quote(beta)}. Give a number of at least 0.")
         with np.errstate(all="ignore"):
@@ -117,8 +139,13 @@ class Confusion:
     def average(self, kind: str) -> dict[str, float]:
         """The metrics of `per_class`, averaged over the classes.
 
-        "macro" counts each class once, "weighted" counts it by its cases, and "micro" pools the
-        counts first. A class whose value is undefined is left out of that metric's mean.
+        A class whose value is undefined is left out of that metric's mean.
+
+        Parameters
+        ----------
+        kind : {"macro", "weighted", "micro"}
+            "macro" counts each class once, "weighted" counts it by its cases, and "micro" pools the
+            counts first.
         """
         if kind not in registry.AVERAGES:
             hint = suggest(str(kind), registry.AVERAGES)
@@ -130,16 +157,34 @@ class Confusion:
             }
 
     def total_cost(self, costs: Costs) -> float:
-        """The sum of each count times its cost."""
+        """The sum of each count times its cost.
+
+        Parameters
+        ----------
+        costs : Costs
+            Numbers, not formulas, for these classes and actions.
+        """
         _, matrix, columns = self._priced(costs)
         return _sum(self.counts * matrix[:, columns])
 
     def mean_cost(self, costs: Costs) -> float:
-        """The total cost per case."""
+        """The total cost per case.
+
+        Parameters
+        ----------
+        costs : Costs
+            Numbers, not formulas, for these classes and actions.
+        """
         return self.total_cost(costs) / (float(self.counts.sum()) or math.nan)
 
     def baseline(self, costs: Costs) -> Baseline:
-        """The cheapest of the costs' actions to give to every case. In a tie, nobody is flagged."""
+        """The cheapest of the costs' actions to give to every case. In a tie, nobody is flagged.
+
+        Parameters
+        ----------
+        costs : Costs
+            Numbers, not formulas, for these classes and actions.
+        """
         actions, matrix, columns = self._priced(costs)
         totals = [_sum(self.counts * column[:, None]) for column in matrix.T]
         flag = None if self._flag is None else columns[self._flag]
@@ -147,15 +192,33 @@ class Confusion:
         return Baseline(actions[best], totals[best])
 
     def perfect(self, costs: Costs) -> float:
-        """The total cost if every case got the best action for its class."""
+        """The total cost if every case got the best action for its class.
+
+        Parameters
+        ----------
+        costs : Costs
+            Numbers, not formulas, for these classes and actions.
+        """
         return _sum(self.counts * self._priced(costs)[1].min(axis=1, keepdims=True))
 
     def saving(self, costs: Costs) -> float:
-        """The baseline's cost less the total cost."""
+        """The baseline's cost less the total cost.
+
+        Parameters
+        ----------
+        costs : Costs
+            Numbers, not formulas, for these classes and actions.
+        """
         return self._savings(costs)[0]
 
     def saving_share(self, costs: Costs) -> float:
-        """The saving, as a share of what a perfect model would save."""
+        """The saving, as a share of what a perfect model would save.
+
+        Parameters
+        ----------
+        costs : Costs
+            Numbers, not formulas, for these classes and actions.
+        """
         saving, most = self._savings(costs)
         return saving / (most or math.nan)
 

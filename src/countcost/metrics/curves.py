@@ -8,17 +8,17 @@ from numpy.typing import ArrayLike
 
 from countcost.core.errors import InputError, quote
 from countcost.core.types import Floats
-from countcost.metrics.ranking import Ranking, flagged_at, hull_points, sample_points
+from countcost.metrics.score_counts import ScoreCounts, hull_points, points_at, rates, sample_points
 
 
-def cost_curve(ranking: Ranking) -> tuple[Floats, Floats]:
+def cost_curve(ranking: ScoreCounts) -> tuple[Floats, Floats]:
     """The corners of the lowest `x * (1 - recall) + (1 - x) * fpr` over all thresholds.
 
     `x` is Drummond and Holte's probability cost of the positive class, from 0 to 1.
     """
     if not (ranking.positives and ranking.negatives):
         return np.array([0.0, 1.0]), np.full(2, np.nan)
-    fpr, recall = ranking.roc_hull()
+    fpr, recall = rates(hull_points(ranking))
     run, rise = np.diff(fpr), np.diff(recall)
     sloped = (run > 0) & (rise > 0)
     x = run[sloped] / (run + rise)[sloped]
@@ -26,7 +26,7 @@ def cost_curve(ranking: Ranking) -> tuple[Floats, Floats]:
     return np.concatenate([[0.0], x, [1.0]]), np.concatenate([[0.0], y, [0.0]])
 
 
-def net_benefit(ranking: Ranking, thresholds: ArrayLike) -> Floats:
+def net_benefit(ranking: ScoreCounts, thresholds: ArrayLike) -> Floats:
     """`(TP - FP * t / (1 - t)) / cases` at each threshold probability `t`; NaN at 1."""
     sweep = ranking._sweep
     for keys in (sweep.positives.keys, sweep.negatives.keys):
@@ -37,9 +37,8 @@ def net_benefit(ranking: Ranking, thresholds: ArrayLike) -> Floats:
                 "Give scores from 0 to 1."
             )
     probabilities = _probabilities(thresholds)
-    return benefit(
-        ranking.positives + ranking.negatives, probabilities, *flagged_at(ranking, probabilities)
-    )
+    points = points_at(ranking, probabilities)
+    return benefit(ranking.positives + ranking.negatives, probabilities, points.tp, points.fp)
 
 
 def benefit(cases: float, probabilities: Floats, tp: Floats | float, fp: Floats | float) -> Floats:
@@ -48,12 +47,13 @@ def benefit(cases: float, probabilities: Floats, tp: Floats | float, fp: Floats 
     return (tp - fp * odds) / cases
 
 
-def reliability(ranking: Ranking, depths: Floats) -> tuple[Floats, Floats, Floats]:
+def reliability(ranking: ScoreCounts, depths: Floats) -> tuple[Floats, Floats, Floats]:
     """The mean score, the positives and the negatives in bins that end near some depths.
 
     The lowest scores come first. Equal scores share a bin, so there may be fewer than asked for.
     """
-    thresholds, fp, tp = sample_points(ranking)
+    points = sample_points(ranking)
+    thresholds, tp, fp = points.thresholds, points.tp, points.fp
     shares = depths * (1 - 1e-12)
     ends = np.unique(np.append((tp + fp).searchsorted(shares * (tp + fp)[-1]), [0, len(tp) - 1]))
     sweep, sums = ranking._sweep, np.zeros(len(ends) - 1)
@@ -66,7 +66,7 @@ def reliability(ranking: Ranking, depths: Floats) -> tuple[Floats, Floats, Float
     return sums[kept] / (positives + negatives)[kept], positives[kept], negatives[kept]
 
 
-def h_measure(ranking: Ranking, severity_ratio: float | None = None) -> float:
+def h_measure(ranking: ScoreCounts, severity_ratio: float | None = None) -> float:
     """The share of the baseline's loss that the best threshold saves, over a range of costs.
 
     A false positive costs `c` and a false negative `1 - c`, with `c` drawn from
@@ -79,9 +79,9 @@ def h_measure(ranking: Ranking, severity_ratio: float | None = None) -> float:
     if not (positives and negatives):
         return math.nan
     b = 1 + (negatives / positives if severity_ratio is None else 1 / severity_ratio)
-    _, fp, tp = hull_points(ranking)
+    hull = hull_points(ranking)
     # The baseline's hull is a single edge, which goes last.
-    run, rise = np.append(np.diff(fp), negatives), np.append(np.diff(tp), positives)
+    run, rise = np.append(np.diff(hull.fp), negatives), np.append(np.diff(hull.tp), positives)
     # An edge's cases are flagged while c is below this, and missed above it.
     c = rise / (rise + run)
     with np.errstate(divide="ignore"):

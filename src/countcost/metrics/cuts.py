@@ -2,12 +2,13 @@
 
 import math
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from countcost.core.types import Floats
-from countcost.metrics.sweep import Points, Sweep
+from countcost.metrics.operating_points import OperatingPoints, cut_cost
+from countcost.metrics.sweep import Sweep
 
 _ROUNDING = 2 * float(np.finfo(np.float64).eps)
 # Running sums of fractional weights drift by more than one rounding.
@@ -34,9 +35,11 @@ def find_cut(sweep: Sweep, units: tuple[float, float], matrix: Floats, most: flo
     per_fp, fp_error = _difference(fp_cost, tn_cost, units[1])
     if per_fp < 0 <= per_tp:
         # It pays to flag negatives and not positives, so the best cut is on the curve's underside.
-        thresholds, tp, fp = _candidates(sweep.swapped, units[::-1], most)
+        points = _candidates(sweep.swapped, units[::-1], most)
+        tp, fp = points.fp, points.tp
     else:
-        thresholds, fp, tp = _candidates(sweep, units, most)
+        points = _candidates(sweep, units, most)
+        tp, fp = points.tp, points.fp
     if (tp % 1).any() or (fp % 1).any():
         tp_error += _DRIFT * abs(per_tp)
         fp_error += _DRIFT * abs(per_fp)
@@ -49,11 +52,12 @@ def find_cut(sweep: Sweep, units: tuple[float, float], matrix: Floats, most: flo
 
     positives, negatives = sweep.positives.total * units[0], sweep.negatives.total * units[1]
     hits, alarms = float(tp[best]) * units[0], float(fp[best]) * units[1]
-    cells = [hits, positives - hits, alarms, negatives - alarms]
-    total = math.fsum((matrix.ravel() * cells).tolist()) + 0.0
+    total = cut_cost(matrix, hits, alarms, positives, negatives)
     size = positives + negatives or math.nan
     cases = hits + alarms
-    return Cut(float(thresholds[best]), total, total / size, cases / size, cases, hits, alarms)
+    return Cut(
+        float(points.thresholds[best]), total, total / size, cases / size, cases, hits, alarms
+    )
 
 
 def _difference(flagged: float, passed: float, unit: float) -> tuple[float, float]:
@@ -64,7 +68,7 @@ def _difference(flagged: float, passed: float, unit: float) -> tuple[float, floa
     return (flagged - passed) * unit, error * unit
 
 
-def _candidates(sweep: Sweep, units: tuple[float, float], most: float | None) -> Points:
+def _candidates(sweep: Sweep, units: tuple[float, float], most: float | None) -> OperatingPoints:
     """The thresholds that can be cheapest among those that flag no more than `most`."""
     hull = sweep.hull
     if most is None:
@@ -72,7 +76,7 @@ def _candidates(sweep: Sweep, units: tuple[float, float], most: float | None) ->
     # A share of the cases, such as 0.29 * 100, may fall a rounding short of a whole case.
     limit = max(most, 0.0) * (1 + 1e-13)
 
-    def flagged(points: Points) -> Floats:
+    def flagged(points: OperatingPoints) -> Floats:
         return points.tp * units[0] + points.fp * units[1]
 
     def flagged_by(key: float) -> float:
@@ -88,9 +92,12 @@ def _candidates(sweep: Sweep, units: tuple[float, float], most: float | None) ->
     # The limit cuts the hull's last edge short, which exposes the corners beneath that edge.
     steps = sweep.steps
     exposed = slice(*steps.keys.searchsorted([-hull.thresholds[allowed - 1], deepest], "right"))
-    parts = (
-        [column[:allowed] for column in hull],
-        [0.0 - steps.keys[exposed], steps.fp[exposed], steps.tp[exposed]],
-        sweep.at(np.array([0.0 - deepest])),
+    last = sweep.at(np.array([0.0 - deepest]))
+    return replace(
+        hull,
+        thresholds=np.concatenate(
+            [hull.thresholds[:allowed], 0.0 - steps.keys[exposed], last.thresholds]
+        ),
+        tp=np.concatenate([hull.tp[:allowed], steps.tp[exposed], last.tp]),
+        fp=np.concatenate([hull.fp[:allowed], steps.fp[exposed], last.fp]),
     )
-    return Points(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))

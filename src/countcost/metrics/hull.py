@@ -34,10 +34,11 @@ def rising_hull(x: Floats, y: Floats) -> _Places:
     return places[upper_hull(x[places], y[places])]
 
 
-def upper_hull(x: Floats, y: Floats) -> list[int]:
+def upper_hull(x: Floats, y: Floats, tolerance: float = 0.0) -> list[int]:
     """The positions of the upper hull's vertices, for points sorted by `x` and then by `y`.
 
-    Points on an edge are left out, and the first of equal points stands for them.
+    Points on an edge are left out, and the first of equal points stands for them. So is a
+    point that clears an edge by no more than `tolerance` of its own rise from the edge's start.
 
     >>> upper_hull(np.array([0.0, 1, 2, 3, 4]), np.array([0.0, 2, 2, 3, 3]))
     [0, 1, 3, 4]
@@ -48,7 +49,8 @@ def upper_hull(x: Floats, y: Floats) -> list[int]:
             continue
         while len(chain) > 1:
             (x0, y0, _), (x1, y1, _) = chain[-2], chain[-1]
-            if (y1 - y0) * (right - x1) > (top - y1) * (x1 - x0):
+            slack = tolerance * (y1 - y0) * (right - x0) if tolerance else 0.0
+            if (y1 - y0) * (right - x1) > (top - y1) * (x1 - x0) + slack:
                 break
             chain.pop()
         chain.append((right, top, place))

@@ -17,7 +17,7 @@ from countcost.core.costs import Costs
 from countcost.core.errors import InputError, quote
 from countcost.core.types import Floats
 from countcost.metrics.hull import upper_hull
-from countcost.metrics.ranking import Ranking, cheapest_cut, flagging_matrix
+from countcost.metrics.score_counts import ScoreCounts, cheapest_cut, flagging_matrix
 
 # For ascending corners: P(X <= corner) and E[X; X <= corner]. The last corner is infinity.
 _Moments = Callable[[Floats], tuple[Floats, Floats]]
@@ -32,7 +32,7 @@ class Profit:
 
 
 def expected_max_profit(
-    ranking: Ranking, costs: Callable[[float], Costs], distribution: Any
+    ranking: ScoreCounts, costs: Callable[[float], Costs], distribution: Any
 ) -> Profit:
     """The general form: `costs(x)`, with `x` from `{value: probability}` or from SciPy."""
     if not callable(costs):
@@ -46,9 +46,9 @@ def expected_max_profit(
         return matrix[:, 1] - matrix[:, 0]
 
     if isinstance(distribution, Mapping):
-        for value, chance in distribution.items():
+        for value, probability in distribution.items():
             _check("A value of the distribution", value, -math.inf)
-            _check(f"The probability of {value}", chance, 0, 1)
+            _check(f"The probability of {value}", probability, 0, 1)
         if abs((total := math.fsum(distribution.values())) - 1) > 1e-9:
             raise InputError(f"The probabilities add up to {total:.12g}. Make them add up to 1.")
         return _mix([(p, _certain(ranking, gains(value))) for value, p in distribution.items()])
@@ -74,13 +74,13 @@ def expected_max_profit(
 
 
 def churn_profit(
-    ranking: Ranking,
+    ranking: ScoreCounts,
     *,
-    alpha: float = 6,
-    beta: float = 14,
-    clv: float = 200,
-    incentive_cost: float = 10,
-    contact_cost: float = 1,
+    alpha: float,
+    beta: float,
+    clv: float,
+    incentive_cost: float,
+    contact_cost: float,
 ) -> Profit:
     """The churn form (EMPC). Leavers accept the incentive at a Beta(alpha, beta) rate."""
     from scipy.special import betainc
@@ -100,7 +100,7 @@ def churn_profit(
 
 
 def credit_profit(
-    ranking: Ranking, *, success_rate: float = 0.55, default_rate: float = 0.1, roi: float = 0.2644
+    ranking: ScoreCounts, *, success_rate: float, default_rate: float, roi: float
 ) -> Profit:
     """The credit form (EMPCS). A default loses none of the loan, all of it, or a uniform share."""
     _check("success_rate", success_rate, 0, 1)
@@ -122,13 +122,13 @@ def credit_profit(
     )
 
 
-def _certain(ranking: Ranking, gains: Floats) -> Profit:
+def _certain(ranking: ScoreCounts, gains: Floats) -> Profit:
     """The best profit when flagging a positive earns `gains[0]`, and a negative `gains[1]`."""
     cut = cheapest_cut(ranking, [[-gains[0], 0], [-gains[1], 0]])
     return Profit(0.0 - cut.mean_cost, cut.depth)
 
 
-def _uncertain(ranking: Ranking, start: Floats, slope: Floats, moments: _Moments) -> Profit:
+def _uncertain(ranking: ScoreCounts, start: Floats, slope: Floats, moments: _Moments) -> Profit:
     """The mean of the best profit when the gains are `start + slope * x`."""
     # Where gains change sign, the best threshold can be on the underside of the ROC curve.
     upper, lower = ranking._sweep.hull, ranking._sweep.swapped.hull
@@ -141,33 +141,33 @@ def _uncertain(ranking: Ranking, start: Floats, slope: Floats, moments: _Moments
     lines = lines[upper_hull(slopes[lines], heights[lines])]
     heights, slopes = heights[lines], slopes[lines]
     corners = np.maximum.accumulate(np.append(-np.diff(heights) / np.diff(slopes), np.inf))
-    chance, partial_mean = (np.diff(moment, prepend=0.0) for moment in moments(corners))
-    profit = heights @ chance + slopes @ partial_mean
-    return Profit(float(profit) + 0.0, float((tp + fp)[lines] @ chance))
+    probability, partial_mean = (np.diff(moment, prepend=0.0) for moment in moments(corners))
+    profit = heights @ probability + slopes @ partial_mean
+    return Profit(float(profit) + 0.0, float((tp + fp)[lines] @ probability))
 
 
 def _moments(distribution: Any, mean: float, corners: Floats) -> tuple[Floats, Floats]:
     from scipy.integrate import quad_vec
 
-    chance = np.append(distribution.cdf(corners[:-1]), 1.0)
+    probability = np.append(distribution.cdf(corners[:-1]), 1.0)
     # The quantile function is integrated, since quadrature can miss a narrow density altogether.
-    inner = int(np.count_nonzero(chance < 1))
+    inner = int(np.count_nonzero(probability < 1))
     partial_mean = np.full(len(corners), mean)
     if inner:
-        width = np.diff(chance[:inner], prepend=0.0)
-        low = chance[:inner] - width
+        width = np.diff(probability[:inner], prepend=0.0)
+        low = probability[:inner] - width
 
         def quantiles(t: float) -> Any:
             return width * distribution.ppf(np.clip(low + t * width, 1e-300, 1 - 2**-53))
 
         partial_mean[:inner] = np.cumsum(quad_vec(quantiles, 0, 1, epsrel=1e-10, limit=200)[0])
-    return chance, partial_mean
+    return probability, partial_mean
 
 
 def _mix(parts: list[tuple[float, Profit]]) -> Profit:
     return Profit(
-        math.fsum(chance * part.mean_profit for chance, part in parts),
-        math.fsum(chance * part.depth for chance, part in parts),
+        math.fsum(probability * part.mean_profit for probability, part in parts),
+        math.fsum(probability * part.depth for probability, part in parts),
     )
 
 

@@ -10,33 +10,33 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from countcost.core import threads
-from countcost.core.costs import Costs, bind, constant_matrix, flagging_action
-from countcost.core.errors import InputError, listing, quote
+from countcost.core.costs import Costs
+from countcost.core.errors import InputError, quote
 from countcost.core.types import Bools, Floats
+from countcost.metrics import curves
 from countcost.metrics.confusion import Confusion
-from countcost.metrics.cuts import Cut, find_cut
-from countcost.metrics.sorting import gather, sort_rows, sorted_keys
-from countcost.metrics.sweep import Points, Side, Sweep, positives_within, spread_points
+from countcost.metrics.cuts import Cut
+from countcost.metrics.operating_points import OperatingPoints, cut_cost
+from countcost.metrics.score_counts import (
+    ScoreCounts,
+    cheapest_cut,
+    every_point,
+    flagging_matrix,
+    hull_points,
+    points_at,
+    positives_at_depth,
+    rates,
+    sweep_counts,
+    sweep_rows,
+)
+from countcost.metrics.sweep import Side, Sweep
 
 if TYPE_CHECKING:
     from countcost.metrics.max_profit import Profit
 
-__all__ = [
-    "Cut",
-    "Ranking",
-    "cheapest_cut",
-    "flagged_at",
-    "from_counts",
-    "hull_points",
-    "positives_at_depth",
-    "rank",
-    "reweight",
-    "sample_points",
-]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranking:
+class Ranking(ScoreCounts):
     """The exact counts at every threshold of one model. `countcost.ranking` makes one.
 
     A case is flagged when its score is at or above the threshold. `classes` has the positive
@@ -44,29 +44,9 @@ class Ranking:
     falls among equal scores, they are shared pro rata.
     """
 
-    classes: tuple[str, ...]
-    _sweep: Sweep
-    # What one of the sweep's positives weighs, and one of its negatives.
-    _units: tuple[float, float] = (1.0, 1.0)
-
-    @property
-    def positive(self) -> str:
-        """The class that high scores point to."""
-        return self.classes[0]
-
-    @property
-    def positives(self) -> float:
-        """The number of positive cases, or their total weight."""
-        return self._sweep.positives.total * self._units[0]
-
-    @property
-    def negatives(self) -> float:
-        """The number of negative cases, or their total weight."""
-        return self._sweep.negatives.total * self._units[1]
-
     @property
     def auc(self) -> float:
-        """The chance that a positive outscores a negative. A tie counts as half."""
+        """The probability that a positive outscores a negative. A tie counts as half."""
         return self._sweep.auc
 
     @cached_property
@@ -91,8 +71,6 @@ class Ranking:
     @property
     def h_measure(self) -> float:
         """Hand's H-measure, with the prior Beta(2, 1 + negatives / positives)."""
-        from countcost.metrics import curves
-
         return curves.h_measure(self)
 
     @property
@@ -111,71 +89,110 @@ class Ranking:
         return self._table.fp
 
     @cached_property
-    def _table(self) -> Points:
-        return _weighted(self, self._sweep.table)
+    def _table(self) -> OperatingPoints:
+        return every_point(self)
 
     def confusion(self, threshold: float) -> Confusion:
-        """The counts when cases that score `threshold` or more are flagged."""
-        (tp,), (fp,) = flagged_at(self, np.array([_number(threshold, "threshold")]))
+        """The counts when cases that score `threshold` or more are flagged.
+
+        Parameters
+        ----------
+        threshold : float
+            On the scale of the scores. Infinity flags nobody.
+        """
+        point = points_at(self, np.array([_number(threshold, "threshold")]))
+        (tp,), (fp,) = point.tp, point.fp
         counts = np.array([[tp, self.positives - tp], [fp, self.negatives - fp]])
         return Confusion(counts, self.classes, self.classes, self.positive)
 
     def roc(self) -> tuple[Floats, Floats]:
         """The false positive rate and the recall at each of `thresholds`."""
-        return _rates(self, self._table)
+        return rates(self._table)
 
     def roc_hull(self) -> tuple[Floats, Floats]:
         """The false positive rate and the recall at each vertex of the ROC convex hull."""
-        return _rates(self, hull_points(self))
+        return rates(hull_points(self))
 
     def precision_recall(self) -> tuple[Floats, Floats]:
         """The precision and the recall at each of `thresholds`. The first precision is NaN."""
-        _, fp, tp = self._table
+        tp, fp = self._table.tp, self._table.fp
         with np.errstate(invalid="ignore"):
             return tp / (tp + fp), tp / self.positives
 
     def gain(self, depth: float) -> float:
-        """The share of all positives that lies within `depth`."""
+        """The share of all positives that lies within `depth`.
+
+        Parameters
+        ----------
+        depth : float
+            The share of all cases that is flagged, from 0 to 1.
+        """
         found = positives_at_depth(self, np.array([_depth(depth)]))
         return float(found[0]) / (self.positives or math.nan)
 
     def lift(self, depth: float) -> float:
-        """`gain(depth) / depth`: how many times better than a random choice."""
+        """`gain(depth) / depth`: how many times better than a random choice.
+
+        Parameters
+        ----------
+        depth : float
+            The share of all cases that is flagged, from 0 to 1.
+        """
         return self.gain(depth) / (_depth(depth) or math.nan)
 
     def cost_at_depth(self, depth: float, costs: Costs) -> float:
-        """The total cost of flagging the cases within `depth`."""
+        """The total cost of flagging the cases within `depth`.
+
+        Parameters
+        ----------
+        depth : float
+            The share of all cases that is flagged, from 0 to 1.
+        costs : Costs
+            Numbers, not formulas, for two actions.
+        """
         depth = _depth(depth)
         tp = float(positives_at_depth(self, np.array([depth]))[0])
         fp = min(max(depth * (self.positives + self.negatives) - tp, 0.0), self.negatives)
-        cells = [tp, self.positives - tp, fp, self.negatives - fp]
-        return math.fsum((flagging_matrix(self, costs).ravel() * cells).tolist()) + 0.0
+        return cut_cost(flagging_matrix(self, costs), tp, fp, self.positives, self.negatives)
 
     def cheapest(self, costs: Costs) -> Cut:
         """The threshold that costs least on these cases; of equally cheap ones, the highest.
 
         It is chosen in hindsight, so new cases will tend to cost more.
+
+        Parameters
+        ----------
+        costs : Costs
+            Numbers, not formulas, for two actions.
         """
         return cheapest_cut(self, flagging_matrix(self, costs))
 
     def cost_curve(self) -> tuple[Floats, Floats]:
         """The corners of Drummond and Holte's cost curve: probability cost, normalised cost."""
-        from countcost.metrics import curves
-
         return curves.cost_curve(self)
 
     def net_benefit(self, thresholds: ArrayLike) -> Floats:
-        """`(TP - FP * t / (1 - t)) / cases` at each threshold probability `t`."""
-        from countcost.metrics import curves
+        """`(TP - FP * t / (1 - t)) / cases` at each threshold probability `t`.
 
+        Parameters
+        ----------
+        thresholds : array of float
+            Probabilities from 0 to 1, as the scores must be too. The result is NaN at 1.
+        """
         return curves.net_benefit(self, thresholds)
 
     def expected_max_profit(self, costs: Callable[[float], Costs], distribution: Any) -> "Profit":
         """The profit per case at the best threshold, averaged over an uncertain quantity.
 
-        `costs(x)` gives the costs when the quantity is `x`, and must be linear in it.
-        `distribution` is `{value: probability}` or a frozen continuous SciPy distribution.
         Profit is what is saved against flagging nobody.
+
+        Parameters
+        ----------
+        costs : callable
+            `costs(x)` gives the `Costs` when the quantity is `x`. Under a continuous distribution
+            they must be linear in it.
+        distribution : mapping or SciPy distribution
+            `{value: probability}`, or a frozen continuous one such as `scipy.stats.gamma(5)`.
         """
         from countcost.metrics import max_profit
 
@@ -192,7 +209,17 @@ class Ranking:
     ) -> "Profit":
         """The expected maximum profit of a retention campaign, where positives would leave.
 
-        They accept the incentive at a rate drawn from Beta(`alpha`, `beta`), and are worth `clv`.
+
+        Parameters
+        ----------
+        alpha, beta : float, default 6 and 14
+            Those who would leave accept the incentive at a rate drawn from Beta(alpha, beta).
+        clv : float, default 200
+            The lifetime value of a customer who is kept.
+        incentive_cost : float, default 10
+            Paid for each who accepts, as all who would have stayed anyway do.
+        contact_cost : float, default 1
+            Paid for each who is contacted.
         """
         from countcost.metrics import max_profit
 
@@ -210,8 +237,16 @@ class Ranking:
     ) -> "Profit":
         """The expected maximum profit of refusing loans, per unit lent, where positives default.
 
-        A default loses nothing with probability `success_rate`, everything with `default_rate`,
-        and otherwise a uniform share. A good loan earns `roi`.
+        A default loses nothing, everything, or else a uniform share of the loan.
+
+        Parameters
+        ----------
+        success_rate : float, default 0.55
+            The probability that a default loses nothing.
+        default_rate : float, default 0.1
+            The probability that a default loses the whole loan.
+        roi : float, default 0.2644
+            What a good loan earns, per unit lent.
         """
         from countcost.metrics import max_profit
 
@@ -230,16 +265,7 @@ def rank(
     is_positive: Bools, scores: Floats, weights: Floats | None, classes: Sequence[str] = ("1", "0")
 ) -> Ranking:
     """Rank checked rows. A row of weight 0 counts for nothing, and gives no threshold."""
-    if weights is None:
-        return Ranking(tuple(classes), Sweep(*map(Side, sorted_keys(is_positive, scores))))
-    if not weights.all():
-        rows = np.flatnonzero(weights)
-        is_positive, scores, weights = is_positive[rows], scores[rows], weights[rows]
-    order, keys = sort_rows(scores, first=is_positive)
-    ordered, split = gather(weights, order), int(np.count_nonzero(is_positive))
-    halves = [slice(split), slice(split, None)]
-    sides = threads.each(lambda half: _side(keys[half], ordered[half]), halves, len(keys))
-    return _from_sides(classes, *sides)
+    return Ranking(tuple(classes), *sweep_rows(is_positive, scores, weights))
 
 
 def from_counts(
@@ -249,97 +275,20 @@ def from_counts(
     classes: Sequence[str] = ("1", "0"),
 ) -> Ranking:
     """A ranking from distinct scores, highest first, and each class's weight at each score."""
-
-    def side(weights: Floats) -> tuple[Side, float]:
-        present = np.flatnonzero(weights > 0)
-        return _side(0.0 - scores.take(present), weights.take(present))
-
-    sides = threads.each(side, [positive_weights, negative_weights], len(scores))
-    return _from_sides(classes, *sides)
+    return Ranking(tuple(classes), *sweep_counts(scores, positive_weights, negative_weights))
 
 
-def reweight(ranking: Ranking, positive_factor: float, negative_factor: float) -> Ranking:
-    """The same ranking with each class's weights multiplied. It shares the work already done."""
+def reweight(ranking: Ranking, positive_weight: float, negative_weight: float) -> Ranking:
+    """The same ranking with its weights multiplied by class weights. It shares the work done."""
     sweep, (positive_unit, negative_unit) = ranking._sweep, ranking._units
-    if not (positive_factor and negative_factor):
+    if not (positive_weight and negative_weight):
         nobody = Side(np.empty(0))
         sweep = Sweep(
-            sweep.positives if positive_factor else nobody,
-            sweep.negatives if negative_factor else nobody,
+            sweep.positives if positive_weight else nobody,
+            sweep.negatives if negative_weight else nobody,
         )
-    units = float(positive_unit * positive_factor), float(negative_unit * negative_factor)
+    units = float(positive_unit * positive_weight), float(negative_unit * negative_weight)
     return Ranking(ranking.classes, sweep, units)
-
-
-def hull_points(ranking: Ranking) -> Points:
-    """Thresholds, false and true positives along the ROC convex hull, from nobody to everybody."""
-    return _weighted(ranking, ranking._sweep.hull)
-
-
-def cheapest_cut(ranking: Ranking, matrix: ArrayLike, most: float | None = None) -> Cut:
-    """The cheapest threshold for costs `[[tp, fn], [fp, tn]]` that flags no more than `most`."""
-    return find_cut(ranking._sweep, ranking._units, np.asarray(matrix, dtype=np.float64), most)
-
-
-def flagging_matrix(ranking: Ranking, costs: Costs) -> Floats:
-    """Constant two-action costs as `[[tp, fn], [fp, tn]]`."""
-    bound = bind(costs, ranking.classes, ranking.positive)
-    if len(bound.actions) != 2:
-        raise InputError(
-            f"One threshold chooses between two actions, but the costs have "
-            f"{listing(bound.actions)}. Use evaluate or decide, which take any number."
-        )
-    matrix = constant_matrix(bound)
-    return matrix[:, ::-1] if flagging_action(bound, 0, matrix) else matrix
-
-
-def flagged_at(ranking: Ranking, thresholds: Floats) -> tuple[Floats, Floats]:
-    """The true and the false positives at each threshold."""
-    _, fp, tp = ranking._sweep.at(np.asarray(thresholds, dtype=np.float64))
-    return tp * ranking._units[0], fp * ranking._units[1]
-
-
-def positives_at_depth(ranking: Ranking, depths: Floats) -> Floats:
-    """The positives within each depth, equal scores shared pro rata."""
-    wanted = np.asarray(depths, dtype=np.float64) * (ranking.positives + ranking.negatives)
-    return positives_within(ranking._sweep, ranking._units, wanted)
-
-
-def sample_points(ranking: Ranking, most: int = 2000) -> Points:
-    """Exact points to draw: all of them, or the hull and a spread over both classes, `most` in all.
-
-    The hull is never thinned, so it alone can exceed `most`.
-    """
-    return _weighted(ranking, spread_points(ranking._sweep, most))
-
-
-def _side(keys: Floats, weights: Floats) -> tuple[Side, float]:
-    running = np.zeros(len(keys) + 1)
-    np.cumsum(weights, out=running[1:])
-    if not len(keys) or 1e-50 < running[-1] < 1e50:
-        return Side(keys, running), 1.0
-    # Products of such weights would overflow or vanish. Dividing by a power of two is exact.
-    unit = math.ldexp(0.5, math.frexp(running[-1])[1])
-    return Side(keys, running / unit), unit
-
-
-def _from_sides(classes: Sequence[str], *sides: tuple[Side, float]) -> Ranking:
-    (positives, positive_unit), (negatives, negative_unit) = sides
-    return Ranking(tuple(classes), Sweep(positives, negatives), (positive_unit, negative_unit))
-
-
-def _weighted(ranking: Ranking, points: Points) -> Points:
-    """Points in the ranking's own weights. They may be cached, so they are read-only."""
-    thresholds, fp, tp = points
-    if ranking._units != (1.0, 1.0):
-        points = Points(thresholds, fp * ranking._units[1], tp * ranking._units[0])
-    for column in points:
-        column.flags.writeable = False
-    return points
-
-
-def _rates(ranking: Ranking, points: Points) -> tuple[Floats, Floats]:
-    return points.fp / (ranking.negatives or math.nan), points.tp / (ranking.positives or math.nan)
 
 
 def _number(value: Any, name: str) -> float:

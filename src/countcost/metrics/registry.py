@@ -4,17 +4,13 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Column, Floats
 from countcost.metrics.tally import Cells, Tally, over_classes, tally
-
-if TYPE_CHECKING:
-    from countcost.metrics.confusion import Confusion
-    from countcost.metrics.ranking import Ranking
 
 AVERAGES = ("macro", "micro", "weighted")
 _CLIP = float(np.finfo(np.float64).eps)
@@ -188,11 +184,18 @@ _DECLARED = [
 METRICS: dict[str, Metric] = {metric.name: metric for metric in _DECLARED}
 
 
+class _Tallied(Protocol):
+    """A `Confusion`, which is built on this module."""
+
+    @property
+    def _tally(self) -> Tally: ...
+
+
 def _from(source: str) -> list[Metric]:
     return [metric for metric in METRICS.values() if metric.source == source]
 
 
-def confusion_metrics(confusion: "Confusion") -> dict[str, float]:
+def confusion_metrics(confusion: _Tallied) -> dict[str, float]:
     """Every label metric. Those that do not apply, or are undefined, are NaN."""
     counts = confusion._tally
     with np.errstate(all="ignore"):
@@ -208,8 +211,8 @@ def label_metric_draws(
         return {name: METRICS[name].compute(stack) for name in names}
 
 
-def ranking_metrics(ranking: "Ranking") -> dict[str, float]:
-    """Every metric that needs only the order of the scores."""
+def ranking_metrics(ranking: object) -> dict[str, float]:
+    """Every metric that needs only the order of the scores, each an attribute of a `Ranking`."""
     return {metric.name: metric.compute(ranking) for metric in _from("ranking")}
 
 

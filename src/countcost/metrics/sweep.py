@@ -6,25 +6,18 @@ corner without merging the two classes.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
 from countcost.core import threads
 from countcost.core.types import Floats, Ints
 from countcost.metrics.hull import rising_hull
+from countcost.metrics.operating_points import OperatingPoints
 from countcost.metrics.sorting import run_starts
 
 # With up to this many keys for each one wanted, merging the two beats a binary search.
 MERGE = 3
-
-
-class Points(NamedTuple):
-    """Thresholds, highest first, and the weight of each class at or above them."""
-
-    thresholds: Floats
-    fp: Floats
-    tp: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +86,7 @@ class Sweep:
         return Steps(keys, running[1:], fp, running[:-1], fp_above)
 
     @cached_property
-    def hull(self) -> Points:
+    def hull(self) -> OperatingPoints:
         """The vertices of the ROC convex hull, from flagging nobody to flagging everybody."""
         steps = self.steps
         inner = rising_hull(steps.fp, steps.tp)
@@ -103,7 +96,7 @@ class Sweep:
         fp = np.concatenate([[0.0], steps.fp[inner], [self.negatives.total]])
         tp = np.concatenate([[0.0], steps.tp[inner], [self.positives.total]])
         kept = rising_hull(fp, tp)
-        return Points(0.0 - keys[kept], fp[kept], tp[kept])
+        return self._points(0.0 - keys[kept], tp[kept], fp[kept])
 
     @cached_property
     def auc(self) -> float:
@@ -125,7 +118,7 @@ class Sweep:
         return Sweep(self.negatives, self.positives)
 
     @cached_property
-    def table(self) -> Points:
+    def table(self) -> OperatingPoints:
         """Every threshold. Nothing else needs this much memory, so it is built on request."""
         keys = np.concatenate([[-np.inf], self.positives.keys, self.negatives.keys])
         keys.sort()
@@ -135,11 +128,14 @@ class Sweep:
             [self.negatives, self.positives],
             len(keys),
         )
-        return Points(0.0 - keys, fp, tp)
+        return self._points(0.0 - keys, tp, fp)
 
-    def at(self, thresholds: Floats) -> Points:
+    def at(self, thresholds: Floats) -> OperatingPoints:
         fp, tp = self.negatives.flagged(thresholds), self.positives.flagged(thresholds)
-        return Points(thresholds, fp, tp)
+        return self._points(thresholds, tp, fp)
+
+    def _points(self, thresholds: Floats, tp: Floats, fp: Floats) -> OperatingPoints:
+        return OperatingPoints(thresholds, tp, fp, self.positives.total, self.negatives.total)
 
 
 def positives_within(sweep: Sweep, units: tuple[float, float], wanted: Floats) -> Floats:
@@ -167,7 +163,7 @@ def positives_within(sweep: Sweep, units: tuple[float, float], wanted: Floats) -
     return np.where(wanted >= end, after, np.fmin(partway, after))
 
 
-def spread_points(sweep: Sweep, most: int) -> Points:
+def spread_points(sweep: Sweep, most: int) -> OperatingPoints:
     """Every point if there are at most `most`; otherwise the hull and each class's quantiles."""
     sides = [side for side in (sweep.positives, sweep.negatives) if len(side.keys)]
     firsts = [run_starts(side.keys) for side in sides]

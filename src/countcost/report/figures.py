@@ -38,14 +38,14 @@ def cell_costs(found: Findings, model: ModelResult) -> Floats:
 
 
 def saving(found: Findings, mean: float, interval: Interval | None) -> Rounded:
-    """A difference in cost per thousand cases. Its only yardstick is zero."""
+    """A difference in cost per thousand cases. Its only baseline is zero."""
     return _per_thousand(found, [(mean, interval)], [])[0]
 
 
 def costs(
     found: Findings, estimates: Iterable[tuple[float, Interval | None]] | None = None
 ) -> tuple[list[Rounded], dict[str, Rounded]]:
-    """Costs per thousand cases: the models' own unless others are given, and the yardsticks'."""
+    """Costs per thousand cases: the models' own unless others are given, and the baselines'."""
     if estimates is None:
         estimates = ((m.expected.mean_cost, m.expected.interval) for m in found.models.values())
     marks = mean_baselines(found)
@@ -55,7 +55,7 @@ def costs(
 
 
 def expected_costs(found: Findings) -> tuple[dict[str, Rounded], dict[str, Rounded]]:
-    """Each model's cost per thousand new cases by its name, and each yardstick's by its key."""
+    """Each model's cost per thousand new cases by its name, and each baseline's by its key."""
     models, marks = costs(found)
     return dict(zip(found.models, models, strict=True)), marks
 

@@ -44,7 +44,7 @@ def ordered(found: Findings) -> dict[str, ModelResult]:
 
 
 def summary(found: Findings) -> Grid:
-    """Each model's costs, beside the yardsticks."""
+    """Each model's costs, beside the baselines."""
     models = ordered(found)
 
     def metric(name: str) -> Callable[[ModelResult], str]:

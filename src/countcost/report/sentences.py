@@ -85,7 +85,7 @@ def is_the_baseline(found: Findings) -> bool:
 
 
 def loses_to(found: Findings) -> Comparison | None:
-    """The first yardstick against which the cheapest model should save nothing."""
+    """The first baseline against which the cheapest model should save nothing."""
     assert found.verdict is not None
     for rival in found.verdict.comparisons:
         is_lost = figures.settled_mean(found, rival.mean_saving) <= 0 or is_the_baseline(found)
@@ -95,7 +95,7 @@ def loses_to(found: Findings) -> Comparison | None:
 
 
 def no_win(found: Findings, best: str, rival: Comparison, against: str) -> str:
-    """That no model beats a yardstick or, if the cheapest yet might, that none is shown to."""
+    """That no model beats a baseline or, if the cheapest yet might, that none is shown to."""
     might = rival.interval is not None and figures.settled_mean(found, rival.interval[1]) > 0
     if len(found.models) == 1:
         return f"{best} {'is not shown to' if might else 'does not'} beat {against}"

@@ -55,7 +55,7 @@ def cost_curve(trace: Trace, x: Floats | None = None, seed: int = 0) -> Curve:
 
 
 def break_even_probability(trace: Trace) -> float:
-    """The chance of being positive at which the two actions cost the same."""
+    """The probability of being positive at which the two actions cost the same."""
     assert trace.matrix is not None
     (tp, fn), (fp, tn) = trace.matrix.tolist()
     return float((fp - tn) / ((fp - tn) + (fn - tp)))

@@ -11,10 +11,12 @@ from countcost.core.types import Floats
 from countcost.evaluation.findings import Findings, LiftFindings, ModelLift, ModelResult
 from countcost.evaluation.threshold_costs import ThresholdCosts
 from countcost.metrics.hull import upper_hull
-from countcost.metrics.ranking import (
-    Ranking,
-    flagged_at,
+from countcost.metrics.operating_points import OperatingPoints, oriented
+from countcost.metrics.ranking import Ranking
+from countcost.metrics.score_counts import (
+    every_point,
     flagging_matrix,
+    points_at,
     positives_at_depth,
     sample_points,
 )
@@ -24,61 +26,20 @@ POINTS = 1_200
 
 
 @dataclass(frozen=True, eq=False)
-class Cuts:
-    """The positives and negatives flagged at some thresholds, highest first.
-
-    A threshold is NaN where the cases were not chosen by one.
-    """
-
-    thresholds: Floats
-    tp: Floats
-    fp: Floats
-    positives: float
-    negatives: float
-
-    @property
-    def recall(self) -> Floats:
-        return np.minimum(self.tp / self.positives, 1)
-
-    @property
-    def fpr(self) -> Floats:
-        return np.minimum(self.fp / self.negatives, 1)
-
-    @property
-    def depth(self) -> Floats:
-        return (self.tp + self.fp) / (self.positives + self.negatives)
-
-    @property
-    def precision(self) -> Floats:
-        flagged = self.tp + self.fp
-        return np.asarray(self.tp / np.where(flagged > 0, flagged, np.nan))
-
-    @property
-    def lift(self) -> Floats:
-        return np.asarray(self.precision * (self.positives + self.negatives) / self.positives)
-
-    def total_cost(self, matrix: Floats) -> Floats:
-        """The cost of each cut, under the costs `[[tp, fn], [fp, tn]]`."""
-        cells = [self.tp, self.positives - self.tp, self.fp, self.negatives - self.fp]
-        return np.asarray(matrix.ravel() @ np.array(cells) + 0.0)
-
-
-@dataclass(frozen=True, eq=False)
 class Trace:
     """One model, at the prevalence in deployment.
 
     `chosen` is what its policy flags, or its best depth, and costs `chosen_cost`. `matrix` is set
     where any threshold may be chosen and its counts alone give its cost, and `steps` where
-    they do not. `class_weights` took the
-    file's two classes to that prevalence, and `cases` is how many independent cases each is
-    worth, if that is known and enough.
+    they do not. `class_weights` took the file's two classes to that prevalence, and `cases` is how
+    many independent cases each is worth, if that is known and enough.
     """
 
     name: str
     positives: float
     negatives: float
     ranking: Ranking | None
-    chosen: Cuts | None
+    chosen: OperatingPoints | None
     chosen_cost: float
     matrix: Floats | None
     steps: ThresholdCosts | None
@@ -93,26 +54,22 @@ class Trace:
         return self.positives / (self.positives + self.negatives)
 
     @cached_property
-    def curve(self) -> Cuts | None:
+    def curve(self) -> OperatingPoints | None:
         """Exact points that keep the curve's shape and every corner that can be cheapest."""
         return self.sample(POINTS) if self.ranking else None
 
-    def sample(self, most: int) -> Cuts:
+    def sample(self, most: int) -> OperatingPoints:
         assert self.ranking is not None
-        thresholds, fp, tp = sample_points(self.ranking, most)
-        return Cuts(thresholds, tp, fp, self.positives, self.negatives)
+        return sample_points(self.ranking, most)
 
-    def whole(self) -> Cuts:
+    def whole(self) -> OperatingPoints:
         """Every threshold."""
-        ranking = self.ranking
-        assert ranking is not None
-        tp, fp = ranking.true_positives, ranking.false_positives
-        return Cuts(ranking.thresholds, tp, fp, self.positives, self.negatives)
-
-    def at(self, thresholds: Floats) -> Cuts:
         assert self.ranking is not None
-        tp, fp = flagged_at(self.ranking, thresholds)
-        return Cuts(thresholds, tp, fp, self.positives, self.negatives)
+        return every_point(self.ranking)
+
+    def at(self, thresholds: Floats) -> OperatingPoints:
+        assert self.ranking is not None
+        return points_at(self.ranking, thresholds)
 
     @property
     def is_priced(self) -> bool:
@@ -136,14 +93,14 @@ class Trace:
         thresholds = np.unique(np.append(self.curve.thresholds, even))[::-1]
         return thresholds, self.at(thresholds).total_cost(self.matrix)
 
-    def by_depth(self, least: float) -> Cuts:
+    def by_depth(self, least: float) -> OperatingPoints:
         """The curve from the depth `least`, with points inside ties, which are shared pro rata."""
         assert self.curve is not None and self.ranking is not None
         depths = np.union1d(self.curve.depth, np.geomspace(least, 1, 150))
         depths = depths[depths >= least]
         tp = positives_at_depth(self.ranking, depths)
         fp = depths * (self.positives + self.negatives) - tp
-        return Cuts(np.full(len(tp), np.nan), tp, fp, self.positives, self.negatives)
+        return OperatingPoints(np.full(len(tp), np.nan), tp, fp, self.positives, self.negatives)
 
 
 def traces(found: Findings | LiftFindings) -> dict[str, Trace]:
@@ -177,7 +134,7 @@ def equal_cost_slope(trace: Trace) -> float | None:
 
 
 def mean_baselines(found: Findings) -> dict[str, float]:
-    """The cost per case of the yardsticks that apply, by their JSON keys."""
+    """The cost per case of the baselines that apply, by their JSON keys."""
     weight = float(next(iter(found.models.values())).confusion.counts.sum())
     totals = {"no_model": found.no_model, "baseline": found.baseline, "perfect": found.perfect}
     return {name: total.total_cost / weight for name, total in totals.items() if total}
@@ -211,8 +168,7 @@ def _of_model(found: Findings, name: str, model: ModelResult) -> Trace | None:
         threshold = math.nan if model.threshold is None or found.capacity else model.threshold
         chosen = _one_cut(threshold, *sides(counts[:, flagging]), *totals)
         if is_constant(found.costs) and found.capacity is None:
-            rows = constant_matrix(found.costs)[:: 1 if is_positive[0] else -1]
-            matrix = rows[:, :: -1 if flagging else 1]
+            matrix = oriented(constant_matrix(found.costs), int(is_positive.argmax()), flagging)
     is_sure = model.expected.interval is not None and workings.cost.groups is None
     return Trace(
         name,
@@ -240,5 +196,9 @@ def _of_lift(found: LiftFindings, name: str, model: ModelLift) -> Trace:
     return Trace(name, *totals, ranking, chosen, best.total_cost, matrix, model._steps)
 
 
-def _one_cut(threshold: float, tp: float, fp: float, positives: float, negatives: float) -> Cuts:
-    return Cuts(np.array([threshold]), np.array([tp]), np.array([fp]), positives, negatives)
+def _one_cut(
+    threshold: float, tp: float, fp: float, positives: float, negatives: float
+) -> OperatingPoints:
+    return OperatingPoints(
+        np.array([threshold]), np.array([tp]), np.array([fp]), positives, negatives
+    )

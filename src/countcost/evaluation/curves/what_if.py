@@ -7,13 +7,14 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 import numpy as np
 
 from countcost.core.types import Floats
-from countcost.evaluation.curves.traces import Cuts, Trace, traces
+from countcost.evaluation.curves.traces import Trace, traces
 from countcost.evaluation.findings import Findings, Interval
 from countcost.evaluation.short_thresholds import shortened
-from countcost.metrics.ranking import hull_points
+from countcost.metrics.operating_points import OperatingPoints
+from countcost.metrics.score_counts import hull_points
 
 # The thresholds that all the models share between them, which bounds the size of the page.
-_ROOM = 9_000
+_MOST_THRESHOLDS = 9_000
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,9 @@ class Choices:
     """
 
     name: str
-    policy: Cuts
-    hull: Cuts | None
-    ladder: Cuts | None
+    policy: OperatingPoints
+    hull: OperatingPoints | None
+    ladder: OperatingPoints | None
     scale: Interval | None
 
 
@@ -52,26 +53,26 @@ def what_if(found: Findings) -> WhatIf | None:
     models = sorted(traces(found).values(), key=lambda t: found.models[t.name].expected.mean_cost)
     first, rule = models[0], next(iter(found.models.values()))._workings.rule
     assert first.matrix is not None and rule.positive is not None and rule.flagging is not None
-    room = min(_ROOM // len(models), _ROOM // 3)
+    most = min(_MOST_THRESHOLDS // len(models), _MOST_THRESHOLDS // 3)
     return WhatIf(
         classes=(found.classes[rule.positive], found.classes[1 - rule.positive]),
         actions=(found.actions[rule.flagging], found.actions[1 - rule.flagging]),
         costs=first.matrix,
         positives=first.positives,
         negatives=first.negatives,
-        models=tuple(_choices(t, room, found.models[t.name]._workings.score_range) for t in models),
+        models=tuple(_choices(t, most, found.models[t.name]._workings.score_range) for t in models),
         is_free=any(trace.is_free for trace in models),
         is_exact=found.break_even.is_exact,
     )
 
 
-def _choices(trace: Trace, room: int, scores: Interval | None) -> Choices:
+def _choices(trace: Trace, most: int, scores: Interval | None) -> Choices:
     assert trace.chosen is not None
     if trace.ranking is None or scores is None:
         return Choices(trace.name, trace.chosen, None, None, None)
     hull = _readable(trace, trace.at(hull_points(trace.ranking).thresholds))
     chosen = _readable(trace, trace.chosen)
-    rungs = np.union1d(hull.thresholds, _round_thresholds(trace, max(room, 60)))
+    rungs = np.union1d(hull.thresholds, _round_thresholds(trace, max(most, 60)))
     if trace.is_binned:
         # Counts are known only at a bin's least score.
         edges = trace.ranking.thresholds[::-1]
@@ -79,15 +80,15 @@ def _choices(trace: Trace, room: int, scores: Interval | None) -> Choices:
     ladder = _readable(trace, trace.at(rungs[::-1])) if trace.is_binned else trace.at(rungs[::-1])
     if not math.isnan(own := float(chosen.thresholds[0])) and own not in ladder.thresholds:
         place = int((ladder.thresholds > own).sum())
-        columns = (
+        thresholds, tp, fp = (
             np.insert(getattr(ladder, name), place, getattr(chosen, name))
             for name in ("thresholds", "tp", "fp")
         )
-        ladder = Cuts(next(columns), next(columns), next(columns), trace.positives, trace.negatives)
+        ladder = replace(ladder, thresholds=thresholds, tp=tp, fp=fp)
     return Choices(trace.name, chosen, hull, ladder, _scale(*scores))
 
 
-def _readable(trace: Trace, cuts: Cuts) -> Cuts:
+def _readable(trace: Trace, cuts: OperatingPoints) -> OperatingPoints:
     short = [shortened(threshold, trace.ranking) for threshold in cuts.thresholds.tolist()]
     return replace(cuts, thresholds=np.array(short))
 
@@ -99,16 +100,16 @@ def _scale(low: float, high: float) -> Interval:
     return float(down.create_decimal(str(low))), float(up.create_decimal(str(high)))
 
 
-def _round_thresholds(trace: Trace, room: int) -> Floats:
+def _round_thresholds(trace: Trace, most: int) -> Floats:
     """Even steps across the scores, and three-digit numbers where they crowd.
 
     Round numbers are what people type, and they keep each case's own score off the page.
     """
-    scores = trace.sample(room // 3).thresholds[1:]
+    scores = trace.sample(most // 3).thresholds[1:]
     crowded = [float(f"{score:.3g}") for score in scores]
     half_span = float(scores[0] / 2 - scores[-1] / 2)
     if not 1e-300 < half_span < 1e300:
         return np.array([*crowded, np.nextafter(scores[0], np.inf)])
-    power = math.ceil(math.log10(3 * half_span / room))
+    power = math.ceil(math.log10(3 * half_span / most))
     first, last = math.floor(scores[-1] / 10.0**power), math.floor(scores[0] / 10.0**power) + 1
     return np.array([*crowded, *(float(f"{step}e{power}") for step in range(first, last + 1))])

@@ -6,8 +6,9 @@ import numpy as np
 
 from countcost.core.types import Floats
 from countcost.core.wording import percent
-from countcost.evaluation.curves.traces import Cuts, Trace, equal_cost_slope, joint_hull
+from countcost.evaluation.curves.traces import Trace, equal_cost_slope, joint_hull
 from countcost.evaluation.findings import LiftFindings
+from countcost.metrics.operating_points import OperatingPoints
 from countcost.report.charts.style import DASHED, DOTTED, PALE, SOLID, Sheet
 from countcost.report.sentences import flagged_action, of_class
 
@@ -55,7 +56,7 @@ def roc(sheet: Sheet) -> None:
 
 
 def precision_recall(sheet: Sheet) -> None:
-    def steps(cuts: Cuts) -> tuple[Floats, Floats]:
+    def steps(cuts: OperatingPoints) -> tuple[Floats, Floats]:
         if len(cuts.tp) == 1:
             return cuts.recall, cuts.precision
         recall, precision = cuts.recall[cuts.tp > 0], cuts.precision[cuts.tp > 0]
@@ -71,8 +72,8 @@ def precision_recall(sheet: Sheet) -> None:
 
 def overlay(
     sheet: Sheet,
-    place: Callable[[Cuts], tuple[Floats, Floats]],
-    curve: Callable[[Trace], Cuts | None] = lambda trace: trace.curve,
+    place: Callable[[OperatingPoints], tuple[Floats, Floats]],
+    curve: Callable[[Trace], OperatingPoints | None] = lambda trace: trace.curve,
     more: Callable[[Trace], str] = lambda _: "",
     **style: str,
 ) -> None:

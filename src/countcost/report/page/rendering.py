@@ -15,9 +15,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from countcost.core.errors import printable
-from countcost.evaluation.curves.traces import Cuts
 from countcost.evaluation.curves.what_if import WhatIf, what_if
 from countcost.evaluation.findings import Findings, LiftFindings
+from countcost.metrics.operating_points import OperatingPoints
 from countcost.report import grids, sentences, switches
 from countcost.report.as_json import plain
 from countcost.report.charts import catalogue
@@ -138,7 +138,7 @@ def _asset(name: str) -> Markup:
 def _counts(panel: WhatIf, found: Findings | LiftFindings) -> Markup:
     """The panel's data as JSON with no "<" in it, so that no name can end its element."""
 
-    def columns(cuts: Cuts | None) -> dict[str, Any] | None:
+    def columns(cuts: OperatingPoints | None) -> dict[str, Any] | None:
         keys = ("thresholds", "tp", "fp")
         return {key: plain(getattr(cuts, key)) for key in keys} if cuts else None
 
