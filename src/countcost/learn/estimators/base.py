@@ -188,8 +188,8 @@ class CostClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         # Release 1.0 called it `_plan`.
-        if (saved := vars(self).pop("_plan", state.get("_rule"))) is not None:
-            vars(self)["_rule"] = policy_file.from_pickle(saved).rule
+        if (saved := self.__dict__.pop("_plan", state.get("_rule"))) is not None:
+            self.__dict__["_rule"] = policy_file.from_pickle(saved).rule
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
