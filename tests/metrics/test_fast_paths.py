@@ -12,7 +12,7 @@ from sklearn import metrics as peer
 from countcost.core import threads
 from countcost.metrics import delong, hull
 from countcost.metrics.ranking import from_counts, rank, reweight
-from countcost.metrics.score_counts import (
+from countcost.metrics.sorted_scores import (
     cheapest_cut,
     hull_points,
     points_at,

@@ -8,7 +8,7 @@ import pytest
 from countcost.metrics.hull import upper_hull
 from countcost.metrics.operating_points import cut_cost, oriented
 from countcost.metrics.ranking import rank
-from countcost.metrics.score_counts import every_point
+from countcost.metrics.sorted_scores import every_point
 
 
 @pytest.mark.parametrize(("positive", "flagging"), list(itertools.product((0, 1), repeat=2)))

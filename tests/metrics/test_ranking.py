@@ -8,7 +8,7 @@ from countcost.core.errors import InputError
 from countcost.metrics import curves, delong
 from countcost.metrics.ranking import from_counts, rank
 from countcost.metrics.registry import ranking_metrics
-from countcost.metrics.score_counts import cheapest_cut
+from countcost.metrics.sorted_scores import cheapest_cut
 
 MAILING = from_counts(
     np.array([3.0, 2, 1]), np.array([400.0, 400, 200]), np.array([99_600.0, 299_600, 599_800])

@@ -10,7 +10,7 @@ import numpy as np
 from countcost.core.costs import constant_matrix, is_constant
 from countcost.evaluation.findings import BreakEven, ModelResult, Ranges, Stretch
 from countcost.metrics.hull import upper_hull
-from countcost.metrics.score_counts import hull_points
+from countcost.metrics.sorted_scores import hull_points
 from countcost.policy.threshold import stakes
 
 # A choice's false alarms and its misses, each as a share of its class.

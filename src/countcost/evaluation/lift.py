@@ -15,7 +15,7 @@ from countcost.evaluation.ranked import Ranked, oriented_costs, ranked
 from countcost.metrics.confusion import Baseline
 from countcost.metrics.delong import auc_interval, auc_variance
 from countcost.metrics.operating_points import cut_cost
-from countcost.metrics.score_counts import cheapest_cut, points_at, positives_at_depth
+from countcost.metrics.sorted_scores import cheapest_cut, points_at, positives_at_depth
 from countcost.problem.problem import Problem
 
 DECILES = tuple(tenth / 10 for tenth in range(1, 11))

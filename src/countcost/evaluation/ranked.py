@@ -14,7 +14,7 @@ from countcost.evaluation.threshold_costs import ThresholdCosts
 from countcost.metrics.operating_points import oriented
 from countcost.metrics.ranking import Ranking, from_counts, rank, reweight
 from countcost.metrics.registry import ranking_metrics
-from countcost.metrics.score_counts import cheapest_cut
+from countcost.metrics.sorted_scores import cheapest_cut
 from countcost.metrics.sorting import sums_by_score
 from countcost.problem.histograms import Bins, Histogram
 from countcost.problem.problem import Problem

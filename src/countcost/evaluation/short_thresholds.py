@@ -8,7 +8,7 @@ import numpy as np
 
 from countcost.core.types import Floats
 from countcost.metrics.ranking import Ranking
-from countcost.metrics.score_counts import points_at
+from countcost.metrics.sorted_scores import points_at
 
 # A threshold with no more digits than this is left as it was typed, or as the file has it.
 _READABLE = 10

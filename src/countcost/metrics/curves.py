@@ -8,10 +8,16 @@ from numpy.typing import ArrayLike
 
 from countcost.core.errors import InputError, quote
 from countcost.core.types import Floats
-from countcost.metrics.score_counts import ScoreCounts, hull_points, points_at, rates, sample_points
+from countcost.metrics.sorted_scores import (
+    SortedScores,
+    hull_points,
+    points_at,
+    rates,
+    sample_points,
+)
 
 
-def cost_curve(ranking: ScoreCounts) -> tuple[Floats, Floats]:
+def cost_curve(ranking: SortedScores) -> tuple[Floats, Floats]:
     """The corners of the lowest `x * (1 - recall) + (1 - x) * fpr` over all thresholds.
 
     `x` is Drummond and Holte's probability cost of the positive class, from 0 to 1.
@@ -26,7 +32,7 @@ def cost_curve(ranking: ScoreCounts) -> tuple[Floats, Floats]:
     return np.concatenate([[0.0], x, [1.0]]), np.concatenate([[0.0], y, [0.0]])
 
 
-def net_benefit(ranking: ScoreCounts, thresholds: ArrayLike) -> Floats:
+def net_benefit(ranking: SortedScores, thresholds: ArrayLike) -> Floats:
     """`(TP - FP * t / (1 - t)) / cases` at each threshold probability `t`; NaN at 1."""
     sweep = ranking._sweep
     for keys in (sweep.positives.keys, sweep.negatives.keys):
@@ -47,7 +53,7 @@ def benefit(cases: float, probabilities: Floats, tp: Floats | float, fp: Floats 
     return (tp - fp * odds) / cases
 
 
-def reliability(ranking: ScoreCounts, depths: Floats) -> tuple[Floats, Floats, Floats]:
+def reliability(ranking: SortedScores, depths: Floats) -> tuple[Floats, Floats, Floats]:
     """The mean score, the positives and the negatives in bins that end near some depths.
 
     The lowest scores come first. Equal scores share a bin, so there may be fewer than asked for.
@@ -66,7 +72,7 @@ def reliability(ranking: ScoreCounts, depths: Floats) -> tuple[Floats, Floats, F
     return sums[kept] / (positives + negatives)[kept], positives[kept], negatives[kept]
 
 
-def h_measure(ranking: ScoreCounts, severity_ratio: float | None = None) -> float:
+def h_measure(ranking: SortedScores, severity_ratio: float | None = None) -> float:
     """The share of the baseline's loss that the best threshold saves, over a range of costs.
 
     A false positive costs `c` and a false negative `1 - c`, with `c` drawn from

@@ -17,7 +17,7 @@ from countcost.core.costs import Costs
 from countcost.core.errors import InputError, quote
 from countcost.core.types import Floats
 from countcost.metrics.hull import upper_hull
-from countcost.metrics.score_counts import ScoreCounts, cheapest_cut, flagging_matrix
+from countcost.metrics.sorted_scores import SortedScores, cheapest_cut, flagging_matrix
 
 # For ascending corners: P(X <= corner) and E[X; X <= corner]. The last corner is infinity.
 _Moments = Callable[[Floats], tuple[Floats, Floats]]
@@ -32,7 +32,7 @@ class Profit:
 
 
 def expected_max_profit(
-    ranking: ScoreCounts, costs: Callable[[float], Costs], distribution: Any
+    ranking: SortedScores, costs: Callable[[float], Costs], distribution: Any
 ) -> Profit:
     """The general form: `costs(x)`, with `x` from `{value: probability}` or from SciPy."""
     if not callable(costs):
@@ -74,7 +74,7 @@ def expected_max_profit(
 
 
 def churn_profit(
-    ranking: ScoreCounts,
+    ranking: SortedScores,
     *,
     alpha: float,
     beta: float,
@@ -100,7 +100,7 @@ def churn_profit(
 
 
 def credit_profit(
-    ranking: ScoreCounts, *, success_rate: float, default_rate: float, roi: float
+    ranking: SortedScores, *, success_rate: float, default_rate: float, roi: float
 ) -> Profit:
     """The credit form (EMPCS). A default loses none of the loan, all of it, or a uniform share."""
     _check("success_rate", success_rate, 0, 1)
@@ -122,13 +122,13 @@ def credit_profit(
     )
 
 
-def _certain(ranking: ScoreCounts, gains: Floats) -> Profit:
+def _certain(ranking: SortedScores, gains: Floats) -> Profit:
     """The best profit when flagging a positive earns `gains[0]`, and a negative `gains[1]`."""
     cut = cheapest_cut(ranking, [[-gains[0], 0], [-gains[1], 0]])
     return Profit(0.0 - cut.mean_cost, cut.depth)
 
 
-def _uncertain(ranking: ScoreCounts, start: Floats, slope: Floats, moments: _Moments) -> Profit:
+def _uncertain(ranking: SortedScores, start: Floats, slope: Floats, moments: _Moments) -> Profit:
     """The mean of the best profit when the gains are `start + slope * x`."""
     # Where gains change sign, the best threshold can be on the underside of the ROC curve.
     upper, lower = ranking._sweep.hull, ranking._sweep.swapped.hull

@@ -17,8 +17,8 @@ from countcost.metrics import curves
 from countcost.metrics.confusion import Confusion
 from countcost.metrics.cuts import Cut
 from countcost.metrics.operating_points import OperatingPoints, cut_cost
-from countcost.metrics.score_counts import (
-    ScoreCounts,
+from countcost.metrics.sorted_scores import (
+    SortedScores,
     cheapest_cut,
     every_point,
     flagging_matrix,
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranking(ScoreCounts):
+class Ranking(SortedScores):
     """The exact counts at every threshold of one model. `countcost.ranking` makes one.
 
     A case is flagged when its score is at or above the threshold. `classes` has the positive

@@ -13,7 +13,7 @@ from countcost.evaluation.threshold_costs import ThresholdCosts
 from countcost.metrics.hull import upper_hull
 from countcost.metrics.operating_points import OperatingPoints, oriented
 from countcost.metrics.ranking import Ranking
-from countcost.metrics.score_counts import (
+from countcost.metrics.sorted_scores import (
     every_point,
     flagging_matrix,
     points_at,

@@ -11,7 +11,7 @@ from countcost.evaluation.curves.traces import Trace, traces
 from countcost.evaluation.findings import Findings, Interval
 from countcost.evaluation.short_thresholds import shortened
 from countcost.metrics.operating_points import OperatingPoints
-from countcost.metrics.score_counts import hull_points
+from countcost.metrics.sorted_scores import hull_points
 
 # The thresholds that all the models share between them, which bounds the size of the page.
 _MOST_THRESHOLDS = 9_000

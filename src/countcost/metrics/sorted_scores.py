@@ -20,7 +20,7 @@ _Units = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ScoreCounts:
+class SortedScores:
     """All that the curves and profits need of a `Ranking`, which adds the public methods."""
 
     classes: tuple[str, ...]
@@ -69,17 +69,17 @@ def sweep_counts(
     return _joined(*threads.each(side, [positive_weights, negative_weights], len(scores)))
 
 
-def hull_points(ranking: ScoreCounts) -> OperatingPoints:
+def hull_points(ranking: SortedScores) -> OperatingPoints:
     """The vertices of the ROC convex hull, from flagging nobody to flagging everybody."""
     return _weighted(ranking, ranking._sweep.hull)
 
 
-def cheapest_cut(ranking: ScoreCounts, matrix: ArrayLike, most: float | None = None) -> Cut:
+def cheapest_cut(ranking: SortedScores, matrix: ArrayLike, most: float | None = None) -> Cut:
     """The cheapest threshold for costs `[[tp, fn], [fp, tn]]` that flags no more than `most`."""
     return find_cut(ranking._sweep, ranking._units, np.asarray(matrix, dtype=np.float64), most)
 
 
-def flagging_matrix(ranking: ScoreCounts, costs: Costs) -> Floats:
+def flagging_matrix(ranking: SortedScores, costs: Costs) -> Floats:
     """Constant two-action costs as `[[tp, fn], [fp, tn]]`."""
     bound = bind(costs, ranking.classes, ranking.positive)
     if len(bound.actions) != 2:
@@ -91,20 +91,20 @@ def flagging_matrix(ranking: ScoreCounts, costs: Costs) -> Floats:
     return oriented(matrix, 0, flagging_action(bound, 0, matrix))
 
 
-def points_at(ranking: ScoreCounts, thresholds: Floats) -> OperatingPoints:
+def points_at(ranking: SortedScores, thresholds: Floats) -> OperatingPoints:
     """What each threshold flags."""
     points = ranking._sweep.at(np.asarray(thresholds, dtype=np.float64))
     tp, fp = points.tp * ranking._units[0], points.fp * ranking._units[1]
     return OperatingPoints(points.thresholds, tp, fp, ranking.positives, ranking.negatives)
 
 
-def positives_at_depth(ranking: ScoreCounts, depths: Floats) -> Floats:
+def positives_at_depth(ranking: SortedScores, depths: Floats) -> Floats:
     """The positives within each depth, equal scores shared pro rata."""
     wanted = np.asarray(depths, dtype=np.float64) * (ranking.positives + ranking.negatives)
     return positives_within(ranking._sweep, ranking._units, wanted)
 
 
-def sample_points(ranking: ScoreCounts, most: int = 2000) -> OperatingPoints:
+def sample_points(ranking: SortedScores, most: int = 2000) -> OperatingPoints:
     """Exact points to draw: all of them, or the hull and a spread over both classes, `most` in all.
 
     The hull is never thinned, so it alone can exceed `most`.
@@ -112,12 +112,12 @@ def sample_points(ranking: ScoreCounts, most: int = 2000) -> OperatingPoints:
     return _weighted(ranking, spread_points(ranking._sweep, most))
 
 
-def every_point(ranking: ScoreCounts) -> OperatingPoints:
+def every_point(ranking: SortedScores) -> OperatingPoints:
     """Infinity, which flags nobody, and then every distinct score."""
     return _weighted(ranking, ranking._sweep.table)
 
 
-def _weighted(ranking: ScoreCounts, points: OperatingPoints) -> OperatingPoints:
+def _weighted(ranking: SortedScores, points: OperatingPoints) -> OperatingPoints:
     """The sweep's points in the ranking's own weights. They may be cached, so are read-only."""
     tp, fp = points.tp, points.fp
     if ranking._units != (1.0, 1.0):
