@@ -1,11 +1,14 @@
 """Judge classifiers by what their mistakes cost."""
 
 from countcost import _pickles
-from countcost.api.arrays import confusion, ranking
-from countcost.api.decide import decide, expected_costs
-from countcost.api.evaluate import evaluate, lift
+from countcost.api.confusion import confusion
+from countcost.api.decide import decide
+from countcost.api.evaluate import evaluate
+from countcost.api.expected_costs import expected_costs
+from countcost.api.lift import lift
 from countcost.api.matrix import matrix
 from countcost.api.policy import Policy
+from countcost.api.ranking import ranking
 from countcost.api.results import Evaluation, Lift
 from countcost.core.costs import Costs
 from countcost.core.errors import InputError

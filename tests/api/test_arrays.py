@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from countcost.api.arrays import confusion, ranking
+from countcost import confusion, ranking
 from countcost.core.costs import Costs
 from countcost.core.errors import InputError
 

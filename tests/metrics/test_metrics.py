@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as peer
 
-from countcost.api.arrays import confusion, ranking
+from countcost import confusion, ranking
 from countcost.metrics.confusion import Confusion
 from countcost.metrics.registry import (
     METRICS,
@@ -124,7 +124,8 @@ def test_the_manual_lists_every_metric_as_declared():
 
 def test_the_default_metrics_do_not_import_scipy():
     script = (
-        "import sys; from countcost.api.arrays import ranking; from countcost.metrics import registry as metrics;"
+        "import sys; from countcost import ranking;"
+        "from countcost.metrics import registry as metrics;"
         "r = ranking([1, 0, 1], [3, 2, 1]); metrics.ranking_metrics(r); r.credit_profit();"
         "metrics.confusion_metrics(r.confusion(2)); sys.exit('scipy' in sys.modules)"
     )

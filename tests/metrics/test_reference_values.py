@@ -7,7 +7,7 @@ import json
 import numpy as np
 import pytest
 
-from countcost.api.arrays import confusion, ranking
+from countcost import confusion, ranking
 from countcost.core.costs import Costs, from_rows
 from countcost.evaluation.curves.banded import net_benefit_of_all
 from countcost.evaluation.curves.traces import Trace

@@ -1,25 +1,17 @@
-"""Least expected cost, from probabilities that the caller trusts."""
+"""The action of least expected cost, from probabilities that the caller trusts."""
 
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from countcost.core.costs import listed_classes
-from countcost.core.errors import InputError, listing
-from countcost.core.labels import Names, label_text, listed_names, settle_classes
-from countcost.core.types import Floats, Ints
-from countcost.engines.choosing import refuse_engine
-from countcost.engines.loading import WholeTable
-from countcost.evaluation.unlabelled import decide_rows, prepare
-from countcost.problem.options import CostsLike, Options, Settings, classes_of, models_of
-from countcost.problem.schema import load_costs
-from countcost.tables.cells.arrays import library
-from countcost.tables.table import open_table
+from countcost.api.parameters import documented
+from countcost.api.probabilities import decided
+from countcost.problem.options import CostsLike, Settings
 
 
+@documented
 def decide(
     probabilities: Any,
     costs: CostsLike,
@@ -32,126 +24,25 @@ def decide(
 ) -> NDArray[Any]:
     """The action of least expected cost for each case.
 
-    `probabilities` is a table or dict with a column named for each class; an array with a column
-    for each of `classes`; or, for two classes, the positive one's probabilities. `data` holds the
-    columns that cost formulas and `per` use. Where the actions are the classes, they come back as
-    they were given, and as 1 and 0 if no class was named.
+    Where the actions are the classes, they come back as they were given, and as 1 and 0 if no
+    class was named.
 
+    Parameters
+    ----------
+    costs : Costs, dict or path
+        What each action costs for each class.
+    classes : list of labels, optional
+        The class of each column of an array, such as `model.classes_`.
+    data : path, data frame or dict of columns, optional
+        The columns that cost formulas and `per` use, with a row for each case.
+
+    Examples
+    --------
     >>> from countcost import Costs
     >>> decide({"ill": [0.3, 0.0001], "well": [0.7, 0.9999]},
     ...        Costs.binary(fn=10_000, fp=10), positive="ill").tolist()
     ['ill', 'well']
     """
     options = {"positive": positive, "capacity": capacity, "per": per}
-    labels, actions, _ = _decided(probabilities, costs, classes, data, options)
+    labels, actions, _ = decided(probabilities, costs, classes, data, options)
     return np.array(labels, dtype=object if len(set(map(type, labels))) > 1 else None)[actions]
-
-
-def expected_costs(
-    probabilities: Any,
-    costs: CostsLike,
-    *,
-    classes: Iterable[object] | None = None,
-    positive: object = None,
-    data: Any = None,
-) -> dict[Any, Floats]:
-    """What each action is expected to cost for each case. The arguments are those of `decide`.
-
-    >>> from countcost import Costs
-    >>> expected_costs([0.5], Costs.binary(fn=10_000, fp=10))
-    {1: array([5.]), 0: array([5000.])}
-    """
-    labels, _, each = _decided(probabilities, costs, classes, data, {"positive": positive})
-    return dict(zip(labels, each, strict=True))
-
-
-def _decided(
-    probabilities: Any,
-    costs: CostsLike,
-    classes: Iterable[object] | None,
-    data: Any,
-    given: dict[str, Any],
-) -> tuple[list[Any], Ints, list[Floats]]:
-    """The actions as the caller would name them, each case's choice, and the expected costs."""
-    for source in (probabilities, data):
-        refuse_engine(source, "Deciding")
-    labels = (
-        None
-        if classes is None
-        else list(listed_names(classes, "classes") if isinstance(classes, str) else classes)
-    )
-    costs = load_costs(costs, classes_of(labels))
-    columns = _by_class(probabilities, labels)
-    given_columns = {} if data is None else open_table(data).frame().to_dict()
-    # A formula may use a column of the data that has the very name we would give ours.
-    word = "probability"
-    while any(name.strip().casefold().partition(" of ")[0] == word for name in given_columns):
-        word += "_"
-    if columns is None:
-        models = models_of(score=word)
-        table = {
-            word: np.atleast_1d(probabilities) if np.isscalar(probabilities) else probabilities
-        }
-        if labels is None and not listed_classes(costs) and given["positive"] is None:
-            labels = [1, 0]
-    else:
-        models = models_of(proba=word + " of {}")
-        table = {f"{word} of {label_text(label)}": values for label, values in columns.items()}
-        given_names, needed = Names(map(label_text, columns)), listed_classes(costs) or ()
-        if needed and all(given_names.find(label) is None for label in needed):
-            raise InputError(
-                f"The probabilities have the columns {listing(columns)}. Name them for the "
-                f"classes: {listing(needed)}."
-            )
-        labels = labels or (None if listed_classes(costs) else list(columns))
-    names = None
-    if labels is not None:
-        listed = listed_names(labels, "classes")
-        names = settle_classes([], listed, given["positive"], keep_order=False)[0]
-    options = Options(models=models, costs=costs, classes=names, rule="bayes", folds=False, **given)
-    cases = prepare(WholeTable(open_table(given_columns | table)), options)
-    if any(_are_shuffled(values, data) for values in table.values()):
-        warnings.warn(
-            "The probabilities and data= have the same pandas index in different orders, and rows "
-            "are matched by position. Align them with .reindex().",
-            stacklevel=3,
-        )
-    for notice in cases.warnings:
-        warnings.warn(notice.message, stacklevel=3)
-    assert cases.engine.arrays is not None
-    actions, each = decide_rows(cases.rule, cases.engine.arrays)
-    own = {label_text(label): label for label in labels or columns or ()}
-    return [own.get(action, action) for action in cases.rule.costs.actions], actions, each or []
-
-
-def _are_shuffled(values: Any, data: Any) -> bool:
-    """Whether two pandas objects have the same index, in different orders."""
-    if not (hasattr(values, "iloc") and hasattr(data, "iloc")) or values.index.equals(data.index):
-        return False
-    # A frame made of predict_proba's array is numbered afresh, and is in the data's order.
-    fresh = np.array_equal(values.index, np.arange(len(values)))
-    return not fresh and len(values) == len(data) and bool(values.index.isin(data.index).all())
-
-
-def _by_class(probabilities: Any, classes: list[Any] | None) -> dict[Any, Any] | None:
-    """A column for each class, or None if there is one column alone."""
-    if isinstance(probabilities, Mapping):
-        return {k: [v] if np.isscalar(v) else v for k, v in probabilities.items()}
-    if library(probabilities) == "polars" and hasattr(probabilities, "collect"):
-        return open_table(probabilities).frame().to_dict()
-    if hasattr(probabilities, "columns"):
-        names = getattr(probabilities, "column_names", probabilities.columns)
-        return {name: probabilities[name] for name in names}
-    values = (
-        np.asarray(probabilities, dtype=object)
-        if isinstance(probabilities, list)
-        else probabilities
-    )
-    if np.ndim(values) < 2:
-        return None
-    if classes is None or np.shape(values)[1:] != (len(classes),):
-        raise InputError(
-            f"The probabilities have {np.shape(values)[-1]} columns, and columns are matched by "
-            "name, never by position. Name each one, as in classes=model.classes_."
-        )
-    return dict(zip(classes, np.asarray(values).T, strict=True))

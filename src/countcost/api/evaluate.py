@@ -1,19 +1,18 @@
 """Judge models by cost, from a table of their predictions."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
+from countcost.api.parameters import documented
 from countcost.api.policy import Policy
-from countcost.api.results import Evaluation, Lift, Origin, parts_of
+from countcost.api.results import Evaluation, Origin, parts_of
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, quote
 from countcost.engines.choosing import open_cases
 from countcost.evaluation.assess import assess
-from countcost.evaluation.lift import check_budget, checked_depths, lift_tables
 from countcost.evaluation.settings import drift
 from countcost.policy.policy_file import PolicyFile
 from countcost.problem.options import (
@@ -21,17 +20,14 @@ from countcost.problem.options import (
     CostsLike,
     Options,
     Settings,
-    classes_of,
-    column_name,
-    costs_of,
-    is_number,
-    models_of,
+    options_of,
     paths_of,
 )
 from countcost.problem.problem import resolve
 from countcost.problem.schema import CaseSource
 
 
+@documented
 def evaluate(
     data: Any,
     *,
@@ -63,10 +59,27 @@ def evaluate(
 ) -> Evaluation:
     """What each model costs, what to do with each case, and how sure that is.
 
-    `data` is a path, a data frame or a dict of columns. A large file is streamed, and a Spark,
-    Dask or DuckDB table is counted where it is. The keywords are the flags of
-    `countcost evaluate`; `prevalence` and `capacity` take dicts, such as `{"review": 200}`.
+    Name at least one model, with `predicted`, `score` or `proba`. The keywords are the flags of
+    `countcost evaluate`.
 
+    Parameters
+    ----------
+    predicted : str or list of str, optional
+        The column of each model's predicted labels, which are its actions.
+    proba : str or list of str, optional
+        The pattern of each model's columns of probabilities, with {} for the class: "p_{}".
+    threshold : float, optional
+        Flag the cases that score this or more. It needs two classes and two actions.
+    rule : {"tuned", "bayes"}, optional
+        How scores become actions. "tuned", the default, learns the policy from the data, and
+        "bayes" trusts the probabilities.
+    policy : Policy or path, optional
+        A saved policy to apply as it is, in place of models and costs.
+    costliest : int, default 0
+        List this many of the cases that lose most against their best action.
+
+    Examples
+    --------
     >>> table = {"actual": [1, 0, 0], "said": [0, 1, 1]}
     >>> evaluate(table, actual="actual", predicted="said", fn=9, fp=1).models["said"].total_cost
     11.0
@@ -74,30 +87,9 @@ def evaluate(
     if not isinstance(costliest, Integral) or costliest < 0:
         raise InputError(f"costliest is {quote(costliest)}. Give a number of cases, 0 or more.")
     saved = policy if policy is None or isinstance(policy, Policy) else Policy.load(policy)
-    named = {
-        "actual": actual,
-        "count": count,
-        "weight": weight,
-        "group": group,
-        "by": by,
-        "per": per,
-    }
-    options = Options(
-        models=models_of(predicted, score, proba),
-        costs=costs_of(costs, fn, fp, tp, tn),
-        positive=positive,
-        classes=classes_of(classes),
-        threshold=threshold,
-        rule=rule,
-        prevalence=prevalence,
-        capacity=capacity,
-        saved=saved._stored.rule if saved else None,
-        seed=seed,
-        drop_missing=drop_missing,
-        folds=saved is None,
-        **_columns(named),
-    )
-    source, inputs = _open(data, sheet, options, costliest)
+    options = options_of(locals(), saved=saved._stored.rule if saved else None, folds=saved is None)
+    source, inputs = open_cases(data, sheet, costliest)
+    inputs += paths_of(options.costs)
     notices: list[Notice] = []
     if saved is not None:
         options, notices = _as_saved(options, saved._stored, source)
@@ -112,68 +104,6 @@ def evaluate(
     found = assess(problem, int(costliest))
     found = replace(found, warnings=(*notices, *found.warnings))
     return Evaluation(**parts_of(found), _origin=Origin(options, inputs))
-
-
-def lift(
-    data: Any,
-    *,
-    actual: str,
-    score: ColumnNames,
-    costs: CostsLike = None,
-    fn: Entry | None = None,
-    fp: Entry | None = None,
-    tp: Entry | None = None,
-    tn: Entry | None = None,
-    depth: float | str | Sequence[float | str] = (),
-    budget: float | None = None,
-    contact_cost: float | None = None,
-    positive: object = None,
-    classes: Iterable[object] | None = None,
-    count: str | None = None,
-    weight: str | None = None,
-    prevalence: Settings | float = None,
-    sheet: str | None = None,
-    drop_missing: bool = False,
-) -> Lift:
-    """Gains, lift and cost at each depth (the deciles by default), and the cheapest depth.
-
-    A `budget` reaches `budget / contact_cost` cases. It limits the depth and adds nothing to the
-    costs, which should already hold the price of a contact.
-
-    >>> table = {"bought": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.1]}
-    >>> lift(table, actual="bought", score="score", depth=0.25).models["score"].rows[0].lift
-    2.0
-    """
-    depths = checked_depths(depth)
-    for name, value in (("budget", budget), ("contact_cost", contact_cost)):
-        if value is not None and not is_number(value):
-            raise InputError(f"{name} is {quote(value)}. Give one number, the same for every case.")
-    check_budget(budget, contact_cost)
-    options = Options(
-        models=models_of(score=score),
-        costs=costs_of(costs, fn, fp, tp, tn),
-        positive=positive,
-        classes=classes_of(classes),
-        prevalence=prevalence,
-        drop_missing=drop_missing,
-        folds=False,
-        **_columns({"actual": actual, "count": count, "weight": weight}),
-    )
-    source, inputs = _open(data, sheet, options)
-    found = lift_tables(resolve(source, options), depths, budget, contact_cost)
-    return Lift(**parts_of(found), _origin=Origin(options, inputs))
-
-
-def _open(
-    data: Any, sheet: str | None, options: Options, costliest: int = 0
-) -> tuple[CaseSource, tuple[Path, ...]]:
-    source, paths = open_cases(data, sheet, costliest)
-    return source, (*paths, *paths_of(options.costs))
-
-
-def _columns(named: Mapping[str, str | None]) -> dict[str, Any]:
-    given = {key: name for key, name in named.items() if name is not None or key == "actual"}
-    return {key: column_name(name, key) for key, name in given.items()}
 
 
 def _as_saved(

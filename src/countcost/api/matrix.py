@@ -6,25 +6,25 @@ from typing import Any
 
 import numpy as np
 
+from countcost.api.parameters import documented
 from countcost.api.results import Evaluation, Origin, parts_of
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError
 from countcost.core.labels import listed_names
+from countcost.engines.loading import WholeTable
 from countcost.evaluation.matrices import assess_matrices
 from countcost.metrics.confusion import Confusion
 from countcost.problem.options import (
     CostsLike,
-    Options,
     Settings,
-    classes_of,
-    costs_of,
-    models_of,
+    options_of,
     paths_of,
 )
 from countcost.tables.matrix_files.count_files import MAX_COUNT, Counts, read_counts
 from countcost.tables.matrix_files.labelled import is_transposed
 
 
+@documented
 def matrix(
     counts: Any,
     *,
@@ -40,26 +40,27 @@ def matrix(
 ) -> Evaluation:
     """Judge models by their confusion matrices, which have the actual classes in rows.
 
-    `counts` is one matrix, a dict of them by name, or a list of paths and texts such as
-    "150,40;60,250". Of two classes the first is positive, unless `positive` says otherwise.
-    For bare counts, `positive=1` alone means the order 0, 1, as scikit-learn gives it.
-    A last row and column of totals are left out, unless `classes` or the costs name them.
+    Parameters
+    ----------
+    counts : matrix, dict or list
+        One matrix, a dict of them by name, or a list of paths and texts such as "150,40;60,250".
+        A last row and column of totals are left out, unless `classes` or the costs name them.
+    positive : label, optional
+        The positive class of two, if not the first. For bare counts, `positive=1` alone means the
+        order 0, 1, as scikit-learn gives it.
+    classes : list of labels, optional
+        All the classes, in the order of the rows.
 
+    Examples
+    --------
     >>> matrix([[150, 40], [60, 250]], tp=-1, fn=100, fp=1).models["A"].total_cost
     3910.0
     """
     given = list(counts.values()) if isinstance(counts, Mapping) else _several(counts)
     read = [_counts(one) for one in given]
     names = list(map(str, counts)) if isinstance(counts, Mapping) else _names(read, given)
-    options = Options(
-        models=models_of(predicted=names),
-        costs=costs_of(costs, fn, fp, tp, tn),
-        positive=positive,
-        classes=classes_of(classes),
-        prevalence=prevalence,
-        seed=seed,
-    )
-    found = assess_matrices(dict(zip(names, read, strict=True)), options)
+    options = options_of({**locals(), "predicted": names})
+    found = assess_matrices(dict(zip(names, read, strict=True)), options, WholeTable)
     files = [path for path, one in zip(given, read, strict=True) if one.name is not None]
     return Evaluation(**parts_of(found), _origin=Origin(options, paths_of(*files, options.costs)))
 

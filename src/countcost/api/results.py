@@ -53,18 +53,38 @@ class _Shown:
         return tuple(as_frames.makers(subject.found, subject.seed))
 
     def plot(self, name: str, ax: "Axes | None" = None) -> "Axes":
-        """Draw one of `charts` on `ax`, or on a new pyplot figure, and return the axes."""
+        """Draw one of `charts` on `ax`, or on a new pyplot figure, and return the axes.
+
+        Parameters
+        ----------
+        name : str
+            The chart's name.
+        ax : matplotlib.axes.Axes, optional
+            The axes to draw on.
+        """
         from countcost.report.charts import drawing
 
         return drawing.plot(_subject(self), name, ax)
 
     def table(self, name: str) -> pl.DataFrame:
-        """One of `tables`, as a Polars data frame at full precision."""
+        """One of `tables`, as a Polars data frame at full precision.
+
+        Parameters
+        ----------
+        name : str
+            The table's name.
+        """
         subject = _subject(self)
         return as_frames.table(subject.found, name, subject.seed)
 
     def save(self, path: Where) -> None:
-        """Write the page if the name ends in .html, or `to_dict()` if it ends in .json."""
+        """Write the page if the name ends in .html, or `to_dict()` if it ends in .json.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. It may not be one that the result was read from.
+        """
         result = cast("Evaluation | Lift", self)
         if format_of(path, (".html", ".htm", ".json")) == ".json":
             text = json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
@@ -86,7 +106,13 @@ class Evaluation(Findings, _Shown):
     _origin: Origin
 
     def policy(self, model: str | None = None) -> Policy:
-        """The policy of the cheapest model, or of the one named."""
+        """The policy of the cheapest model, or of the one named.
+
+        Parameters
+        ----------
+        model : str, optional
+            One of `models`.
+        """
         name = next(iter(grids.ordered(self))) if model is None else model
         if not isinstance(name, str) or name not in self.models:
             raise InputError(f"There is no such model. {suggest(name, self.models)}")
@@ -101,7 +127,13 @@ class Evaluation(Findings, _Shown):
         return as_json.evaluation(self)
 
     def to_text(self, details: bool = False) -> str:
-        """The result as the command line prints it, without the warnings."""
+        """The result as the command line prints it, without the warnings.
+
+        Parameters
+        ----------
+        details : bool, default False
+            Add the matrices, metrics and break-even ranges.
+        """
         return terminal.evaluation(self, details, self._origin.options.seed)
 
     def __repr__(self) -> str:

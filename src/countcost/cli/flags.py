@@ -1,112 +1,113 @@
-"""The flags, each declared once for all the commands that take it."""
+"""The table of flags. Those that give a column a role are in `problem.roles`."""
 
-from typing import Annotated, Any
-
-import typer
+from typing import Any, NamedTuple
 
 from countcost.report.charts.catalogue import CHARTS
 
-
-def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
-    """An option, shown under a heading in the help."""
-    return typer.Option(
-        *names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False
-    )
+Text, Texts, Number = str | None, list[str] | None, float | None
+REQUIRED = object()
 
 
+class Flag(NamedTuple):
+    """A flag, which reaches its commands as a keyword. With no panel, it is an argument."""
+
+    keyword: str
+    commands: tuple[str, ...]
+    panel: str | None
+    metavar: str | None
+    help: str
+    kind: Any = Text
+    default: Any = None
+    # The flag's own name, where that is not the keyword's.
+    spelling: str | None = None
+
+
+EVALUATE, MATRIX, LIFT, DECIDE, TRAIN = (
+    ("evaluate",),
+    ("matrix",),
+    ("lift",),
+    ("decide",),
+    ("train",),
+)
+ALL = EVALUATE + MATRIX + LIFT + DECIDE + TRAIN
 DATA, MODELS, COSTS, POLICY, OUTPUT = "Data", "Models", "Costs", "Policy", "Output"
-Text = str | None
-Texts = list[str] | None
+_SAVED = "A saved policy, in place of models and costs."
+_SEED = "The seed of every random step; 0 if not given."
 
-File = Annotated[
-    str,
-    typer.Argument(
-        metavar="FILE",
-        help="CSV, TSV, Parquet, JSON Lines, xlsx, ARFF or Weka output; a folder or glob of them; "
-        "or - for standard input.",
-    ),
-]
-Actual = Annotated[str, flag(DATA, "COL", "The column of actual classes.")]
-Positive = Annotated[
-    Text, flag(DATA, "LABEL", "The class that high scores point to. Implied for 0/1 and no/yes.")
-]
-Classes = Annotated[Text, flag(DATA, "A,B,...", "The classes, in order.")]
-Count = Annotated[Text, flag(DATA, "COL", "A row stands for this many cases.")]
-Weight = Annotated[Text, flag(DATA, "COL", "A row is one case, with this sampling weight.")]
-Group = Annotated[Text, flag(DATA, "COL", "Rows that are related, such as one customer's.")]
-Prevalence = Annotated[
-    Texts, flag(DATA, "LABEL=P", "A class's share in deployment, where the file's differs.")
-]
-Sheet = Annotated[Text, flag(DATA, "NAME", "The workbook's sheet.")]
-DropMissing = Annotated[
-    bool, flag(DATA, None, "Drop incomplete rows, and say how many.", "--drop-missing")
-]
-
-Predicted = Annotated[Texts, flag(MODELS, "COL", "A model's predicted labels. May be repeated.")]
-Score = Annotated[
-    Texts, flag(MODELS, "COL", "A model's scores, higher for the positive class. May be repeated.")
-]
-Proba = Annotated[
-    Texts,
-    flag(
-        MODELS,
-        "PATTERN",
-        "A model's probabilities, with {} for the class: 'p_{}'. May be repeated.",
-    ),
-]
-
-CostsFile = Annotated[
-    Text,
-    flag(
-        COSTS,
-        "FILE",
-        "A CSV matrix with 'actual' in its corner, classes down and actions across; TOML with a "
-        "table actual.CLASS of 'action = cost' lines for each class; or a Weka .cost file.",
-        "--costs",
-    ),
-]
-Fn = Annotated[
-    Text,
-    flag(COSTS, "X", "Missing a positive case: a number, or a formula such as '0.75 * amount'."),
-]
-Fp = Annotated[
-    Text, flag(COSTS, "X", "Flagging a negative case. With no costs, every error costs 1.")
-]
-Tp = Annotated[
-    Text, flag(COSTS, "X", "Flagging a positive case; 0 if not given. A reward is negative.")
-]
-Tn = Annotated[Text, flag(COSTS, "X", "Passing a negative case; 0 if not given.")]
-
-Threshold = Annotated[float | None, flag(POLICY, "T", "Flag the cases that score T or more.")]
-Rule = Annotated[
-    Text,
-    flag(
-        POLICY,
-        "RULE",
-        "tuned (the default) learns the policy from the file; bayes trusts the probabilities.",
-    ),
-]
-Capacity = Annotated[
-    Texts, flag(POLICY, "ACTION=N", "The most cases that can get an action: 200, or 5%.")
-]
-Per = Annotated[Text, flag(POLICY, "COL", "The capacity holds for each value of this column.")]
-PolicyFile = Annotated[
-    Text, flag(POLICY, "FILE", "A saved policy, in place of models and costs.", "--policy")
-]
-Seed = Annotated[int, flag(POLICY, "N", "The seed of every random step; 0 if not given.")]
-
-Json = Annotated[bool, flag(OUTPUT, None, "Print the whole result as JSON.", "--json")]
-Details = Annotated[
-    bool, flag(OUTPUT, None, "Also print the matrices, metrics and break-even ranges.", "--details")
-]
-Report = Annotated[
-    Text, flag(OUTPUT, "FILE.html", "Write one page for the person who decides.", "--report")
-]
-Chart = Annotated[
-    Texts,
-    flag(
-        OUTPUT,
-        "NAME=FILE",
-        f"Save a chart as PNG, SVG or PDF. May be repeated. The names: {', '.join(CHARTS)}.",
-    ),
-]
+# In the order of the help. A flag has a second entry where a command shows it differently.
+FLAGS = (
+    Flag("file", EVALUATE + LIFT + DECIDE + TRAIN, None, "FILE",
+         "CSV, TSV, Parquet, JSON Lines, xlsx, ARFF or Weka output; a folder or glob of them; "
+         "or - for standard input.", str, REQUIRED),
+    Flag("counts", MATRIX, None, "COUNTS...",
+         "Confusion matrices with the actual classes in rows: files, or '150,40;60,250'. "
+         "Of two classes, the first is positive.", list[str], REQUIRED),
+    Flag("actual", EVALUATE + LIFT, DATA, "COL", "The column of actual classes.", str, REQUIRED),
+    Flag("target", TRAIN, DATA, "COL", "The column of classes to predict.", str, REQUIRED),
+    Flag("out", DECIDE, OUTPUT, "FILE",
+         "CSV, TSV, Parquet or JSON Lines; or - for standard output.", str, REQUIRED),
+    Flag("policy", DECIDE, POLICY, "FILE", _SAVED),
+    Flag("predicted", EVALUATE + DECIDE, MODELS, "COL",
+         "A model's predicted labels. May be repeated.", Texts),
+    Flag("score", EVALUATE + DECIDE, MODELS, "COL",
+         "A model's scores, higher for the positive class. May be repeated.", Texts),
+    Flag("score", LIFT, MODELS, "COL", "A model's scores. May be repeated.", list[str], REQUIRED),
+    Flag("proba", EVALUATE + DECIDE, MODELS, "PATTERN",
+         "A model's probabilities, with {} for the class: 'p_{}'. May be repeated.", Texts),
+    Flag("costs", ALL, COSTS, "FILE",
+         "A CSV matrix with 'actual' in its corner, classes down and actions across; TOML with a "
+         "table actual.CLASS of 'action = cost' lines for each class; or a Weka .cost file."),
+    Flag("fn", ALL, COSTS, "X",
+         "Missing a positive case: a number, or a formula such as '0.75 * amount'."),
+    Flag("fp", ALL, COSTS, "X", "Flagging a negative case. With no costs, every error costs 1."),
+    Flag("tp", ALL, COSTS, "X", "Flagging a positive case; 0 if not given. A reward is negative."),
+    Flag("tn", ALL, COSTS, "X", "Passing a negative case; 0 if not given."),
+    Flag("depth", LIFT, POLICY, "SHARE",
+         "A depth to show: 0.1, or 10%. May be repeated; deciles otherwise.", Texts),
+    Flag("budget", LIFT, POLICY, "X", "The most to spend on contacts.", Number),
+    Flag("contact_cost", LIFT, POLICY, "X",
+         "What one contact uses of the budget. It is not added to the costs.", Number),
+    Flag("positive", EVALUATE + LIFT + DECIDE + TRAIN, DATA, "LABEL",
+         "The class that high scores point to. Implied for 0/1 and no/yes."),
+    Flag("positive", MATRIX, DATA, "LABEL", "The positive class, if not the first."),
+    Flag("classes", ALL, DATA, "A,B,...", "The classes, in order."),
+    Flag("prevalence", EVALUATE + MATRIX + LIFT, DATA, "LABEL=P",
+         "A class's share in deployment, where the file's differs.", Texts),
+    Flag("ignore", TRAIN, DATA, "COL", "A column that is not a feature. May be repeated.", Texts),
+    Flag("keep", TRAIN, DATA, "COL",
+         "A column that is a feature, though the costs use it or it looks like an identifier. "
+         "May be repeated.", Texts),
+    Flag("sheet", EVALUATE + LIFT + DECIDE + TRAIN, DATA, "NAME", "The workbook's sheet."),
+    Flag("drop_missing", EVALUATE + LIFT + TRAIN, DATA, None,
+         "Drop incomplete rows, and say how many.", bool, False),
+    Flag("threshold", EVALUATE + DECIDE, POLICY, "T",
+         "Flag the cases that score T or more.", Number),
+    Flag("rule", EVALUATE, POLICY, "RULE",
+         "tuned (the default) learns the policy from the file; bayes trusts the probabilities."),
+    Flag("rule", DECIDE, POLICY, "RULE", "bayes, the default here."),
+    Flag("capacity", EVALUATE + DECIDE, POLICY, "ACTION=N",
+         "The most cases that can get an action: 200, or 5%.", Texts),
+    Flag("policy", EVALUATE, POLICY, "FILE", _SAVED),
+    Flag("models", TRAIN, MODELS, "A,B,...",
+         "Some of logistic, naive_bayes, forest and boosting.", Texts),
+    Flag("methods", TRAIN, MODELS, "A,B,...",
+         "Some of plain, expected_cost, threshold, weighted, resampled and metacost.", Texts),
+    Flag("folds", TRAIN, MODELS, "N", "The number of folds; 5 if not given.", int, 5),
+    Flag("seed", EVALUATE + MATRIX, POLICY, "N", _SEED, int, 0),
+    Flag("seed", TRAIN, MODELS, "N", _SEED, int, 0),
+    Flag("details", EVALUATE + MATRIX, OUTPUT, None,
+         "Also print the matrices, metrics and break-even ranges.", bool, False),
+    Flag("details", DECIDE, OUTPUT, None, "Add the expected cost of every action.", bool, False),
+    Flag("details", TRAIN, OUTPUT, None, "Print every candidate, and the features.", bool, False),
+    Flag("costliest", EVALUATE, OUTPUT, "N", "Also show the N costliest cases.", int, 0),
+    Flag("prefix", DECIDE, OUTPUT, "TEXT", "Goes before the new columns' names.", str, ""),
+    Flag("as_json", EVALUATE + MATRIX + LIFT + TRAIN, OUTPUT, None,
+         "Print the whole result as JSON.", bool, False, "--json"),
+    Flag("report", EVALUATE + MATRIX + LIFT, OUTPUT, "FILE.html",
+         "Write one page for the person who decides."),
+    Flag("chart", EVALUATE + MATRIX + LIFT, OUTPUT, "NAME=FILE",
+         f"Save a chart as PNG, SVG or PDF. May be repeated. The names: {', '.join(CHARTS)}.",
+         Texts),
+    Flag("save_policy", EVALUATE, OUTPUT, "FILE.json", "Write the cheapest model's policy."),
+    Flag("predictions", TRAIN, OUTPUT, "FILE", "Write the out-of-fold predictions, for evaluate."),
+)  # fmt: skip

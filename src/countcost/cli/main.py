@@ -11,6 +11,7 @@ import typer
 
 from countcost.cli import decide, evaluate, train
 from countcost.cli.repeats import Command
+from countcost.cli.signatures import with_flags
 from countcost.core.errors import InputError, printable
 from countcost.report.progress_bar import progress_bar
 
@@ -21,7 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (evaluate.evaluate, evaluate.matrix, evaluate.lift, decide.decide, train.train):
-    app.command(no_args_is_help=True, cls=Command)(command)
+    app.command(no_args_is_help=True, cls=Command)(with_flags(command))
 
 
 def _version(wanted: bool) -> None:

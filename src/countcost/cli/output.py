@@ -52,7 +52,7 @@ class Files:
             say(f"Saved the page to {self.report}.")
 
 
-def plan_files(
+def checked_files(
     context: typer.Context,
     report: str | None,
     chart: Sequence[str] | None,

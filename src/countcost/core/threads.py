@@ -18,17 +18,25 @@ WORKERS = min(os.cpu_count() or 1, 4)
 
 def each(work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
     """`work` applied to every item, on threads if the job covers many `rows`."""
-    if rows < THREADED:
-        return [work(item) for item in items]
+    return [work(item) for item in items] if rows < THREADED else spread(work, items)
+
+
+def spread(
+    work: Callable[[Item], Result], items: Sequence[Item], workers: int | None = None
+) -> list[Result]:
+    """`work` applied to every item, on threads. The results keep the items' order."""
+    if len(items) == 1:
+        return [work(items[0])]
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(WORKERS) as pool:
+    with ThreadPoolExecutor(workers or WORKERS) as pool:
         return list(pool.map(work, items))
 
 
-def blocks(rows: int) -> list[slice]:
-    """Consecutive slices that cover `rows` rows."""
-    return [slice(start, min(start + BLOCK, rows)) for start in range(0, rows, BLOCK)]
+def blocks(rows: int, size: int | None = None, first: int = 0) -> list[slice]:
+    """Consecutive slices that cover `rows` rows, from the `first` on."""
+    size = size or BLOCK
+    return [slice(start, min(start + size, rows)) for start in range(first, rows, size)]
 
 
 def each_block(work: Callable[[slice], Result], rows: int) -> list[Result]:

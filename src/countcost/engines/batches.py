@@ -24,7 +24,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True)
 class BatchTotals:
-    """A program's answer for some rows, and a digest of each column that it read by row number."""
+    """A query's answer for some rows, and a digest of each column that it read by row number."""
 
     answer: pl.DataFrame
     digests: Mapping[str, int]
@@ -78,12 +78,12 @@ def recode(read: Columns, coded: Coded) -> Ints:
 
 
 def needed(query_plan: QueryPlan, coded: Sequence[Coded]) -> tuple[list[str], list[str]]:
-    """The columns of labels and of numbers that a program reads."""
+    """The columns of labels and of numbers that a query plan reads."""
     return list({coded[j].column: None for j in query_plan.labels}), list(query_plan.numbers)
 
 
 def tally(read: Columns, start: int, query_plan: QueryPlan, coded: Sequence[Coded]) -> BatchTotals:
-    """Run a program on the batch whose first row has the number `start`."""
+    """Run a query plan on the batch whose first row has the number `start`."""
     columns: dict[str, Any] = {name: read.numbers[own] for own, name in query_plan.numbers.items()}
     columns |= {name: recode(read, coded[j]) for j, name in query_plan.labels.items()}
     digests = {}

@@ -1,6 +1,6 @@
 """Where the rows are counted: in memory, in a stream, or on the engine that holds them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from countcost.core.column_names import find_column, matching_columns
 from countcost.core.errors import InputError, Notice
 from countcost.engines.loading import Arrays, WholeTable
 from countcost.problem.options import Options
+from countcost.problem.roles import ROLES, flag_of
 from countcost.problem.schema import CaseSource, Loaded
 from countcost.tables.forks import need_polars
 from countcost.tables.headers import column_names
@@ -31,24 +32,24 @@ def _learns(options: Options) -> bool:
     return options.folds and scored and options.threshold is None and options.rule != "bayes"
 
 
-# What needs the rows at hand, and so is refused on an engine and loads a large file whole. Each
-# test is given the options and the number of costliest cases that were asked for.
-_IN_MEMORY: tuple[tuple[Callable[[Options, int], object], str], ...] = (
-    (
-        lambda o, _: o.actual is not None and (o.capacity or (o.saved and o.saved.capacity)),
-        "--capacity (capacity=) puts every case in line",
-    ),
-    (lambda o, _: o.group is not None, "--group (group=) needs a total for every group"),
-    (lambda _, costliest: costliest, "--costliest (costliest=) lists single cases"),
-    (
-        lambda o, _: o.count is not None and _learns(o),
-        "--count (count=) with --rule tuned shares each row's cases among the folds",
-    ),
-)
+def _reasons_for_memory(options: Options, costliest: int) -> Iterator[str]:
+    """What needs the rows at hand, and so is refused on an engine and loads a large file whole."""
+    roles = {f"{flag_of(keyword)} ({keyword}=)": ROLES[keyword] for keyword in options.roles}
+    if options.actual is not None and (
+        options.capacity or (options.saved and options.saved.capacity)
+    ):
+        yield "--capacity (capacity=) puts every case in line"
+    yield from (f"{name} {why}" for name, role in roles.items() if (why := role.needs_memory))
+    if costliest:
+        yield "--costliest (costliest=) lists single cases"
+    if _learns(options):
+        for name, role in roles.items():
+            if role.needs_memory_to_learn:
+                yield f"{name} {role.needs_memory_to_learn}"
 
 
 def _why_in_memory(options: Options, costliest: int) -> str | None:
-    return next((reason for test, reason in _IN_MEMORY if test(options, costliest)), None)
+    return next(_reasons_for_memory(options, costliest), None)
 
 
 def engine_of(data: Any) -> str | None:

@@ -14,7 +14,7 @@ from countcost.core.types import Column
 from countcost.engines.tracing import Expr, Tracer
 from countcost.problem.rows import Query, Totals
 
-# The columns that a program may read or give, beside the user's own.
+# The columns that a query plan may read or give, beside the user's own.
 ROW, ROWS, DIGEST, WANTED = "row", "rows", "digest", "wanted"
 
 _TYPES: dict[type, Any] = {bool: nw.Boolean, int: nw.Int64, float: nw.Float64}
@@ -71,7 +71,7 @@ class QueryPlan:
 
 
 def compile_query(query: Query, ops: Tracer) -> tuple[QueryPlan, Callable[[pl.DataFrame], Totals]]:
-    """A query's program, and the way to read its answer. Plain numbers never reach the engine."""
+    """A query's plan, and the way to read its answer. Plain numbers never reach the engine."""
     keys = [ops.cast(key, "int") if _is_truth(key) else ops.keep(key) for key in query.keys]
     asked = {
         how: [ops.cast(column, "float") for column in columns]
@@ -79,7 +79,7 @@ def compile_query(query: Query, ops: Tracer) -> tuple[QueryPlan, Callable[[pl.Da
     }
     wanted = [*keys, *(column for columns in asked.values() for column in columns)]
     names, stages = _stages(ops, [column for column in wanted if isinstance(column, Expr)])
-    # A digest is of every row, so a program that uses row numbers leaves none out.
+    # A digest is of every row, so a query plan that uses row numbers leaves none out.
     if isinstance(query.wanted, Expr) and ROW not in names.values():
         stages.insert(0, {WANTED: _inline(query.wanted, names)})
     read = {
@@ -116,7 +116,7 @@ def _is_truth(key: Column) -> bool:
 def _stages(
     ops: Tracer, wanted: Sequence[Expr]
 ) -> tuple[dict[Expr, str], list[dict[str, nw.Expr]]]:
-    """A column for each term that is wanted or shared, in as few stages as their order allows."""
+    """A column for each wanted or shared expression, in as few stages as their order allows."""
     uses = Counter([*wanted, *wanted])
     for expr in reversed(ops.exprs.values()):
         for argument in _exprs_of(expr) if expr in uses else ():
@@ -124,7 +124,7 @@ def _stages(
 
     names: dict[Expr, str] = {}
     stages: list[dict[str, nw.Expr]] = []
-    # Each term's expression, the first stage that may use it, and how deeply it nests.
+    # Each expression's translation, the first stage that may use it, and how deeply it nests.
     built: dict[Expr, tuple[nw.Expr, int, int]] = {}
     for expr in (expr for expr in ops.exprs.values() if expr in uses):
         name = ROW if expr.operation == ROW else f"c{len(names)}"
@@ -146,7 +146,7 @@ def _stages(
 
 
 def _inline(expr: Expr, names: Mapping[Expr, str]) -> nw.Expr:
-    """A short term on columns that are read anyway, as one expression."""
+    """A short expression on columns that are read anyway, translated in one piece."""
     if expr.operation in _INPUTS:
         return nw.col(names[expr])
     parts = [_inline(a, names) if isinstance(a, Expr) else _literal(a) for a in expr.arguments]

@@ -11,13 +11,14 @@ from countcost.core.errors import InputError, Notice, quote
 from countcost.core.formulas import Formula
 from countcost.core.labels import MAX_CLASSES
 from countcost.core.types import Column
+from countcost.engines.building import build_rows
 from countcost.engines.compiling import ROW, ROWS, QueryPlan, compile_query
 from countcost.engines.tracing import Tracer
 from countcost.problem.options import Options
+from countcost.problem.roles import ROLES, over_limit
 from countcost.problem.rows import Query, Rows, Totals
-from countcost.problem.schema import MAX_SEGMENTS, Coded, Schema
+from countcost.problem.schema import Coded, Schema
 
-MAX_PERIODS = 100_000
 NO_VALUE = "has no value. Fill it in, or filter out the incomplete rows first."
 NO_ROWS = "There are no cases. Give at least one row."
 
@@ -30,7 +31,7 @@ class Remote(Protocol):
     """Some columns of a source, which hold no gaps."""
 
     def total(self, query_plan: QueryPlan, coded: Sequence[Coded]) -> pl.DataFrame:
-        """Run a program in one pass. Its `labels` are positions in `coded`."""
+        """Run a query plan in one pass. Its `labels` are positions in `coded`."""
 
     def where(self, row: int) -> str: ...
 
@@ -73,11 +74,8 @@ class Counted:
     def totals(self, ask: Callable[[Rows], Query]) -> Totals:
         ops, schema = Tracer(), self.schema
         # One column may play two parts, with other codes in each.
-        coded = [
-            c
-            for c in (schema.actual, schema.segment, schema.period, *schema.predicted)
-            if c is not None
-        ]
+        roles = [one for columns in schema.codes.values() for one in columns]
+        coded = [one for one in (schema.actual, *roles, *schema.predicted) if one is not None]
         query_plan, read = compile_query(ask(_rows(schema, coded, ops)), ops)
         if not (query_plan.keys or query_plan.figures):
             return read(pl.DataFrame({ROWS: [self.size]}))
@@ -88,35 +86,19 @@ class Counted:
 
 
 def _rows(schema: Schema, coded: Sequence[Coded], ops: Tracer) -> Rows:
-    def label(one: Coded | None) -> Column:
-        return 0 if one is None else ops.expr("label", "int", coded.index(one))
+    def codes(one: Coded) -> Column:
+        return ops.expr("label", "int", coded.index(one))
 
-    options = schema.options
-    formulas = [entry for row in schema.entries for entry in row if isinstance(entry, Formula)]
-    names = [options.count, options.weight, *(c for f in formulas for c in f.columns)]
-    names += [c for model in schema.models if model.kind != "predicted" for c in model.columns]
-    names += [c for columns in schema.proba_columns.values() for c in columns]
-    numbers = {name: ops.expr("number", "float", name) for name in names if name is not None}
+    numbers = {name: ops.expr("number", "float", name) for name in schema.numbers}
     ops.doubtful = True
     entries = [
         [e.evaluate(numbers, ops) if isinstance(e, Formula) else e for e in row]
         for row in schema.entries
     ]
     ops.doubtful = False
-    number = ops.expr(ROW, "int", ROW)
-    rows = Rows(
-        ops=ops,
-        entries=entries,
-        numbers=numbers,
-        predicted={one.column: label(one) for one in schema.predicted},
-        number=number,
-        actual=label(schema.actual),
-        count=1.0 if options.count is None else numbers[options.count],
-        weight=1.0 if options.weight is None else numbers[options.weight],
-        segment=label(schema.segment),
-        period=schema.period and label(schema.period),
-    )
-    return replace(rows, fold=schema.split.fold(rows)) if options.folds else rows
+    rows = build_rows(schema, ops, ops.expr(ROW, "int", ROW), numbers, codes)
+    rows = replace(rows, entries=entries)
+    return replace(rows, fold=schema.split.fold(rows)) if schema.options.folds else rows
 
 
 def changed() -> InputError:
@@ -137,8 +119,7 @@ def check_digests(known: dict[str, int], found: Mapping[str, int]) -> None:
 
 def most_spellings(labels: Iterable[str], options: Options) -> dict[str, int]:
     """How many spellings of each column may come back, before it is refused unseen."""
-    per = options.saved.capacity.per if options.saved and options.saved.capacity else options.per
-    limits = {options.by: MAX_SEGMENTS, per: MAX_PERIODS}
+    limits = {column: ROLES[key].limit for key, column in options.columns_read_as("code")}
     # Twice the limit, so that a narrow miss is refused later, with its exact count.
     return {column: 2 * limits.get(column, MAX_CLASSES) for column in labels}
 
@@ -146,12 +127,11 @@ def most_spellings(labels: Iterable[str], options: Options) -> dict[str, int]:
 def too_many(column: str, most: int, options: Options) -> InputError:
     """The refusal of a column with more than `most` spellings."""
     found = f"column {quote(column)} has more than {most:,} distinct values"
-    if most > 2 * max(MAX_CLASSES, MAX_SEGMENTS):
-        return NeedsMemory(f"the {found}")
-    if column == options.by:
-        return InputError(
-            f"The {found}, and --by takes at most {MAX_SEGMENTS:,}. Put them into bands first."
-        )
+    keyword = {name: key for key, name in options.columns_read_as("code")}.get(column)
+    if keyword is not None:
+        if ROLES[keyword].more_in_memory:
+            return NeedsMemory(f"the {found}")
+        return InputError(f"The {found}, and {over_limit(keyword)}")
     return InputError(
         f"The {found}, and the limit is {MAX_CLASSES:,} classes. If it holds a model's scores, "
         "give it as --score (score= in Python)."

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from countcost.core.errors import InputError, Notice, quote
-from countcost.core.labels import Labels, code_key
 from countcost.core.ops import NUMPY
-from countcost.core.types import Floats, Ints
+from countcost.core.threads import each_block
+from countcost.core.types import Column, Ints
 from countcost.core.weights import check_weights
-from countcost.engines.memory import Memory, in_runs, take
+from countcost.engines.building import build_rows
+from countcost.engines.memory import Memory, take
 from countcost.problem.checks import broken_count
 from countcost.problem.options import Options
 from countcost.problem.rows import Rows
@@ -71,26 +72,18 @@ class Arrays:
 
     def engine(self, schema: Schema) -> Memory:
         options, read = schema.options, self.read
-        per = schema.capacity.per if schema.capacity else None
-        rows = Rows(
-            ops=NUMPY,
-            entries=schema.entries,
-            numbers=read.numbers,
-            predicted={coded.column: self._codes(coded) for coded in schema.predicted},
-            number=np.arange(read.rows, dtype=np.int32 if read.rows < 2**31 else np.int64),
-            actual=self._codes(schema.actual) if schema.actual else 0,
-            count=1.0 if options.count is None else self._counts(options.count),
-            weight=1.0 if options.weight is None else self._weights(options.weight),
-            segment=self._codes(schema.segment) if schema.segment else 0,
-            group=None if options.group is None else _by_name(read.labels[options.group]),
-            period=None if per is None else _by_key(read.labels[per]),
-        )
+        if options.count is not None:
+            self._check_counts(options.count)
+        if options.weight is not None:
+            check_weights(read.numbers[options.weight], options.weight, self.where)
+        number = np.arange(read.rows, dtype=np.int32 if read.rows < 2**31 else np.int64)
+        rows = build_rows(schema, NUMPY, number, read.numbers, self._codes, self._exact_codes)
         learns = options.folds and any(model.kind != "predicted" for model in schema.models)
         if options.count is not None and (schema.capacity or (learns and rows.group is None)):
             if rows.count.sum() > MAX_REPEATED:
                 return _split(rows, schema)
             rows = take(rows, np.repeat(np.arange(read.rows), rows.count.astype(np.intp)))
-            rows = replace(rows, count=1.0)
+            rows = _with_count(rows, 1.0)
         size = len(rows.number)
         if learns:
             rows = replace(rows, fold=_folds(schema.split, rows))
@@ -100,27 +93,21 @@ class Arrays:
         labels = self.read.labels[coded.column]
         return labels.recode([coded.codes[name] for name in labels.names])
 
-    def _weights(self, column: str) -> Floats:
+    def _exact_codes(self, column: str) -> Ints:
+        """Codes that do not depend on how the reader happened to number the names."""
+        labels = self.read.labels[column]
+        return np.argsort(np.argsort(np.array(labels.names, dtype=object))).take(labels.codes)
+
+    def _check_counts(self, column: str) -> None:
         values = self.read.numbers[column]
         check_weights(values, column, self.where)
-        return values
-
-    def _counts(self, column: str) -> Floats:
-        values = self._weights(column)
         if (broken := values != np.floor(values)).any():
             row = int(broken.argmax())
             raise InputError(broken_count(column, self.where(row), values[row]))
-        return values
 
 
-def _by_name(labels: Labels) -> Ints:
-    """Codes that do not depend on how the reader happened to number the names."""
-    return np.argsort(np.argsort(np.array(labels.names, dtype=object))).take(labels.codes)
-
-
-def _by_key(labels: Labels) -> Ints:
-    seen: dict[str, int] = {}
-    return labels.recode([seen.setdefault(code_key(name), len(seen)) for name in labels.names])
+def _with_count(rows: Rows, count: Column) -> Rows:
+    return replace(rows, roles={**rows.roles, "count": (count,)})
 
 
 def _folds(split: Split, rows: Rows) -> Ints:
@@ -128,7 +115,7 @@ def _folds(split: Split, rows: Rows) -> Ints:
         run = replace(take(rows, span), number=np.arange(span.start, span.stop))
         return np.asarray(split.fold(run), dtype=np.min_scalar_type(-2 * split.folds))
 
-    return np.concatenate(in_runs(of_run, len(rows.number)))
+    return np.concatenate(each_block(of_run, len(rows.number)))
 
 
 def _split(rows: Rows, schema: Schema) -> Memory:
@@ -141,4 +128,4 @@ def _split(rows: Rows, schema: Schema) -> Memory:
     pieces = schema.split.share(rows.count)
     row, fold = np.nonzero(pieces)
     count = pieces[row, fold].astype(np.float64)
-    return Memory(replace(take(rows, row), count=count, fold=fold), len(row))
+    return Memory(replace(_with_count(take(rows, row), count), fold=fold), len(row))

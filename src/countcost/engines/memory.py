@@ -2,23 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from countcost.core import threads
 from countcost.core.types import Column, Floats, Ints
 from countcost.problem.rows import Query, Rows, Totals
 
 # Short runs stay in the cache. Long ones suit a query with many groups, which each run repeats.
 _RUN, _LONG_RUN = 2**16, 2**19
-_MOST_THREADS = 8
+_WORKERS = min(os.cpu_count() or 1, 8)
 _DENSE_GROUPS = 2**18
 _MOST_AXES = 32
-_ROW_FIELDS = ("number", "actual", "count", "weight", "fold", "segment", "group", "period")
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -37,21 +34,12 @@ class Memory:
         if self.size <= _RUN:
             return first
         run = _LONG_RUN if first.keys and len(first.keys[0]) > _RUN // 16 else _RUN
-        parts = [first, *in_runs(answer, self.size, _RUN, run)]
+        parts = [first, *threads.spread(answer, threads.blocks(self.size, run, _RUN), _WORKERS)]
         keys, sums, lows, highs = (
             [np.concatenate(same) for same in zip(*(getattr(p, f) for p in parts), strict=True)]
             for f in ("keys", "sums", "lows", "highs")
         )
         return _group(Query(keys, sums, lows, highs), len(keys[0]) if keys else len(parts))
-
-
-def in_runs(work: Callable[[slice], T], size: int, first: int = 0, run: int = _RUN) -> list[T]:
-    """Do some work on each run of rows. Short runs stay in cache and bound the memory used."""
-    spans = [slice(start, min(start + run, size)) for start in range(first, size, run)]
-    if len(spans) == 1:
-        return [work(spans[0])]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-        return list(pool.map(work, spans))
 
 
 def take(rows: Rows, which: slice | Ints) -> Rows:
@@ -65,7 +53,10 @@ def take(rows: Rows, which: slice | Ints) -> Rows:
         numbers={name: part(column) for name, column in rows.numbers.items()},
         predicted={name: part(column) for name, column in rows.predicted.items()},
         span=which if isinstance(which, slice) else None,
-        **{field: part(getattr(rows, field)) for field in _ROW_FIELDS},
+        number=part(rows.number),
+        actual=part(rows.actual),
+        fold=part(rows.fold),
+        roles={keyword: tuple(map(part, columns)) for keyword, columns in rows.roles.items()},
     )
 
 

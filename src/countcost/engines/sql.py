@@ -1,4 +1,4 @@
-"""A DuckDB relation or a Spark frame, which runs each program as one query of its own."""
+"""A DuckDB relation or a Spark frame, which runs each query plan as one query of its own."""
 
 import math
 import sys
@@ -118,7 +118,7 @@ class Relation:
         return row_number(row)
 
     def _codes(self, coded: Coded) -> nw.Expr:
-        """A gap, or a label that has appeared since the survey, has the code -1.
+        """A gap, or a label that has appeared since the profile, has the code -1.
 
         Where empty cells are allowed, they have a code of their own.
         """

@@ -2,51 +2,44 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from countcost.core.labels import code_key
 from countcost.core.ops import NUMPY
 from countcost.engines.batches import recode
+from countcost.engines.building import build_rows
 from countcost.engines.counting import Counted, changed
 from countcost.engines.stream import Stream
 from countcost.problem.rows import Engine, Rows
-from countcost.problem.schema import Coded, Schema
+from countcost.problem.schema import Schema
 from countcost.tables.cells.columns import complete_columns
 from countcost.tables.formats.part import damage
 
 
 @dataclass(frozen=True)
 class StreamedCases:
-    """`per` codes the periods of a capacity."""
+    """A stream, and the schema that makes rows of it."""
 
     stream: Stream
     schema: Schema
-    per: Coded | None
 
     @property
     def periods(self) -> int:
-        return 1 if self.per is None else max(self.per.codes.values()) + 1
+        return 1 if self.schema.period is None else len(self.schema.period.names)
 
     def batches(self, *, whole: bool = False) -> Iterator[tuple[pl.DataFrame, Rows]]:
         """Each batch's cells, in every column if `whole` is set, and its rows."""
-        stream, schema, weight = self.stream, self.schema, self.schema.options.weight
+        stream = self.stream
         own, start = stream.own(stream.labels, stream.numbers), 0
         source = stream.whole_rows() if whole else stream.batches(own)
         with damage(stream.table.name, "a table"):
             for batch in stream.watched(source, "Deciding" if whole else "Reading"):
                 read = batch.read(own, stream.labels, stream.numbers)
                 read = complete_columns(read.labels, read.numbers, read.rows, read.locate)
-                rows = Rows(
-                    ops=NUMPY,
-                    entries=schema.entries,
-                    numbers=read.numbers,
-                    predicted={one.column: recode(read, one) for one in schema.predicted},
-                    number=np.arange(start, start + read.rows),
-                    weight=1.0 if weight is None else read.numbers[weight],
-                    period=None if self.per is None else recode(read, self.per),
-                )
+                number = np.arange(start, start + read.rows)
+                rows = build_rows(self.schema, NUMPY, number, read.numbers, partial(recode, read))
                 start += read.rows
                 yield batch.cells, rows
         if start != stream.size:
@@ -56,9 +49,4 @@ class StreamedCases:
 def cases_of(engine: Engine) -> StreamedCases:
     """The cases behind the engine of a streamed table."""
     assert isinstance(engine, Counted) and isinstance(engine.profile.frame, Stream)
-    capacity, per = engine.schema.capacity, None
-    if capacity is not None and capacity.per is not None:
-        codes: dict[str, int] = {}
-        seen = engine.profile.seen[capacity.per]
-        per = Coded(capacity.per, {s: codes.setdefault(code_key(s), len(codes)) for s in seen})
-    return StreamedCases(engine.profile.frame, engine.schema, per)
+    return StreamedCases(engine.profile.frame, engine.schema)

@@ -23,14 +23,14 @@ def _operator(name: str, reflected: bool = False) -> Callable[["Expr", Any], Any
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Expr:
-    """A column: one operation on other terms and plain numbers."""
+    """A column: one operation on other expressions and plain numbers."""
 
     ops: "Tracer"
     operation: str
     arguments: tuple[Any, ...]
     kind: ValueKind
 
-    # Otherwise a NumPy scalar on the left would wrap the term in an array.
+    # Otherwise a NumPy scalar on the left would wrap the expression in an array.
     __array_ufunc__ = None
 
     __add__, __radd__ = _operator("add"), _operator("add", True)
@@ -55,7 +55,7 @@ class Expr:
 
 
 def plain(value: Column) -> Column:
-    """A term as it is, and any other number as Python's."""
+    """An expression as it is, and any other number as Python's."""
     return value.item() if isinstance(value, np.generic | np.ndarray) else value
 
 
@@ -70,20 +70,20 @@ def _is(value: Column, number: float) -> bool:
 
 
 def _some_input(expr: Expr) -> Expr:
-    """A column that a term is made from, which is finite."""
+    """A column that an expression is made from, which is finite."""
     inner = next((argument for argument in expr.arguments if isinstance(argument, Expr)), None)
     return expr if inner is None else _some_input(inner)
 
 
 class Tracer(Ops):
-    """Makes terms. The same work asked for twice gives the same term.
+    """Makes expressions. The same work asked for twice gives the same expression.
 
     Engines sort NaN above every number, where NumPy's comparisons fail on it and its minimum
-    passes it on. While `doubtful` is set, as for a user's formula, terms spell out NumPy's way.
+    passes it on. While `doubtful` is set, as for a user's formula, NumPy's way is spelt out.
     """
 
     def __init__(self) -> None:
-        # In order of creation, so that every term follows its arguments.
+        # In order of creation, so that every expression follows its arguments.
         self.exprs: dict[tuple[object, ...], Expr] = {}
         self.doubtful = False
 
@@ -188,5 +188,5 @@ class Tracer(Ops):
         return among(0, len(choices))
 
     def keep(self, values: Column) -> Column:
-        """A program stages every term that is used twice, so none needs marking."""
+        """A query plan stages every expression that is used twice, so none needs marking."""
         return plain(values)

@@ -1,6 +1,6 @@
 """Evaluate confusion matrices, which say nothing of which cases the models share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,6 @@ from countcost.core.errors import InputError, Notice, join_words, listing, quote
 from countcost.core.labels import Names, find_classes, implied_positive, label_text, settle_classes
 from countcost.core.types import Floats
 from countcost.core.wording import amount
-from countcost.engines.loading import WholeTable
 from countcost.evaluation import diagnostics
 from countcost.evaluation.assess import assess
 from countcost.evaluation.break_even import break_even
@@ -19,15 +18,20 @@ from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.verdict import verdict
 from countcost.problem.options import Options
 from countcost.problem.problem import resolve
-from countcost.problem.schema import load_costs
+from countcost.problem.schema import CaseSource, load_costs
 from countcost.tables.matrix_files.count_files import Counts
-from countcost.tables.table import open_table
+from countcost.tables.table import Table, open_table
 
 _UNNAMED = ("positive", "negative")
 
 
-def assess_matrices(matrices: Mapping[str, Counts], options: Options) -> Findings:
-    """Evaluate each matrix, and compare them unpaired if they have the same class totals."""
+def assess_matrices(
+    matrices: Mapping[str, Counts], options: Options, source_of: Callable[[Table], CaseSource]
+) -> Findings:
+    """Evaluate each matrix, and compare them unpaired if they have the same class totals.
+
+    `source_of` puts a table on an engine.
+    """
     inner = [matrix.without_margins() for matrix in matrices.values()]
     named = options.classes or _labels(inner)
     # Only a Weka matrix, which has no labels, takes these names.
@@ -50,7 +54,7 @@ def assess_matrices(matrices: Mapping[str, Counts], options: Options) -> Finding
         cells = matrix.cut(*_size(matrix, least, costs))
         if cells.counts.shape != matrix.counts.shape:
             notices.append(_margins_dropped(name, matrix, cells))
-        parts.append(_assess(name, cells, costs, options))
+        parts.append(_assess(name, cells, costs, options, source_of))
     models = {name: model for part in parts for name, model in part.models.items()}
     best = min(models, key=lambda name: models[name].mean_cost)
     notices += [notice for part in parts for notice in part.warnings]
@@ -91,7 +95,7 @@ def _unpaired(one: ModelResult, other: ModelResult, fixed_mix: bool) -> Estimate
 
 
 def _within_classes(model: ModelResult) -> tuple[Estimate, Floats]:
-    """The spread of a model's cost about each class's own mean, and those means."""
+    """The variance of a model's cost about each class's own mean, and those means."""
     counts, costs = model.confusion.counts, constant_matrix(model._workings.rule.costs)
     cases, weights = counts.sum(axis=1), model._charged.counts
     cases = np.where(cases > 0, cases, np.inf)
@@ -178,7 +182,13 @@ def _positive(classes: Sequence[str], given: object) -> tuple[str | None, list[N
     return classes[0], [Notice("first_class_positive", message)] if surprising else []
 
 
-def _assess(name: str, matrix: Counts, costs: Costs, options: Options) -> Findings:
+def _assess(
+    name: str,
+    matrix: Counts,
+    costs: Costs,
+    options: Options,
+    source_of: Callable[[Table], CaseSource],
+) -> Findings:
     """Evaluate a matrix as a table that has a row for each cell."""
     rows, columns = matrix.classes or costs.classes, matrix.actions or costs.actions
     if matrix.counts.shape != (len(rows), len(columns)):
@@ -195,11 +205,12 @@ def _assess(name: str, matrix: Counts, costs: Costs, options: Options) -> Findin
         name: np.tile(np.array(columns, dtype=object), len(rows)),
         cells: matrix.counts.ravel(),
     }
+    source = source_of(open_table(table))
     options = replace(options, actual=actual, models=(("predicted", name),))
     if (matrix.counts == np.floor(matrix.counts)).all():
-        return assess(resolve(WholeTable(open_table(table)), replace(options, count=cells)))
+        return assess(resolve(source, replace(options, count=cells)))
     message = f"The matrix {quote(name)} holds fractions, not counts, so it gets no intervals."
-    problem = resolve(WholeTable(open_table(table)), replace(options, weight=cells))
+    problem = resolve(source, replace(options, weight=cells))
     found = assess(problem, unsure=[Notice("fractional_counts", message)])
     model = replace(found.models[name], cases=problem.total_weight)
     return replace(found, cases=model.cases, models={name: model})

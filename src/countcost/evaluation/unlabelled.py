@@ -1,4 +1,4 @@
-"""Apply a plan to cases whose classes are not known."""
+"""Apply a rule to cases whose classes are not known."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from countcost.problem.schema import CaseSource, Schema, read_schema
 
 @dataclass(frozen=True)
 class Unlabelled:
-    """Checked cases, and the plan to decide them by."""
+    """Checked cases, and the rule to decide them by."""
 
     schema: Schema
     engine: Engine
@@ -31,7 +31,7 @@ class Unlabelled:
 
 
 def prepare(source: CaseSource, options: Options, stored: PolicyFile | None = None) -> Unlabelled:
-    """Read and check the cases. The plan is the saved one, or else follows from the costs."""
+    """Read and check the cases. The rule is the saved one, or else follows from the costs."""
     schema, loaded = read_schema(source, options)
     engine = loaded.engine(schema)
     ranges = check_rows(engine, schema, loaded.where)

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,6 +17,7 @@ from countcost.core.types import Floats
 from countcost.core.wording import typed_share
 from countcost.policy.cases import ModelKind
 from countcost.policy.rules import DecisionRule
+from countcost.problem.roles import ROLES, ColumnOptions
 
 CostsLike: TypeAlias = Costs | str | os.PathLike[str] | None
 ColumnNames: TypeAlias = str | Sequence[str] | None
@@ -24,7 +25,7 @@ Settings: TypeAlias = Mapping[Any, Any] | str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(ColumnOptions):
     """The flags of a command. `saved` is a saved policy, which stands in for models and costs."""
 
     actual: str | None = None
@@ -32,15 +33,10 @@ class Options:
     costs: CostsLike = None
     positive: object = None
     classes: tuple[str, ...] | None = None
-    count: str | None = None
-    weight: str | None = None
-    group: str | None = None
-    by: str | None = None
     threshold: float | None = None
     rule: str | None = None
     prevalence: Settings | float = None
     capacity: Settings = None
-    per: str | None = None
     saved: DecisionRule | None = None
     seed: int = 0
     drop_missing: bool = False
@@ -56,11 +52,52 @@ class Options:
                 raise InputError(reason)
 
     @property
+    def roles(self) -> dict[str, tuple[str, ...]]:
+        """The columns of each role that is in use. A saved capacity brings its own `per`."""
+        named = {keyword: getattr(self, keyword) for keyword in ROLES}
+        if self.saved and self.saved.capacity:
+            named["per"] = self.saved.capacity.per
+        return {
+            keyword: tuple(given) if ROLES[keyword].repeatable else (given,)
+            for keyword, given in named.items()
+            if given not in (None, ())
+        }
+
+    def columns_read_as(self, *readings: str) -> list[tuple[str, str]]:
+        """The keyword and column of each role that is read in one of these ways."""
+        return [
+            (keyword, column)
+            for keyword, columns in self.roles.items()
+            if ROLES[keyword].read_as in readings
+            for column in columns
+        ]
+
+    @property
     def may_be_empty(self) -> tuple[str, ...]:
-        """The columns whose empty cells are no gaps: a segment's, unless it plays another part."""
-        per = self.saved.capacity.per if self.saved and self.saved.capacity else self.per
+        """The columns whose empty cells are no gaps in any of the parts that they play."""
+        coded = self.columns_read_as("code", "exact")
         models = [self.saved.model.name] if self.saved else [name for _, name in self.models]
-        return () if self.by in (None, self.actual, self.group, per, *models) else (str(self.by),)
+        filled = {self.actual, *models, *(c for key, c in coded if not ROLES[key].may_be_empty)}
+        return tuple(column for _, column in coded if column not in filled)
+
+
+def options_of(keywords: Mapping[str, Any], **settled: Any) -> Options:
+    """The options among a function's keywords, which are usually its `locals()`.
+
+    A keyword goes to the field of its name. `settled` holds fields that the caller worked out.
+    """
+    given = {f.name: keywords[f.name] for f in fields(Options) if f.name in keywords}
+    given["models"] = models_of(*map(keywords.get, ("predicted", "score", "proba")))
+    given["costs"] = costs_of(*map(keywords.get, ("costs", "fn", "fp", "tp", "tn")))
+    given["classes"] = classes_of(keywords.get("classes"))
+    if "actual" in given:
+        column_name(given["actual"], "actual")
+    for keyword, role in ROLES.items():
+        if (names := given.pop(keyword, None)) is not None:
+            given[keyword] = (
+                tuple(_names(names, keyword)) if role.repeatable else column_name(names, keyword)
+            )
+    return Options(**given | settled)
 
 
 def is_number(value: object) -> bool:

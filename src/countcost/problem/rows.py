@@ -1,7 +1,7 @@
 """Rows of a problem, and the one operation that an engine offers on them: grouped totals."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol, TypeAlias
 
@@ -16,9 +16,9 @@ Entries: TypeAlias = Sequence[Sequence[float | Formula]]
 class Rows:
     """Columns of all the rows or of a run of them, as arrays or as an engine's expressions.
 
-    `number` is the row's place in the source, from 0. A row stands for `count` cases of `weight`
-    each. `actual`, `fold`, `segment`, `group` and `period` are indices. `span` is where a run of
-    arrays lies among all the rows.
+    `number` is the row's place in the source, from 0. `actual` and `fold` are indices. `roles`
+    holds, by keyword, the numbers or codes in each column of the roles that are in use. `span` is
+    where a run of arrays lies among all the rows.
     """
 
     ops: Ops
@@ -27,13 +27,36 @@ class Rows:
     predicted: Mapping[str, Column]
     number: Column
     actual: Column = 0
-    count: Column = 1.0
-    weight: Column = 1.0
     fold: Column = 0
-    segment: Column = 0
+    roles: Mapping[str, tuple[Column, ...]] = field(default_factory=dict)
     group: Column = None
-    period: Column = None
     span: slice | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "group", self.role("group", self.group))
+
+    def role(self, keyword: str, default: Column = None) -> Column:
+        """The values of a role that has one column, or `default` if it is not in use."""
+        (values,) = self.roles.get(keyword, (default,))
+        return values
+
+    @property
+    def count(self) -> Column:
+        """How many cases a row stands for."""
+        return self.role("count", 1.0)
+
+    @property
+    def weight(self) -> Column:
+        """What each of a row's cases weighs."""
+        return self.role("weight", 1.0)
+
+    @property
+    def segment(self) -> Column:
+        return self.role("by", 0)
+
+    @property
+    def period(self) -> Column:
+        return self.role("per")
 
     @cached_property
     def costs(self) -> list[list[Column]]:

@@ -23,11 +23,10 @@ from countcost.policy.capacity import Capacity, parse_capacity
 from countcost.policy.cases import Model, ModelKind
 from countcost.policy.rules import Context, DecisionRule
 from countcost.problem.options import CostsLike, Options, pairs_of
+from countcost.problem.roles import ROLES, over_limit
 from countcost.problem.rows import Engine, Entries
 from countcost.problem.splits import RandomFolds
 from countcost.tables.matrix_files.cost_files import read_costs
-
-MAX_SEGMENTS = 1_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,8 @@ class Coded:
 
     column: str
     codes: Mapping[str, int]
+    # For a role's column, the name of each index.
+    names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,23 @@ class Schema:
     capacity: Capacity | None
     actual: Coded | None
     predicted: tuple[Coded, ...]
-    segment: Coded | None
-    segments: tuple[str, ...]
-    period: Coded | None
+    # By keyword, the coding of each column of the roles that are read as codes.
+    codes: Mapping[str, tuple[Coded, ...]]
+    # Every column that is read as numbers.
+    numbers: tuple[str, ...]
     # For each --proba model, all its columns, which must sum to 1 if there is one per class.
     proba_columns: Mapping[str, tuple[str, ...]]
     notices: tuple[Notice, ...]
+
+    @property
+    def segments(self) -> tuple[str, ...]:
+        """The names of the segments."""
+        return self.codes["by"][0].names if "by" in self.codes else ()
+
+    @property
+    def period(self) -> Coded | None:
+        """The periods of a capacity."""
+        return self.codes["per"][0] if "per" in self.codes else None
 
     @property
     def split(self) -> RandomFolds:
@@ -126,9 +138,11 @@ def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
         proba_columns = {name: _proba_columns(source, name, *early) for name in patterns}
 
     formulas = _formulas(source, costs, actual)
-    per = rule.capacity.per if rule and rule.capacity else options.per
-    labels = [actual, *predicted, options.by, options.group, per]
-    numbers = [*scores, options.count, options.weight]
+    # Messages name columns in the order of reading, in which segments come first.
+    roles = options.columns_read_as("code", "exact")
+    roles.sort(key=lambda pair: not ROLES[pair[0]].may_be_empty)
+    labels = [actual, *predicted, *(column for _, column in roles)]
+    numbers = [*scores, *(column for _, column in options.columns_read_as("number"))]
     numbers += [column for columns in proba_columns.values() for column in columns]
     numbers += [column for formula in formulas.values() for column in formula.columns]
     loaded = source.load(_named(labels), _named(numbers), options)
@@ -150,7 +164,11 @@ def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
 
     # With two of each, a model may predict the class where the action has another name.
     by_class = classes if len(classes) == len(bound.actions) == 2 and positive else ()
-    segments = _segments(loaded, options.by)
+    codes = {
+        keyword: tuple(_role_codes(loaded, keyword, column) for column in columns)
+        for keyword, columns in options.roles.items()
+        if ROLES[keyword].read_as == "code"
+    }
     schema = Schema(
         options=options,
         classes=classes,
@@ -161,11 +179,8 @@ def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
         capacity=_capacity(options, bound),
         actual=coded(actual, classes) if actual is not None else None,
         predicted=tuple(coded(column, bound.actions, by_class) for column in predicted),
-        segment=_segment_codes(loaded, options.by, segments),
-        segments=segments,
-        period=None
-        if per is None
-        else _segment_codes(loaded, per, find_codes(loaded.spellings(per))),
+        codes=codes,
+        numbers=tuple(_named(numbers)),
         proba_columns=proba_columns,
         notices=tuple(notices),
     )
@@ -302,21 +317,16 @@ def _codes(
     return codes
 
 
-def _segments(loaded: Loaded, column: str | None) -> tuple[str, ...]:
-    spellings = loaded.spellings(column) if column is not None else []
-    if len(spellings) > MAX_SEGMENTS:
+def _role_codes(loaded: Loaded, keyword: str, column: str) -> Coded:
+    role, spellings = ROLES[keyword], loaded.spellings(column)
+    if len(spellings) > role.limit and not role.more_in_memory:
         raise InputError(
-            f"The column {quote(column)} has {len(spellings):,} distinct values, and --by takes "
-            f"at most {MAX_SEGMENTS:,}. Put them into bands first."
+            f"The column {quote(column)} has {len(spellings):,} distinct values, and "
+            + over_limit(keyword)
         )
-    return find_codes(spellings)
-
-
-def _segment_codes(loaded: Loaded, column: str | None, segments: Sequence[str]) -> Coded | None:
-    if column is None:
-        return None
-    places = {code_key(name): place for place, name in enumerate(segments)}
-    return Coded(column, {s: places[code_key(s) or NO_CODE] for s in loaded.spellings(column)})
+    names = find_codes(spellings)
+    places = {code_key(name): place for place, name in enumerate(names)}
+    return Coded(column, {s: places[code_key(s) or NO_CODE] for s in spellings}, names)
 
 
 def _capacity(options: Options, costs: Costs) -> Capacity | None:

@@ -1,15 +1,28 @@
 """The Python call that gives a result again. It names no folder, and every value is quoted."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from countcost.core.errors import join_words
 from countcost.evaluation.findings import Findings, LiftFindings
 from countcost.problem.options import Options
+from countcost.problem.roles import ROLES
 from countcost.report.as_json import plain
 
 _MOST_FILES_NAMED = 3
+# Every other option is written as the keyword of its own name.
+_WRITTEN_APART = (
+    "models",
+    "costs",
+    "positive",
+    "classes",
+    "threshold",
+    "capacity",
+    "saved",
+    "folds",
+)
 
 
 def python_call(
@@ -35,9 +48,13 @@ def python_call(
         given |= {"positive": found.positive, "classes": list(found.classes)}
         given |= {key: getattr(options, key) for key in ("rule", "per")}
         given["capacity"] = _settings(options.capacity)
-    given |= {key: getattr(options, key) for key in ("count", "weight", "group", "by")}
+    given |= {key: getattr(options, key) for key in ROLES}
     given |= {"prevalence": _settings(options.prevalence), "seed": int(options.seed) or None}
     given |= {"drop_missing": bool(options.drop_missing) or None}
+    for field in fields(options):
+        value = getattr(options, field.name)
+        if field.name not in (*given, *_WRITTEN_APART) and value != field.default:
+            given[field.name] = _settings(value)
     if isinstance(found, LiftFindings):
         model = next(iter(found.models.values()))
         given["depth"] = [row.depth for row in model.rows]

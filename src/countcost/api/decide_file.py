@@ -1,0 +1,72 @@
+"""A file of new cases, decided and written out again with their actions."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from countcost.api.decisions import decisions
+from countcost.api.policy import Policy, apply
+from countcost.core.errors import InputError, Notice
+from countcost.policy.policy_file import PolicyFile
+from countcost.policy.rules import DecisionRule
+from countcost.problem.options import Options, models_of, options_of, paths_of
+from countcost.tables.table import open_table
+from countcost.tables.writing import check_output, write_table
+
+
+@dataclass(frozen=True)
+class Decided:
+    """What was done: by which rule, from which saved policy, and how many cases got each action."""
+
+    rule: DecisionRule
+    stored: PolicyFile | None
+    taken: Counter[str]
+    warnings: tuple[Notice, ...]
+
+
+def decide_file(
+    file: str,
+    *,
+    out: str,
+    policy: str | None,
+    sheet: str | None,
+    details: bool,
+    prefix: str,
+    **keywords: Any,
+) -> Decided:
+    """Decide every case in a file. The keywords are the flags of `countcost decide`."""
+    saved = None if policy is None else Policy.load(policy)
+    options = _options(saved, keywords)
+    table = open_table(file, sheet=sheet)
+    inputs = [*table.paths, *paths_of(policy, options.costs)]
+    check_output(out, inputs)
+    made = (
+        apply(saved, table, details, prefix, options.positive)
+        if saved
+        else decisions(table, options, details, prefix)
+    )
+    taken: Counter[str] = Counter()
+
+    def counted() -> Iterator[pl.DataFrame]:
+        for frame in made.frames():
+            taken.update(dict(frame[made.names[0]].value_counts(name=made.names[0] + "s").rows()))
+            yield frame
+
+    write_table(counted(), out, inputs=inputs, like=table)
+    return Decided(made.rule, saved._stored if saved else None, taken, made.warnings)
+
+
+def _options(saved: Policy | None, keywords: dict[str, Any]) -> Options:
+    score, proba, rule = keywords["score"], keywords["proba"], keywords["rule"]
+    if len(models_of(keywords["predicted"], score, proba)) > 1:
+        raise InputError("Cases are decided by one model. Name only one; evaluate compares them.")
+    if rule == "tuned":
+        raise InputError(
+            "--rule tuned learns from actual classes, which new cases lack. Run evaluate "
+            "--save-policy on labelled cases, and give that file here as --policy."
+        )
+    rule = rule or ("bayes" if keywords["threshold"] is None and (score or proba) else None)
+    return options_of(keywords, rule=rule, saved=saved._stored.rule if saved else None, folds=False)
