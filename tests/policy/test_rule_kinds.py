@@ -47,7 +47,7 @@ def test_a_rule_per_key_decides_each_row_as_its_own_rule_would(kind):
 
 def test_no_fit_learns_from_the_fold_that_it_is_charged_on():
     split, group = RandomFolds(seed=3), np.arange(3_000) // 3
-    folds = split.fold(Rows(NUMPY, [], {}, {}, np.arange(3_000), group=group))
+    folds = split.fold(Rows(NUMPY, [], {}, {}, np.arange(3_000), roles={"group": (group,)}))
     assert not split.learns_from.diagonal().any()
     assert (split.learns_from.sum(axis=1) == split.folds - 1).all()
     assert (folds[::3] == folds.reshape(-1, 3).T).all() and set(folds) == set(range(split.folds))

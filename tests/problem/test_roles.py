@@ -10,9 +10,9 @@ import typer
 import countcost as cc
 from countcost.cli.main import app
 from countcost.engines import choosing
+from countcost.problem.engine import Query
 from countcost.problem.options import options_of
 from countcost.problem.roles import ROLES, Role, flag_of
-from countcost.problem.rows import Query
 from countcost.problem.schema import read_schema
 from countcost.report.page.reproduce import python_call
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from countcost.core.types import Column
 from countcost.engines.tracing import Expr, Tracer
-from countcost.problem.rows import Query, Totals
+from countcost.problem.engine import Query, Totals
 
 # The columns that a query plan may read or give, beside the user's own.
 ROW, ROWS, DIGEST, WANTED = "row", "rows", "digest", "wanted"

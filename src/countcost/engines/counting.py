@@ -14,9 +14,10 @@ from countcost.core.types import Column
 from countcost.engines.building import build_rows
 from countcost.engines.compiling import ROW, ROWS, QueryPlan, compile_query
 from countcost.engines.tracing import Tracer
+from countcost.problem.engine import Query, Totals
 from countcost.problem.options import Options
 from countcost.problem.roles import ROLES, over_limit
-from countcost.problem.rows import Query, Rows, Totals
+from countcost.problem.rows import Rows
 from countcost.problem.schema import Coded, Schema
 
 NO_VALUE = "has no value. Fill it in, or filter out the incomplete rows first."

@@ -9,7 +9,8 @@ import numpy as np
 
 from countcost.core import threads
 from countcost.core.types import Column, Floats, Ints
-from countcost.problem.rows import Query, Rows, Totals
+from countcost.problem.engine import Query, Totals
+from countcost.problem.rows import Rows
 
 # Short runs stay in the cache. Long ones suit a query with many groups, which each run repeats.
 _RUN, _LONG_RUN = 2**16, 2**19

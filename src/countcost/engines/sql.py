@@ -26,8 +26,8 @@ from countcost.engines.counting import (
     too_many,
 )
 from countcost.engines.tracing import Tracer
+from countcost.problem.engine import Query, Totals
 from countcost.problem.options import Options
-from countcost.problem.rows import Query, Totals
 from countcost.problem.schema import Coded
 from countcost.tables.cells.arrays import to_labels
 from countcost.tables.cells.columns import refuse_cell, row_number

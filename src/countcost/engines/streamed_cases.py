@@ -12,7 +12,8 @@ from countcost.engines.batches import recode
 from countcost.engines.building import build_rows
 from countcost.engines.counting import Counted, changed
 from countcost.engines.stream import Stream
-from countcost.problem.rows import Engine, Rows
+from countcost.problem.engine import Engine
+from countcost.problem.rows import Rows
 from countcost.problem.schema import Schema
 from countcost.tables.cells.columns import complete_columns
 from countcost.tables.formats.part import damage

@@ -18,8 +18,9 @@ from countcost.core.costs import is_constant
 from countcost.core.types import Column, Floats
 from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.policy_costs import PolicyCosts
+from countcost.problem.engine import Query, Totals
 from countcost.problem.problem import Problem
-from countcost.problem.rows import Query, Rows, Totals
+from countcost.problem.rows import Rows
 
 # One policy's cost, or its excess over another's.
 Contrast: TypeAlias = tuple[PolicyCosts, PolicyCosts | None]

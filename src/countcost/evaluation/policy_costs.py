@@ -10,8 +10,9 @@ import numpy as np
 from countcost.core.costs import is_constant
 from countcost.core.types import Column, Floats, Ints
 from countcost.policy.allocation import Assignment
+from countcost.problem.engine import Query
 from countcost.problem.problem import Problem
-from countcost.problem.rows import Query, Rows
+from countcost.problem.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,9 @@ from countcost.core.wording import about, amount, cases, exact, percent
 from countcost.policy.capacity import Capacity
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule
+from countcost.problem.engine import Engine, Query
 from countcost.problem.options import Options
-from countcost.problem.rows import Engine, Query, Rows
+from countcost.problem.rows import Rows
 
 # New scores may stray outside the old range, but not this many of them.
 _MOST_STRAYS = 0.25

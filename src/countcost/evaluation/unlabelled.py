@@ -14,9 +14,10 @@ from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule
 from countcost.problem.checks import check_rows
 from countcost.problem.cost_checks import check_costs
+from countcost.problem.engine import Engine
 from countcost.problem.flagging import without_classes
 from countcost.problem.options import Options
-from countcost.problem.rows import Engine, Rows
+from countcost.problem.rows import Rows
 from countcost.problem.schema import CaseSource, Schema, read_schema
 
 

@@ -12,7 +12,8 @@ from countcost.core.errors import InputError, listing, quote
 from countcost.core.types import Column
 from countcost.core.weights import check_weights, negative_weight
 from countcost.core.wording import exact
-from countcost.problem.rows import Engine, Query, Rows
+from countcost.problem.engine import Engine, Query
+from countcost.problem.rows import Rows
 from countcost.problem.schema import Schema
 from countcost.tables.cells.columns import refuse_cell
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from countcost.core.costs import Costs, flagging_action
 from countcost.core.types import Floats
-from countcost.problem.rows import Engine, Query, Rows
+from countcost.problem.engine import Engine, Query
+from countcost.problem.rows import Rows
 
 
 class Unsplit(NamedTuple):

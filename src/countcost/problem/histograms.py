@@ -15,7 +15,8 @@ import numpy as np
 
 from countcost.core.ops import Ops
 from countcost.core.types import Bools, Column, Floats
-from countcost.problem.rows import Engine, Query, Rows
+from countcost.problem.engine import Engine, Query
+from countcost.problem.rows import Rows
 
 EXACT_ROWS = 20_000
 _RANGES = 12

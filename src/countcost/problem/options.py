@@ -16,7 +16,7 @@ from countcost.core.labels import Names, listed_names
 from countcost.core.types import Floats
 from countcost.core.wording import typed_share
 from countcost.policy.cases import ModelKind
-from countcost.policy.rules import DecisionRule
+from countcost.policy.rules import METHODS, DecisionRule
 from countcost.problem.roles import ROLES, ColumnOptions
 
 CostsLike: TypeAlias = Costs | str | os.PathLike[str] | None
@@ -132,7 +132,7 @@ _REFUSED: tuple[tuple[Callable[[Options], object], str], ...] = (
         "The same column is named as a model twice. Name each model once.",
     ),
     (
-        lambda o: o.rule not in (None, "tuned", "bayes"),
+        lambda o: o.rule in ("predicted", "threshold") or o.rule not in (None, *METHODS),
         "The rule must be 'tuned', which learns from the file, or 'bayes', which trusts the "
         "probabilities.",
     ),

@@ -16,9 +16,10 @@ from countcost.policy.counts import unit_weights
 from countcost.policy.least_cost import cheapest
 from countcost.policy.rules import Context
 from countcost.problem.checks import check_rows
+from countcost.problem.engine import Engine, Query
 from countcost.problem.flagging import without_classes
 from countcost.problem.options import Options, class_mix
-from countcost.problem.rows import Engine, Query, Rows
+from countcost.problem.rows import Rows
 from countcost.problem.schema import CaseSource, Schema, read_schema
 
 

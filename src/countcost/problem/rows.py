@@ -1,13 +1,13 @@
-"""Rows of a problem, and the one operation that an engine offers on them: grouped totals."""
+"""The rows of a problem, as arrays or as expressions."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
 from countcost.core.formulas import Formula
 from countcost.core.ops import Ops
-from countcost.core.types import Column, Floats
+from countcost.core.types import Column
 
 Entries: TypeAlias = Sequence[Sequence[float | Formula]]
 
@@ -29,11 +29,7 @@ class Rows:
     actual: Column = 0
     fold: Column = 0
     roles: Mapping[str, tuple[Column, ...]] = field(default_factory=dict)
-    group: Column = None
     span: slice | None = None
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "group", self.role("group", self.group))
 
     def role(self, keyword: str, default: Column = None) -> Column:
         """The values of a role that has one column, or `default` if it is not in use."""
@@ -49,6 +45,10 @@ class Rows:
     def weight(self) -> Column:
         """What each of a row's cases weighs."""
         return self.role("weight", 1.0)
+
+    @property
+    def group(self) -> Column:
+        return self.role("group")
 
     @property
     def segment(self) -> Column:
@@ -78,43 +78,3 @@ class Rows:
         if isinstance(entry, Formula):
             return self.ops.keep(entry.evaluate(self.numbers, self.ops))
         return entry
-
-
-@dataclass(frozen=True)
-class Query:
-    """Sums, minima and maxima for each combination of keys that occurs.
-
-    A key is a score or a small index. Anything here may be a plain number, the same on every row.
-    To save work, an engine may leave out the rows that are not `wanted`.
-    """
-
-    keys: Sequence[Column] = ()
-    sums: Iterable[Column] = ()
-    lows: Iterable[Column] = ()
-    highs: Iterable[Column] = ()
-    wanted: Column = True
-
-
-@dataclass(frozen=True)
-class Totals:
-    """A query's answer, sorted by its keys: for each thing asked, an array over the groups."""
-
-    keys: list[Column]
-    sums: list[Floats]
-    lows: list[Floats]
-    highs: list[Floats]
-
-
-class Engine(Protocol):
-    """Where the rows are."""
-
-    @property
-    def size(self) -> int:
-        """The number of rows."""
-
-    @property
-    def arrays(self) -> Rows | None:
-        """All the rows as arrays, if they are in memory."""
-
-    def totals(self, ask: Callable[[Rows], Query]) -> Totals:
-        """Answer a query in one pass. `ask` may be called for several runs of rows at once."""

@@ -22,9 +22,10 @@ from countcost.core.labels import (
 from countcost.policy.capacity import Capacity, parse_capacity
 from countcost.policy.cases import Model, ModelKind
 from countcost.policy.rules import Context, DecisionRule
+from countcost.problem.engine import Engine
 from countcost.problem.options import CostsLike, Options, pairs_of
 from countcost.problem.roles import ROLES, over_limit
-from countcost.problem.rows import Engine, Entries
+from countcost.problem.rows import Entries
 from countcost.problem.splits import RandomFolds
 from countcost.tables.matrix_files.cost_files import read_costs
 

@@ -1,0 +1,48 @@
+"""The one operation that an engine offers on rows: grouped totals."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from countcost.core.types import Column, Floats
+from countcost.problem.rows import Rows
+
+
+@dataclass(frozen=True)
+class Query:
+    """Sums, minima and maxima for each combination of keys that occurs.
+
+    A key is a score or a small index. Anything here may be a plain number, the same on every row.
+    To save work, an engine may leave out the rows that are not `wanted`.
+    """
+
+    keys: Sequence[Column] = ()
+    sums: Iterable[Column] = ()
+    lows: Iterable[Column] = ()
+    highs: Iterable[Column] = ()
+    wanted: Column = True
+
+
+@dataclass(frozen=True)
+class Totals:
+    """A query's answer, sorted by its keys: for each thing asked, an array over the groups."""
+
+    keys: list[Column]
+    sums: list[Floats]
+    lows: list[Floats]
+    highs: list[Floats]
+
+
+class Engine(Protocol):
+    """Where the rows are."""
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+
+    @property
+    def arrays(self) -> Rows | None:
+        """All the rows as arrays, if they are in memory."""
+
+    def totals(self, ask: Callable[[Rows], Query]) -> Totals:
+        """Answer a query in one pass. `ask` may be called for several runs of rows at once."""
