@@ -21,7 +21,9 @@ from countcost.cli.main import app
 ROOT = Path(__file__).parents[1]
 PINNED, EXAMPLES = ROOT / "tests/fixtures/surface.json", ROOT / "examples"
 # Under these keys, the next key is the user's own: a model, a class or a column.
-NAMED_BY_USER = re.compile(r"(models|per_class|left_out|costs\.actual(\.\*)?|^\w+\.prevalence)$")
+NAMED_BY_USER = re.compile(
+    r"(models|per_class|action_shares|left_out|costs\.actual(\.\*)?|^\w+\.prevalence)$"
+)
 
 
 def parameters(name, function):

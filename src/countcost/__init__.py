@@ -6,10 +6,11 @@ from countcost.api.decide import decide
 from countcost.api.evaluate import evaluate
 from countcost.api.expected_costs import expected_costs
 from countcost.api.lift import lift
+from countcost.api.lift_result import Lift
 from countcost.api.matrix import matrix
 from countcost.api.policy import Policy
 from countcost.api.ranking import ranking
-from countcost.api.results import Evaluation, Lift
+from countcost.api.results import Evaluation
 from countcost.core.costs import Costs
 from countcost.core.errors import InputError
 from countcost.metrics.confusion import Confusion

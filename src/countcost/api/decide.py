@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from countcost.api.parameters import documented
 from countcost.api.probabilities import decided
-from countcost.problem.options import CostsLike, Settings
+from countcost.problem.given_costs import CostsLike
+from countcost.problem.options import Settings
 
 
 @documented

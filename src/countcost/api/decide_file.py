@@ -8,12 +8,12 @@ from typing import Any
 import polars as pl
 
 from countcost.api.decisions import decisions
+from countcost.api.opening import open_local
 from countcost.api.policy import Policy, apply
 from countcost.core.errors import InputError, Notice
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule
 from countcost.problem.options import Options, models_of, options_of, paths_of
-from countcost.tables.table import open_table
 from countcost.tables.writing import check_output, write_table
 
 
@@ -32,15 +32,14 @@ def decide_file(
     *,
     out: str,
     policy: str | None,
-    sheet: str | None,
     details: bool,
     prefix: str,
     **keywords: Any,
 ) -> Decided:
     """Decide every case in a file. The keywords are the flags of `countcost decide`."""
     saved = None if policy is None else Policy.load(policy)
-    options = _options(saved, keywords)
-    table = open_table(file, sheet=sheet)
+    options = _options(saved, keywords | {"data": file})
+    table = open_local(file, keywords)
     inputs = [*table.paths, *paths_of(policy, options.costs)]
     check_output(out, inputs)
     made = (

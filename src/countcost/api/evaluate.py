@@ -1,28 +1,23 @@
 """Judge models by cost, from a table of their predictions."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
+from countcost.api.opening import open_data
 from countcost.api.parameters import documented
 from countcost.api.policy import Policy
-from countcost.api.results import Evaluation, Origin, parts_of
+from countcost.api.results import Evaluation
+from countcost.api.shown import Origin, parts_of
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, quote
-from countcost.engines.choosing import open_cases
 from countcost.evaluation.assess import assess
 from countcost.evaluation.settings import drift
 from countcost.policy.policy_file import PolicyFile
-from countcost.problem.options import (
-    ColumnNames,
-    CostsLike,
-    Options,
-    Settings,
-    options_of,
-    paths_of,
-)
+from countcost.problem.given_costs import CostsLike
+from countcost.problem.options import ColumnNames, Options, Settings, options_of
 from countcost.problem.problem import resolve
 from countcost.problem.schema import CaseSource
 
@@ -40,6 +35,10 @@ def evaluate(
     fp: Entry | None = None,
     tp: Entry | None = None,
     tn: Entry | None = None,
+    profit: bool = False,
+    threshold_probability: float | str | None = None,
+    rows: str | None = None,
+    costs_sheet: str | None = None,
     positive: object = None,
     classes: Iterable[object] | None = None,
     count: str | None = None,
@@ -47,6 +46,7 @@ def evaluate(
     group: str | None = None,
     threshold: float | None = None,
     rule: str | None = None,
+    adjust_for: ColumnNames = None,
     prevalence: Settings | float = None,
     capacity: Settings = None,
     per: str | None = None,
@@ -55,6 +55,9 @@ def evaluate(
     costliest: int = 0,
     seed: int = 0,
     sheet: str | None = None,
+    id: str | None = None,
+    no_header: bool = False,
+    missing: str | Sequence[str] | None = None,
     drop_missing: bool = False,
 ) -> Evaluation:
     """What each model costs, what to do with each case, and how sure that is.
@@ -73,6 +76,9 @@ def evaluate(
     rule : {"tuned", "bayes"}, optional
         How scores become actions. "tuned", the default, learns the policy from the data, and
         "bayes" trusts the probabilities.
+    adjust_for : str or list of str, optional
+        A column of numbers or categories that may shift the calibration, as far as the evidence
+        warrants. It gives a cut-off for each country, say.
     policy : Policy or path, optional
         A saved policy to apply as it is, in place of models and costs.
     costliest : int, default 0
@@ -88,8 +94,7 @@ def evaluate(
         raise InputError(f"costliest is {quote(costliest)}. Give a number of cases, 0 or more.")
     saved = policy if policy is None or isinstance(policy, Policy) else Policy.load(policy)
     options = options_of(locals(), saved=saved._stored.rule if saved else None, folds=saved is None)
-    source, inputs = open_cases(data, sheet, costliest)
-    inputs += paths_of(options.costs)
+    source, options, inputs = open_data(data, options, locals())
     notices: list[Notice] = []
     if saved is not None:
         options, notices = _as_saved(options, saved._stored, source)

@@ -6,7 +6,7 @@ from typing import Any
 from countcost.api.parameters import documented
 from countcost.api.probabilities import decided
 from countcost.core.types import Floats
-from countcost.problem.options import CostsLike
+from countcost.problem.given_costs import CostsLike
 
 
 @documented

@@ -3,20 +3,15 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from countcost.api.lift_result import Lift
+from countcost.api.opening import open_data
 from countcost.api.parameters import documented
-from countcost.api.results import Lift, Origin, parts_of
+from countcost.api.shown import Origin, parts_of
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, quote
-from countcost.engines.choosing import open_cases
 from countcost.evaluation.lift import check_budget, checked_depths, lift_tables
-from countcost.problem.options import (
-    ColumnNames,
-    CostsLike,
-    Settings,
-    is_number,
-    options_of,
-    paths_of,
-)
+from countcost.problem.given_costs import CostsLike
+from countcost.problem.options import ColumnNames, Settings, is_number, options_of
 from countcost.problem.problem import resolve
 
 
@@ -31,6 +26,10 @@ def lift(
     fp: Entry | None = None,
     tp: Entry | None = None,
     tn: Entry | None = None,
+    profit: bool = False,
+    threshold_probability: float | str | None = None,
+    rows: str | None = None,
+    costs_sheet: str | None = None,
     depth: float | str | Sequence[float | str] = (),
     budget: float | None = None,
     contact_cost: float | None = None,
@@ -40,6 +39,9 @@ def lift(
     weight: str | None = None,
     prevalence: Settings | float = None,
     sheet: str | None = None,
+    id: str | None = None,
+    no_header: bool = False,
+    missing: str | Sequence[str] | None = None,
     drop_missing: bool = False,
 ) -> Lift:
     """Gains, lift and cost at each depth (the deciles by default), and the cheapest depth.
@@ -69,7 +71,6 @@ def lift(
             raise InputError(f"{name} is {quote(value)}. Give one number, the same for every case.")
     check_budget(budget, contact_cost)
     options = options_of(locals(), folds=False)
-    source, inputs = open_cases(data, sheet)
-    inputs += paths_of(options.costs)
+    source, options, inputs = open_data(data, options, locals())
     found = lift_tables(resolve(source, options), depths, budget, contact_cost)
     return Lift(**parts_of(found), _origin=Origin(options, inputs))

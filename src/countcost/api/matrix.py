@@ -7,19 +7,16 @@ from typing import Any
 import numpy as np
 
 from countcost.api.parameters import documented
-from countcost.api.results import Evaluation, Origin, parts_of
+from countcost.api.results import Evaluation
+from countcost.api.shown import Origin, parts_of
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError
 from countcost.core.labels import listed_names
 from countcost.engines.loading import WholeTable
 from countcost.evaluation.matrices import assess_matrices
 from countcost.metrics.confusion import Confusion
-from countcost.problem.options import (
-    CostsLike,
-    Settings,
-    options_of,
-    paths_of,
-)
+from countcost.problem.given_costs import CostsLike
+from countcost.problem.options import Settings, options_of, paths_of
 from countcost.tables.matrix_files.count_files import MAX_COUNT, Counts, read_counts
 from countcost.tables.matrix_files.labelled import is_transposed
 
@@ -33,6 +30,10 @@ def matrix(
     fp: Entry | None = None,
     tp: Entry | None = None,
     tn: Entry | None = None,
+    profit: bool = False,
+    threshold_probability: float | str | None = None,
+    rows: str | None = None,
+    costs_sheet: str | None = None,
     positive: object = None,
     classes: Iterable[object] | None = None,
     prevalence: Settings | float = None,

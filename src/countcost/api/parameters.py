@@ -12,6 +12,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _SHARED = """\
 data : path, data frame or dict of columns
     The cases. A large file is streamed, and a Spark, Dask or DuckDB table is counted where it is.
+    A list of paths is joined side by side, and a folder or a glob is stacked.
 actual : str
     The column of actual classes.
 score : str or list of str
@@ -30,6 +31,22 @@ tp : float or str, optional
     The cost of flagging a positive case; 0 if not given. A reward is negative.
 tn : float or str, optional
     The cost of passing a negative case; 0 if not given.
+profit : bool, default False
+    The entries are gains, not costs, and those not given are 0. Text and charts then speak of
+    profit. Attributes and JSON stay in costs.
+threshold_probability : float or str, optional
+    In place of other costs, the probability from which flagging pays, such as 0.2 or "20%". It
+    stands for `fn = (1 - P) / P` and `fp = 1`.
+rows : {"actual", "predicted"}, optional
+    What the rows are, in a matrix of costs or counts that does not say.
+costs_sheet : str, optional
+    The sheet that holds the costs, in the workbook `costs` or else in the data's own.
+id : str, optional
+    The column by which several files are joined. Without it they are joined by position.
+no_header : bool, default False
+    The file has no header, and its columns are named "1", "2" and so on.
+missing : str or list of str, optional
+    More spellings of a missing value.
 positive : label, optional
     The class that high scores point to. It is implied for 0/1, -1/1, false/true and no/yes.
 classes : list of labels, optional

@@ -13,8 +13,8 @@ from countcost.core.types import Floats, Ints
 from countcost.engines.choosing import refuse_engine
 from countcost.engines.loading import WholeTable
 from countcost.evaluation.unlabelled import decide_rows, prepare
-from countcost.problem.options import CostsLike, Options, classes_of, models_of
-from countcost.problem.schema import load_costs
+from countcost.problem.given_costs import CostsLike, load_costs
+from countcost.problem.options import Options, classes_of, models_of
 from countcost.tables.cells.arrays import library
 from countcost.tables.table import open_table
 

@@ -1,106 +1,18 @@
-"""The results that users hold, which print and save themselves."""
+"""What `evaluate` and `matrix` return."""
 
-import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
-
-import polars as pl
+from dataclasses import dataclass
+from typing import Any
 
 from countcost.api.policy import Policy
-from countcost.core.errors import InputError, Notice, suggest
-from countcost.evaluation.findings import Findings, LiftFindings
+from countcost.api.shown import Origin, Shown, with_warnings
+from countcost.core.errors import InputError, suggest
+from countcost.evaluation.findings import Findings
 from countcost.policy.policy_file import PolicyFile
-from countcost.problem.options import Options
-from countcost.report import as_frames, as_json, grids, sentences, terminal
-from countcost.report.charts import catalogue
-from countcost.report.page.reproduce import python_call
-from countcost.tables.writing import Where, check_output, format_of, whole_file
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where a result came from: its options, and the files that saving must not overwrite."""
-
-    options: Options
-    inputs: tuple[Path, ...]
-
-
-class _Shown:
-    """The summary, charts, tables and files of a result."""
-
-    @property
-    def summary(self) -> str:
-        """The answer in words."""
-        found = _subject(self).found
-        if isinstance(found, Findings):
-            return sentences.verdict(found)
-        return sentences.best_depth(found)
-
-    @property
-    def charts(self) -> tuple[str, ...]:
-        """The names that `plot` takes for this result."""
-        return catalogue.names(_subject(self))
-
-    @property
-    def tables(self) -> tuple[str, ...]:
-        """The names that `table` takes for this result."""
-        subject = _subject(self)
-        return tuple(as_frames.makers(subject.found, subject.seed))
-
-    def plot(self, name: str, ax: "Axes | None" = None) -> "Axes":
-        """Draw one of `charts` on `ax`, or on a new pyplot figure, and return the axes.
-
-        Parameters
-        ----------
-        name : str
-            The chart's name.
-        ax : matplotlib.axes.Axes, optional
-            The axes to draw on.
-        """
-        from countcost.report.charts import drawing
-
-        return drawing.plot(_subject(self), name, ax)
-
-    def table(self, name: str) -> pl.DataFrame:
-        """One of `tables`, as a Polars data frame at full precision.
-
-        Parameters
-        ----------
-        name : str
-            The table's name.
-        """
-        subject = _subject(self)
-        return as_frames.table(subject.found, name, subject.seed)
-
-    def save(self, path: Where) -> None:
-        """Write the page if the name ends in .html, or `to_dict()` if it ends in .json.
-
-        Parameters
-        ----------
-        path : str or path
-            The file to write. It may not be one that the result was read from.
-        """
-        result = cast("Evaluation | Lift", self)
-        if format_of(path, (".html", ".htm", ".json")) == ".json":
-            text = json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
-            _write(result, path, text.encode())
-        else:
-            origin = result._origin
-            save_page(result, path, python_call(result, origin.options, origin.inputs))
-
-    def _repr_html_(self) -> str:
-        from countcost.report.page import rendering
-
-        return rendering.fragment(_subject(self).found)
+from countcost.report import as_json, grid, terminal
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation(Findings, _Shown):
+class Evaluation(Findings, Shown):
     """What `evaluate` and `matrix` return. Its attributes are the keys of `to_dict()`."""
 
     _origin: Origin
@@ -113,7 +25,7 @@ class Evaluation(Findings, _Shown):
         model : str, optional
             One of `models`.
         """
-        name = next(iter(grids.ordered(self))) if model is None else model
+        name = next(iter(grid.ordered(self))) if model is None else model
         if not isinstance(name, str) or name not in self.models:
             raise InputError(f"There is no such model. {suggest(name, self.models)}")
         workings, options = self.models[name]._workings, self._origin.options
@@ -138,66 +50,3 @@ class Evaluation(Findings, _Shown):
 
     def __repr__(self) -> str:
         return with_warnings(self.to_text(), self.warnings)
-
-
-@dataclass(frozen=True, repr=False)
-class Lift(LiftFindings, _Shown):
-    """What `lift` returns. Its attributes are the keys of `to_dict()`."""
-
-    _origin: Origin
-
-    def to_dict(self) -> dict[str, Any]:
-        """The result as strict JSON values, as `--json` prints it."""
-        return as_json.lift(self)
-
-    def to_text(self) -> str:
-        """The result as the command line prints it, without the warnings."""
-        return terminal.lift(self)
-
-    def __repr__(self) -> str:
-        return with_warnings(self.to_text(), self.warnings)
-
-
-def save_page(result: Evaluation | Lift, path: Where, how: Sequence[str]) -> None:
-    """Write the page. `how` holds the lines of the command or program that gives it again."""
-    from countcost.report.page import rendering
-
-    check_output(path, result._origin.inputs)
-    _write(result, path, rendering.page(result, result._origin.options.seed, how).encode())
-
-
-def check_chart(result: Evaluation | Lift, name: str) -> None:
-    """Refuse a chart that does not apply."""
-    catalogue.check(name, _subject(result))
-
-
-def save_chart(result: Evaluation | Lift, name: str, path: Where) -> list[Notice]:
-    """Write a chart in the format that the path's suffix names, and give any warning about it."""
-    from countcost.report.charts import drawing
-
-    content, notices = drawing.render(
-        _subject(result), name, format_of(path, catalogue.FORMATS)[1:]
-    )
-    _write(result, path, content)
-    return notices
-
-
-def _subject(shown: _Shown) -> catalogue.Subject:
-    result = cast("Evaluation | Lift", shown)
-    return catalogue.Subject(result, result._origin.options.seed)
-
-
-def _write(result: Evaluation | Lift, path: Where, content: bytes) -> None:
-    with whole_file(path, inputs=result._origin.inputs) as temporary:
-        temporary.write_bytes(content)
-
-
-def parts_of(found: Findings | LiftFindings) -> dict[str, Any]:
-    """The fields of some findings, to make the public result from."""
-    return {field.name: getattr(found, field.name) for field in fields(found)}
-
-
-def with_warnings(text: str, warnings: Iterable[Notice]) -> str:
-    """A result's text with its warnings below."""
-    below = terminal.paragraphs(f"Warning: {notice.message}" for notice in warnings)
-    return f"{text}\n\n{below}" if below else text

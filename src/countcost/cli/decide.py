@@ -11,7 +11,7 @@ from countcost.core.wording import cases
 from countcost.report import sentences
 
 
-def decide(context: typer.Context, file: str, **keywords: Any) -> None:
+def decide(context: typer.Context, file: str, working: bool, **keywords: Any) -> None:
     """Give each new case an action, by a saved policy or by its probabilities and costs.
 
     countcost decide new.csv --policy policy.json --out decisions.csv

@@ -1,4 +1,4 @@
-"""The commands that judge predictions: evaluate, matrix and lift."""
+"""The commands that judge predictions: evaluate and matrix."""
 
 from typing import Any
 
@@ -11,8 +11,9 @@ from countcost.cli.repeats import with_repeats
 
 def evaluate(
     context: typer.Context,
-    file: str,
+    file: list[str],
     details: bool,
+    working: bool,
     as_json: bool,
     report: str | None,
     chart: list[str] | None,
@@ -23,7 +24,7 @@ def evaluate(
 
     countcost evaluate loans.csv --actual outcome --positive bad --score forest --fn 5 --fp 1
     """
-    inputs = [file, keywords["costs"], keywords["policy"]]
+    inputs = [*file, keywords["costs"], keywords["policy"]]
     files = checked_files(context, report, chart, inputs, save_policy)
     result = countcost.evaluate(file, **keywords)
     result = with_repeats(result, context)
@@ -40,6 +41,7 @@ def matrix(
     context: typer.Context,
     counts: list[str],
     details: bool,
+    working: bool,
     as_json: bool,
     report: str | None,
     chart: list[str] | None,
@@ -54,25 +56,4 @@ def matrix(
     result = with_repeats(result, context)
     notices = files.write(result)
     show(result, as_json, details=details)
-    files.announce(notices)
-
-
-def lift(
-    context: typer.Context,
-    file: str,
-    depth: list[str] | None,
-    as_json: bool,
-    report: str | None,
-    chart: list[str] | None,
-    **keywords: Any,
-) -> None:
-    """Show gains, lift and cost down a ranked list, and the cheapest depth.
-
-    countcost lift mailing.csv --actual bought --score score --tp -38 --fn 0 --fp 2
-    """
-    files = checked_files(context, report, chart, [file, keywords["costs"]])
-    result = countcost.lift(file, depth=depth or (), **keywords)
-    result = with_repeats(result, context)
-    notices = files.write(result)
-    show(result, as_json)
     files.announce(notices)

@@ -36,8 +36,11 @@ _SEED = "The seed of every random step; 0 if not given."
 
 # In the order of the help. A flag has a second entry where a command shows it differently.
 FLAGS = (
-    Flag("file", EVALUATE + LIFT + DECIDE + TRAIN, None, "FILE",
-         "CSV, TSV, Parquet, JSON Lines, xlsx, ARFF or Weka output; a folder or glob of them; "
+    Flag("file", EVALUATE + LIFT, None, "FILE...",
+         "CSV, TSV, Parquet, JSON, xlsx, ARFF or Weka output; or - for standard input. Several "
+         "files are joined, and a folder or glob is stacked.", list[str], REQUIRED),
+    Flag("file", DECIDE + TRAIN, None, "FILE",
+         "CSV, TSV, Parquet, JSON, xlsx, ARFF or Weka output; a folder or glob of them; "
          "or - for standard input.", str, REQUIRED),
     Flag("counts", MATRIX, None, "COUNTS...",
          "Confusion matrices with the actual classes in rows: files, or '150,40;60,250'. "
@@ -45,7 +48,8 @@ FLAGS = (
     Flag("actual", EVALUATE + LIFT, DATA, "COL", "The column of actual classes.", str, REQUIRED),
     Flag("target", TRAIN, DATA, "COL", "The column of classes to predict.", str, REQUIRED),
     Flag("out", DECIDE, OUTPUT, "FILE",
-         "CSV, TSV, Parquet or JSON Lines; or - for standard output.", str, REQUIRED),
+         "CSV, TSV, Parquet, JSON Lines or xlsx; or - for standard output."),
+    Flag("out", LIFT, OUTPUT, "FILE", "Write the cases to contact, ranked."),
     Flag("policy", DECIDE, POLICY, "FILE", _SAVED),
     Flag("predicted", EVALUATE + DECIDE, MODELS, "COL",
          "A model's predicted labels. May be repeated.", Texts),
@@ -56,12 +60,20 @@ FLAGS = (
          "A model's probabilities, with {} for the class: 'p_{}'. May be repeated.", Texts),
     Flag("costs", ALL, COSTS, "FILE",
          "A CSV matrix with 'actual' in its corner, classes down and actions across; TOML with a "
-         "table actual.CLASS of 'action = cost' lines for each class; or a Weka .cost file."),
+         "table actual.CLASS of 'action = cost' lines for each class; a Weka .cost file; or the "
+         "rows themselves, as in '-1,100;1,0'."),
     Flag("fn", ALL, COSTS, "X",
          "Missing a positive case: a number, or a formula such as '0.75 * amount'."),
     Flag("fp", ALL, COSTS, "X", "Flagging a negative case. With no costs, every error costs 1."),
     Flag("tp", ALL, COSTS, "X", "Flagging a positive case; 0 if not given. A reward is negative."),
     Flag("tn", ALL, COSTS, "X", "Passing a negative case; 0 if not given."),
+    Flag("profit", ALL, COSTS, None,
+         "The entries are gains, and those not given are 0. The answer is in profit.", bool, False),
+    Flag("threshold_probability", ALL, COSTS, "P",
+         "In place of other costs: the probability from which flagging pays, such as 20%."),
+    Flag("rows", ALL, COSTS, "WHAT",
+         "actual or predicted: what the rows are, in a matrix that does not say."),
+    Flag("costs_sheet", ALL, COSTS, "NAME", "The workbook's sheet that holds the costs."),
     Flag("depth", LIFT, POLICY, "SHARE",
          "A depth to show: 0.1, or 10%. May be repeated; deciles otherwise.", Texts),
     Flag("budget", LIFT, POLICY, "X", "The most to spend on contacts.", Number),
@@ -78,6 +90,11 @@ FLAGS = (
          "A column that is a feature, though the costs use it or it looks like an identifier. "
          "May be repeated.", Texts),
     Flag("sheet", EVALUATE + LIFT + DECIDE + TRAIN, DATA, "NAME", "The workbook's sheet."),
+    Flag("id", EVALUATE + LIFT, DATA, "COL", "Join several files by this column, not by position."),
+    Flag("no_header", EVALUATE + LIFT + DECIDE + TRAIN, DATA, None,
+         "The file has no header. Its columns are 1, 2 and so on.", bool, False),
+    Flag("missing", EVALUATE + LIFT + DECIDE + TRAIN, DATA, "TEXT",
+         "One more spelling of a missing value. May be repeated.", Texts),
     Flag("drop_missing", EVALUATE + LIFT + TRAIN, DATA, None,
          "Drop incomplete rows, and say how many.", bool, False),
     Flag("threshold", EVALUATE + DECIDE, POLICY, "T",
@@ -85,11 +102,14 @@ FLAGS = (
     Flag("rule", EVALUATE, POLICY, "RULE",
          "tuned (the default) learns the policy from the file; bayes trusts the probabilities."),
     Flag("rule", DECIDE, POLICY, "RULE", "bayes, the default here."),
+    Flag("adjust_for", EVALUATE, POLICY, "COL",
+         "Let a number or a category shift the calibration. May be repeated.", Texts),
     Flag("capacity", EVALUATE + DECIDE, POLICY, "ACTION=N",
          "The most cases that can get an action: 200, or 5%.", Texts),
     Flag("policy", EVALUATE, POLICY, "FILE", _SAVED),
     Flag("models", TRAIN, MODELS, "A,B,...",
-         "Some of logistic, naive_bayes, forest and boosting.", Texts),
+         "Some of logistic, naive_bayes, forest, boosting and tree. "
+         "All but tree if not given.", Texts),
     Flag("methods", TRAIN, MODELS, "A,B,...",
          "Some of plain, expected_cost, threshold, weighted, resampled and metacost.", Texts),
     Flag("folds", TRAIN, MODELS, "N", "The number of folds; 5 if not given.", int, 5),
@@ -99,15 +119,17 @@ FLAGS = (
          "Also print the matrices, metrics and break-even ranges.", bool, False),
     Flag("details", DECIDE, OUTPUT, None, "Add the expected cost of every action.", bool, False),
     Flag("details", TRAIN, OUTPUT, None, "Print every candidate, and the features.", bool, False),
+    Flag("working", EVALUATE + MATRIX + DECIDE, OUTPUT, None,
+         "Also show the arithmetic, with the numbers in it.", bool, False),
     Flag("costliest", EVALUATE, OUTPUT, "N", "Also show the N costliest cases.", int, 0),
     Flag("prefix", DECIDE, OUTPUT, "TEXT", "Goes before the new columns' names.", str, ""),
     Flag("as_json", EVALUATE + MATRIX + LIFT + TRAIN, OUTPUT, None,
          "Print the whole result as JSON.", bool, False, "--json"),
-    Flag("report", EVALUATE + MATRIX + LIFT, OUTPUT, "FILE.html",
+    Flag("report", EVALUATE + MATRIX + LIFT + TRAIN, OUTPUT, "FILE.html",
          "Write one page for the person who decides."),
     Flag("chart", EVALUATE + MATRIX + LIFT, OUTPUT, "NAME=FILE",
          f"Save a chart as PNG, SVG or PDF. May be repeated. The names: {', '.join(CHARTS)}.",
          Texts),
-    Flag("save_policy", EVALUATE, OUTPUT, "FILE.json", "Write the cheapest model's policy."),
+    Flag("save_policy", EVALUATE + LIFT, OUTPUT, "FILE.json", "Write the cheapest model's policy."),
     Flag("predictions", TRAIN, OUTPUT, "FILE", "Write the out-of-fold predictions, for evaluate."),
 )  # fmt: skip

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from countcost.cli import decide, evaluate, train
+from countcost.cli import decide, evaluate, lift, train
 from countcost.cli.repeats import Command
 from countcost.cli.signatures import with_flags
 from countcost.core.errors import InputError, printable
@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (evaluate.evaluate, evaluate.matrix, evaluate.lift, decide.decide, train.train):
+for command in (evaluate.evaluate, evaluate.matrix, lift.lift, decide.decide, train.train):
     app.command(no_args_is_help=True, cls=Command)(with_flags(command))
 
 

@@ -10,7 +10,9 @@ from typing import Any
 
 import typer
 
-from countcost.api.results import Evaluation, Lift, check_chart, save_chart, save_page
+from countcost.api.lift_result import Lift
+from countcost.api.results import Evaluation
+from countcost.api.shown import check_chart, save_chart, save_page
 from countcost.core.errors import InputError, Notice, quote
 from countcost.problem.options import paths_of
 from countcost.report.charts import catalogue

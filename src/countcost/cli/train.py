@@ -4,18 +4,18 @@ from typing import Any
 
 import typer
 
+from countcost.api.opening import open_local
 from countcost.cli.output import say, show
 from countcost.cli.repeats import with_repeats
 from countcost.core.errors import InputError
 from countcost.problem.options import paths_of
-from countcost.tables.table import open_table
 from countcost.tables.writing import check_output, table_format, write_table
 
 
 def train(
     context: typer.Context,
     file: str,
-    sheet: str | None,
+    report: str | None,
     details: bool,
     as_json: bool,
     predictions: str | None,
@@ -25,7 +25,7 @@ def train(
 
     countcost train loans.csv --target outcome --positive bad --fn 5 --fp 1
     """
-    table = open_table(file, sheet=sheet)
+    table = open_local(file, {key: keywords.pop(key) for key in ("sheet", "no_header", "missing")})
     inputs = [*table.paths, *paths_of(keywords["costs"])]
     if predictions == "-":
         raise InputError("The result goes to standard output. Give --predictions a file's name.")

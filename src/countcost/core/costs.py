@@ -1,9 +1,10 @@
 """What each action costs for each class."""
 
+import copy
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -11,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from countcost.core.errors import InputError, listing, quote
-from countcost.core.formulas import constant_value
+from countcost.core.formulas import constant_value, negation
 from countcost.core.labels import Names, label_text, listed_names, need_positive
 from countcost.core.types import Floats
 
@@ -46,6 +47,8 @@ class Costs:
     entries: tuple[tuple[Entry, ...], ...]
     unit: str | None
     _labelled: bool
+    # Whether the user gave these as gains. The entries are costs all the same.
+    _is_profit: bool = field(default=False, compare=False)
 
     def __init__(self, table: Mapping[Any, Mapping[Any, Entry]], unit: str | None = None) -> None:
         if not isinstance(table, Mapping) or not all(
@@ -163,6 +166,34 @@ def from_rows(
     return Costs({label: dict(zip(actions, row, strict=True)) for label, row in pairs}, unit)
 
 
+def from_profits(gains: Costs) -> Costs:
+    """The costs that some gains come to. Results under them are worded as profit."""
+    costs = as_profit(gains)
+    costs.__dict__["entries"] = tuple(tuple(map(negated, row)) for row in gains.entries)
+    return costs
+
+
+def as_profit(costs: Costs) -> Costs:
+    """The same costs, marked as having been given as gains."""
+    marked = copy.copy(costs)
+    marked.__dict__["_is_profit"] = True
+    return marked
+
+
+def is_profit(costs: Costs) -> bool:
+    """Whether the user gave gains, and so wants to read of profit."""
+    return costs._is_profit
+
+
+def negated(entry: Entry) -> Entry:
+    """Minus an entry. Negating a formula twice gives it back.
+
+    >>> negated(2.0), negated("price - 2"), negated(negated("price - 2")), negated("-(a) + (b)")
+    (-2.0, '-(price - 2)', 'price - 2', '-(-(a) + (b))')
+    """
+    return negation(entry) if isinstance(entry, str) else 0.0 - entry
+
+
 def listed_classes(costs: Costs | None) -> tuple[str, ...] | None:
     """The classes that the costs name; None if they take their labels from the data."""
     return costs.classes if costs is not None and costs._labelled else None
@@ -184,6 +215,10 @@ def bind(
         if len(classes) < 2:
             need_positive(classes, positive)
         return from_rows(classes, classes, (1 - np.eye(len(classes))).tolist())
+    if costs._is_profit:
+        plain = copy.copy(costs)
+        plain.__dict__["_is_profit"] = False
+        return as_profit(bind(plain, classes, positive, columns))
     entries = [[_folded(entry, columns) for entry in row] for row in costs.entries]
     if not costs._labelled:
         first = need_positive(classes, positive) == classes[0]

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import accumulate
 from typing import TypeAlias
 
 import numpy as np
@@ -85,9 +86,25 @@ def parse_formula(text: str, table_columns: Sequence[str]) -> Formula:
     if matching_columns(text, table_columns) and not re.fullmatch(r"[-+]?[0-9.]+", text.strip()):
         name = find_column(text, table_columns, "the table")
         return Formula(text, (name,), lambda columns, _: columns[name])
+    if (inner := _negated_part(text)) and matching_columns(inner, table_columns):
+        whole = parse_formula(inner, table_columns)
+        return Formula(text, whole.columns, lambda *row: whole._step(*row) * -1.0)
     parser = _Parser(text, table_columns)
     step = parser.number(parser.tree, 0)
     return Formula(text, tuple(parser.used), step)
+
+
+def negation(text: str) -> str:
+    """Minus a formula."""
+    return _negated_part(text) or f"-({text})"
+
+
+def _negated_part(text: str) -> str | None:
+    """The `x` of a formula that is all one `-(x)`."""
+    if not (text.startswith("-(") and text.endswith(")")):
+        return None
+    depths = accumulate({"(": 1, ")": -1}.get(char, 0) for char in text[2:-1])
+    return text[2:-1] if min(depths, default=0) >= 0 else None
 
 
 def constant_value(text: str, table_columns: Sequence[str]) -> float | None:

@@ -41,6 +41,7 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
     warnings += settings.about_capacity(problem.engine, schema.capacity)
     for (name, model), one in zip(models.items(), fits.values(), strict=True):
         scores = model._workings.score_range
+        warnings += one.warnings
         warnings += diagnostics.about_model(problem, name, model)
         warnings += settings.about_threshold(problem.engine, one.rule, scores, is_whole_sample=True)
         warnings += diagnostics.row_order(name, model, found.costs[one.randomised].total_cost)
@@ -56,6 +57,7 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
         no_model=found.no_model,
         perfect=found.perfect,
         models=models,
+        expected=models[found.best].expected,
         verdict=verdict(found.best, found.savings, cases, not unsure),
         auc_tests=None if unsure else auc_tests(problem),
         break_even=break_even(models),
@@ -93,6 +95,7 @@ def _model(
         lost = found.estimates[fitted.trusted, fitted.recalibrated]
         total = lost.mean * problem.total_weight
         miscalibration = Miscalibration(lost.mean, lost.interval() if sure else None, total)
+    given = (measures.adjusted_confusion or measures.confusion).counts.sum(axis=0)
     has_cut = scores is not None and problem.flagging is not None
     return ModelResult(
         kind=rule.model.kind,
@@ -104,6 +107,9 @@ def _model(
         confusion=measures.confusion,
         adjusted_confusion=measures.adjusted_confusion,
         cell_costs=charged.table(charged.cost) + 0.0,
+        action_shares=dict(
+            zip(problem.schema.costs.actions, (given / given.sum()).tolist(), strict=True)
+        ),
         total_cost=charged.total_cost,
         mean_cost=charged.mean_cost,
         saving=saving,

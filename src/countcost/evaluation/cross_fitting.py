@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from countcost.core.errors import Notice
 from countcost.core.types import Column, Floats
 from countcost.policy import fitting
 from countcost.policy.allocation import Assignment
@@ -38,6 +39,7 @@ class Fitted:
     trusted: Assignment | None = None
     recalibrated: Assignment | None = None
     use: CapacityUse | None = None
+    warnings: tuple[Notice, ...] = ()
 
 
 def fit(problem: Problem, model: Model) -> Fitted:

@@ -109,6 +109,7 @@ class ModelResult:
     confusion: Confusion
     adjusted_confusion: Confusion | None
     cell_costs: Floats
+    action_shares: dict[str, float]
     total_cost: float
     mean_cost: float
     saving: float
@@ -215,60 +216,10 @@ class Findings:
     no_model: Total | None
     perfect: Total | None
     models: dict[str, ModelResult]
+    expected: Expected | None
     verdict: Verdict | None
     auc_tests: tuple[AucTest, ...] | None
     break_even: BreakEven | None
     warnings: tuple[Notice, ...]
     # Whether the baseline hands the capped action out at random.
-    _baseline_fills: bool = field(repr=False)
-
-
-@dataclass(frozen=True)
-class LiftRow:
-    """The cases within one depth. Equal scores at its edge are shared pro rata."""
-
-    depth: float
-    cases: float
-    positives: float
-    gain: float
-    lift: float
-    total_cost: float
-
-
-@dataclass(frozen=True)
-class BestDepth:
-    """The cheapest depth on these cases. `threshold` is None if a budget splits a tie."""
-
-    depth: float
-    cases: float
-    total_cost: float
-    threshold: float | None
-
-
-@dataclass(frozen=True)
-class ModelLift:
-    """One model's lift table. `at_budget` is the row for spending all of it."""
-
-    rows: tuple[LiftRow, ...]
-    best: BestDepth
-    at_budget: LiftRow | None
-    _ranking: Ranking = field(repr=False)
-    _steps: ThresholdCosts | None = field(repr=False)
-
-
-@dataclass(frozen=True)
-class LiftFindings:
-    """Lift tables for some models. Under a budget, the baseline may spend it at random."""
-
-    cases: float
-    classes: tuple[str, ...]
-    actions: tuple[str, ...]
-    positive: str
-    costs: Costs
-    prevalence: dict[str, float] | None
-    budget: float | None
-    contact_cost: float | None
-    baseline: Baseline
-    models: dict[str, ModelLift]
-    warnings: tuple[Notice, ...]
     _baseline_fills: bool = field(repr=False)

@@ -10,7 +10,7 @@ from countcost.core.labels import need_positive
 from countcost.core.wording import typed_share
 from countcost.evaluation import baselines, diagnostics
 from countcost.evaluation.assess import prevalence
-from countcost.evaluation.findings import BestDepth, LiftFindings, LiftRow, ModelLift
+from countcost.evaluation.lift_findings import BestDepth, LiftFindings, LiftRow, ModelLift
 from countcost.evaluation.ranked import Ranked, oriented_costs, ranked
 from countcost.metrics.confusion import Baseline
 from countcost.metrics.delong import auc_interval, auc_variance

@@ -16,9 +16,10 @@ from countcost.evaluation.break_even import break_even
 from countcost.evaluation.findings import Findings, ModelResult, Rival
 from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.verdict import verdict
+from countcost.problem.given_costs import load_costs
 from countcost.problem.options import Options
 from countcost.problem.problem import resolve
-from countcost.problem.schema import CaseSource, load_costs
+from countcost.problem.schema import CaseSource
 from countcost.tables.matrix_files.count_files import Counts
 from countcost.tables.table import Table, open_table
 
@@ -67,6 +68,7 @@ def assess_matrices(
             cases=whole.cases if len({model.cases for model in models.values()}) == 1 else None,
             baseline=None,
             perfect=None,
+            expected=None,
             verdict=None,
             break_even=None,
             warnings=(_different_totals(models, classes), *whole.warnings),
@@ -80,7 +82,13 @@ def assess_matrices(
     sure = all(model.expected.interval for model in models.values())
     judged = verdict(best, rivals, models[best].cases, sure)
     warnings = (*whole.warnings, *diagnostics.about_models(models, best))
-    return replace(whole, verdict=judged, break_even=break_even(models), warnings=warnings)
+    return replace(
+        whole,
+        expected=models[best].expected,
+        verdict=judged,
+        break_even=break_even(models),
+        warnings=warnings,
+    )
 
 
 def _unpaired(one: ModelResult, other: ModelResult, fixed_mix: bool) -> Estimate:

@@ -12,11 +12,15 @@ ModelKind = Literal["predicted", "score", "proba"]
 
 @dataclass(frozen=True)
 class Model:
-    """A model's columns: its labels, the positive class's score, or a probability per class."""
+    """A model's columns: its labels, the positive class's score, or a probability per class.
+
+    `source` is the column, formula or pattern that gives them, where that is not the `name`.
+    """
 
     name: str
     kind: ModelKind
     columns: tuple[str, ...]
+    source: str | None = None
 
     @property
     def has_one_score(self) -> bool:

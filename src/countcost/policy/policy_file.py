@@ -47,7 +47,11 @@ def to_dict(stored: PolicyFile) -> dict[str, Any]:
         "format": FORMAT,
         "type": _MARK,
         "rule": rule.method,
-        "model": asdict(rule.model) | {"columns": list(rule.model.columns)},
+        "model": {
+            "name": rule.model.name,
+            "kind": rule.model.kind,
+            "columns": list(rule.model.columns),
+        },
         "classes": list(costs.classes),
         "actions": list(costs.actions),
         "positive": None if rule.positive is None else costs.classes[rule.positive],

@@ -80,6 +80,16 @@ class DecisionRule(Context, ABC):
         return None
 
     @property
+    def number_columns(self) -> tuple[str, ...]:
+        """The columns of numbers that it reads, beside the model's and the costs' own."""
+        return ()
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """The columns of categories that it looks up."""
+        return ()
+
+    @property
     def threshold(self) -> float | None:
         """The score from which a case is flagged, if the rule is one threshold."""
         return None

@@ -10,16 +10,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from countcost.core.costs import Costs, Entry
 from countcost.core.errors import InputError, quote
 from countcost.core.labels import Names, listed_names
 from countcost.core.types import Floats
 from countcost.core.wording import typed_share
 from countcost.policy.cases import ModelKind
 from countcost.policy.rules import METHODS, DecisionRule
+from countcost.problem.given_costs import CostsLike, costs_of
 from countcost.problem.roles import ROLES, ColumnOptions
 
-CostsLike: TypeAlias = Costs | str | os.PathLike[str] | None
 ColumnNames: TypeAlias = str | Sequence[str] | None
 Settings: TypeAlias = Mapping[Any, Any] | str | Sequence[str] | None
 
@@ -40,6 +39,8 @@ class Options(ColumnOptions):
     saved: DecisionRule | None = None
     seed: int = 0
     drop_missing: bool = False
+    threshold_probability: float | str | None = None
+    adjust_for: tuple[str, ...] = ()
     # Whether anything may be learned from the rows, so that they need folds.
     folds: bool = True
 
@@ -88,8 +89,9 @@ def options_of(keywords: Mapping[str, Any], **settled: Any) -> Options:
     """
     given = {f.name: keywords[f.name] for f in fields(Options) if f.name in keywords}
     given["models"] = models_of(*map(keywords.get, ("predicted", "score", "proba")))
-    given["costs"] = costs_of(*map(keywords.get, ("costs", "fn", "fp", "tp", "tn")))
+    given["costs"] = costs_of(keywords)
     given["classes"] = classes_of(keywords.get("classes"))
+    given["adjust_for"] = tuple(_names(keywords.get("adjust_for"), "adjust_for"))
     if "actual" in given:
         column_name(given["actual"], "actual")
     for keyword, role in ROLES.items():
@@ -190,22 +192,6 @@ def _names(names: ColumnNames, keyword: str) -> list[str]:
         return []
     several = isinstance(names, Iterable) and not isinstance(names, str)
     return [column_name(name, keyword) for name in (names if several else [names])]
-
-
-def costs_of(
-    costs: CostsLike, fn: Entry | None, fp: Entry | None, tp: Entry | None, tn: Entry | None
-) -> CostsLike:
-    """The costs, whether they were given whole or cell by cell."""
-    if fn is None and fp is None and tp is None and tn is None:
-        return costs
-    if costs is not None:
-        raise InputError("Give the costs either with --costs or with --fn and --fp, not both.")
-    if fn is None or fp is None:
-        raise InputError(
-            "Give both --fn, the cost of missing a positive case, and --fp, the cost of "
-            "flagging a negative one, even if one of them is 0."
-        )
-    return Costs.binary(fn=fn, fp=fp, tp=0 if tp is None else tp, tn=0 if tn is None else tn)
 
 
 def classes_of(classes: Iterable[object] | None) -> tuple[str, ...] | None:

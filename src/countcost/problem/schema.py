@@ -1,6 +1,5 @@
 """Which column plays which part, and what each label in it means."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,11 +22,11 @@ from countcost.policy.capacity import Capacity, parse_capacity
 from countcost.policy.cases import Model, ModelKind
 from countcost.policy.rules import Context, DecisionRule
 from countcost.problem.engine import Engine
-from countcost.problem.options import CostsLike, Options, pairs_of
+from countcost.problem.given_costs import load_costs
+from countcost.problem.options import Options, pairs_of
 from countcost.problem.roles import ROLES, over_limit
 from countcost.problem.rows import Entries
 from countcost.problem.splits import RandomFolds
-from countcost.tables.matrix_files.cost_files import read_costs
 
 
 @dataclass(frozen=True)
@@ -200,13 +199,6 @@ def _saved_positive(rule: DecisionRule, given: object) -> object:
 
 def _named(columns: Sequence[str | None]) -> list[str]:
     return list(dict.fromkeys(column for column in columns if column is not None))
-
-
-def load_costs(given: CostsLike, classes: Sequence[str] | None) -> Costs | None:
-    """Costs from a file or a mapping. `classes` labels a file that has no labels of its own."""
-    if isinstance(given, str | os.PathLike):
-        return read_costs(given, classes=classes)
-    return given if given is None or isinstance(given, Costs) else Costs(given)
 
 
 def _spellings(loaded: Loaded, *columns: str) -> list[str]:

@@ -10,8 +10,9 @@ import polars as pl
 from countcost.core.errors import InputError, quote, suggest
 from countcost.evaluation.curves import banded
 from countcost.evaluation.curves.traces import Trace, traces
-from countcost.evaluation.findings import Findings, Interval, LiftFindings
-from countcost.report import grids
+from countcost.evaluation.findings import Findings, Interval
+from countcost.evaluation.lift_findings import LiftFindings
+from countcost.report import grid
 from countcost.tables.forks import need_polars
 
 _Row = dict[str, Any]
@@ -59,7 +60,7 @@ def table(found: Findings | LiftFindings, name: str, seed: int) -> pl.DataFrame:
 
 
 def _of_evaluation(found: Findings) -> dict[str, tuple[object, _Maker]]:
-    models = grids.ordered(found)
+    models = grid.ordered(found)
 
     def part(name: str) -> tuple[object, _Maker]:
         each = {model: getattr(result, name) for model, result in models.items()}
@@ -119,7 +120,7 @@ def _each(models: list[Trace], columns: Callable[[Trace], _Row]) -> pl.DataFrame
 
 
 def _costs(found: Findings) -> Iterator[_Row]:
-    for name, model in grids.ordered(found).items():
+    for name, model in grid.ordered(found).items():
         keys = ("threshold", "total_cost", "mean_cost", "saving", "saving_share")
         yield {
             "model": name,
@@ -159,12 +160,12 @@ def _confusion(found: Findings) -> pl.DataFrame:
             random_cases=model._charged.random_counts.ravel(),
             total_cost=model.cell_costs.ravel(),
         )
-        for name, model in grids.ordered(found).items()
+        for name, model in grid.ordered(found).items()
     )
 
 
 def _metrics(found: Findings) -> Iterator[_Row]:
-    for name, model in grids.ordered(found).items():
+    for name, model in grid.ordered(found).items():
         for metric, value in model.metrics.items():
             limits = _limits((model.metric_intervals or {}).get(metric))
             bound = (model.error_bounds or {}).get(metric)

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from countcost.core.costs import Costs
-from countcost.evaluation.findings import Findings, LiftFindings
+from countcost.evaluation.findings import Findings
+from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.confusion import Confusion
 from countcost.metrics.registry import METRICS
-from countcost.report import sentences
+from countcost.report import lift_text, sentences
 
 FORMAT = 1
 
@@ -26,7 +27,7 @@ def evaluation(found: Findings) -> dict[str, Any]:
 
 def lift(found: LiftFindings) -> dict[str, Any]:
     """The lift tables."""
-    return {"format": FORMAT, **plain(found), "summary": sentences.best_depth(found)}
+    return {"format": FORMAT, **plain(found), "summary": lift_text.best_depth(found)}
 
 
 def plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ from countcost.core.wording import ratio
 from countcost.evaluation.selection import Candidate, TrainingFindings
 from countcost.report import as_json, figures, grids, sentences
 from countcost.report.figures import PER
-from countcost.report.grids import Grid
+from countcost.report.grid import Grid
 from countcost.report.terminal import paragraphs, table
 
 _SHOWN = 5

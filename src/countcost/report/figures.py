@@ -8,7 +8,8 @@ from countcost.core.rounding import Rounded, denoised, round_together
 from countcost.core.types import Floats
 from countcost.core.wording import amount, exact
 from countcost.evaluation.curves.traces import mean_baselines
-from countcost.evaluation.findings import Findings, Interval, LiftFindings, ModelResult
+from countcost.evaluation.findings import Findings, Interval, ModelResult
+from countcost.evaluation.lift_findings import LiftFindings
 from countcost.evaluation.short_thresholds import SHORT, is_readable, shortened
 from countcost.metrics.ranking import Ranking
 from countcost.policy.rules import DecisionRule

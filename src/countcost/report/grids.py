@@ -2,45 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from countcost.core.costs import Costs
-from countcost.core.rounding import denoised
 from countcost.core.types import Floats
-from countcost.core.wording import about, amount, exact, percent, ratio
-from countcost.evaluation.curves import banded
-from countcost.evaluation.curves.traces import traces
+from countcost.core.wording import amount, exact, ratio
 from countcost.evaluation.findings import Findings, ModelResult
 from countcost.metrics.confusion import Confusion
-from countcost.metrics.registry import METRICS
-from countcost.report import figures, switches
+from countcost.report import figures, metric_grids, switches
 from countcost.report.figures import PER
+from countcost.report.grid import Grid, ordered
 
 MOST_CLASSES_SHOWN = 30
-
-
-@dataclass(frozen=True)
-class Grid:
-    """A table whose first column names its rows. A header may break into lines at "\\n".
-
-    `spare` lists the columns that can go when space is short, the least needed first.
-    """
-
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    note: str = ""
-    spare: Sequence[int] = ()
-
-
-def ordered(found: Findings) -> dict[str, ModelResult]:
-    """The models, cheapest on new cases first, unless they cannot be compared."""
-    if found.verdict is None:
-        return found.models
-    return dict(sorted(found.models.items(), key=lambda item: item[1].expected.mean_cost))
 
 
 def summary(found: Findings) -> Grid:
@@ -124,36 +97,15 @@ def details(found: Findings, seed: int = 0) -> Iterator[Grid]:
         if "kappa" in model.metrics and len(models) == 1:
             counts = model._charged
             yield matrix("A random predictor with the same totals", counts, counts.random_counts)
-    yield _metrics(models)
+    yield metric_grids.metrics_grid(models)
     for name, model in models.items():
         if model.per_class and (len(found.classes) > 2 or found.positive is None):
-            yield _per_class(name, model.per_class)
+            yield metric_grids.per_class_grid(name, model.per_class)
     yield from _hindsight(found)
     yield from _comparisons(found)
     yield from _break_even(found)
-    yield from _curves(found, seed)
+    yield from metric_grids.curve_grids(found, seed)
     yield from _miscalibration(found)
-
-
-def _metrics(models: dict[str, ModelResult]) -> Grid:
-    def cell(model: ModelResult, name: str) -> str:
-        if name not in model.metrics:
-            return ""
-        text = _within(model.metrics[name], (model.metric_intervals or {}).get(name))
-        return "~" + text if name in (model.error_bounds or {}) else text
-
-    rows = [["saving share", *(ratio(model.saving_share) for model in models.values())]]
-    for name, metric in METRICS.items():
-        if any(name in model.metrics for model in models.values()):
-            rows.append([metric.title, *(cell(model, name) for model in models.values())])
-    return Grid("Metrics, with 95% intervals", ["metric", *models], rows)
-
-
-def _per_class(name: str, per_class: dict[str, dict[str, float]]) -> Grid:
-    present = next(iter(per_class.values()))
-    names = [n for n in ("precision", "recall", "specificity", "f1", "auc") if n in present]
-    rows = [[label, *(ratio(values[n]) for n in names)] for label, values in per_class.items()]
-    return Grid(f"Each class against the rest, for {name}", ["class", *names], rows)
 
 
 def _hindsight(found: Findings) -> Iterator[Grid]:
@@ -222,48 +174,6 @@ def _break_even(found: Findings) -> Iterator[Grid]:
         "other at its given value. Scores are at their best thresholds unless one was fixed."
     )
     yield Grid("Cheapest on these cases", ["choice", "cost ratio", "prevalence"], rows, note)
-
-
-def _curves(found: Findings, seed: int) -> Iterator[Grid]:
-    """Cost curves and net benefit, at a few points around the costs given."""
-    if found.break_even is None:
-        return
-    every = traces(found)
-    models = [every[name] for name in ordered(found)]
-    names, first = [trace.name for trace in models], models[0]
-    ratios = found.break_even.cost_ratio.given * np.array([0.1, 0.2, 0.5, 1, 2, 5, 10])
-    x = banded.probability_cost(first, ratios)
-    columns = [[*map(about, ratios)], [*map(ratio, x)]]
-    for trace in models:
-        curve = banded.cost_curve(trace, x, seed)
-        limits = zip(curve.y, curve.low, curve.high, strict=True)
-        columns.append(
-            [_within(y, (low, high) if trace.cases else None) for y, low, high in limits]
-        )
-    note = (
-        "The cost above perfect, as a share of what getting every case wrong would lose, with any "
-        "95% band. Scores are at their best thresholds unless one was fixed."
-    )
-    header = ["cost ratio", "probability\ncost", *names]
-    yield Grid("Cost curves", header, list(zip(*columns, strict=True)), note)
-    if any(trace.is_probability for trace in models):
-        probabilities = 1 / (1 + ratios[::-1])
-        benefits = [banded.net_benefit(trace, probabilities) for trace in models]
-        benefits.append(banded.net_benefit_of_all(first, probabilities))
-        columns = [
-            [*map(percent, probabilities)],
-            *([about(100 * denoised(y, 1)) for y in each] for each in benefits),
-        ]
-        note = (
-            "Positives found per 100 cases, less the false alarms at the threshold's odds. "
-            "Probabilities are taken at their word; other models keep to their policies."
-        )
-        header = ["threshold", *names, "(flag everyone)"]
-        yield Grid("Net benefit", header, list(zip(*columns, strict=True)), note)
-
-
-def _within(value: float, limits: tuple[float, float] | None) -> str:
-    return f"{ratio(value)} ({ratio(limits[0])} to {ratio(limits[1])})" if limits else ratio(value)
 
 
 def _miscalibration(found: Findings) -> Iterator[Grid]:

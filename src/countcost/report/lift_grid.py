@@ -3,9 +3,9 @@
 from functools import partial
 
 from countcost.core.wording import amount, percent, ratio
-from countcost.evaluation.findings import LiftFindings
+from countcost.evaluation.lift_findings import LiftFindings
 from countcost.report import figures
-from countcost.report.grids import Grid
+from countcost.report.grid import Grid
 
 
 def lift_grid(found: LiftFindings) -> Grid:

@@ -8,7 +8,8 @@ from countcost.core.errors import join_words
 from countcost.core.labels import Names
 from countcost.core.wording import about, amount, cases, exact, percent
 from countcost.evaluation.curves.traces import flagging_of
-from countcost.evaluation.findings import Comparison, Findings, Interval, LiftFindings
+from countcost.evaluation.findings import Comparison, Findings, Interval
+from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.ranking import Ranking
 from countcost.policy.capacity import Capacity
 from countcost.policy.rules import DecisionRule
@@ -133,7 +134,7 @@ def _settling(found: Findings, comparisons: tuple[Comparison, ...]) -> str:
 def policy(rule: DecisionRule, ranking: Ranking | None = None) -> str:
     """What to do with each case, as an instruction. `ranking` lets a long threshold be cut."""
     text = rule.describe(lambda _: figures.policy_threshold(rule, ranking))
-    who = _who_gets_what(rule.costs, rule.positive, rule.flagging)
+    who = who_gets_what(rule.costs, rule.positive, rule.flagging)
     if rule.method == "predicted" or math.isinf(rule.threshold or 0):
         who = None
     elif who and rule.threshold is None:
@@ -157,7 +158,7 @@ def policy_of(found: Findings, name: str) -> str:
     )
 
 
-def _who_gets_what(costs: Costs, positive: int | None, flagging: int | None) -> str | None:
+def who_gets_what(costs: Costs, positive: int | None, flagging: int | None) -> str | None:
     """Which action the high scores get, unless its name says so. It shows up reversed costs."""
     if positive is None or flagging is None:
         return None
@@ -222,11 +223,6 @@ def sample(found: Findings) -> str | None:
     return text + prevalence(found) + "."
 
 
-def lift_sample(found: LiftFindings) -> str:
-    """How many cases a lift table is of."""
-    return f"{cases(found.cases)}{prevalence(found)}; the positive class is {found.positive}."
-
-
 def prevalence(found: Findings | LiftFindings) -> str:
     """A clause for the class mix in deployment, if one was given."""
     return f", adjusted to {mix(found.prevalence)}" if found.prevalence else ""
@@ -245,43 +241,3 @@ def class_name(label: str) -> str:
 def of_class(label: str) -> str:
     """ "bad cases", or "class 1 cases" where the label is not a word."""
     return a_case(label).split(" ", 1)[1] + "s"
-
-
-def cheapest_lift(found: LiftFindings) -> str:
-    """The model whose best depth costs least."""
-    return min(found.models, key=lambda name: found.models[name].best.total_cost)
-
-
-def lift_actions(found: LiftFindings) -> str | None:
-    """Who gets what, unless the actions are the classes."""
-    flagging = flagging_of(found)
-    who = _who_gets_what(found.costs, found.classes.index(found.positive), flagging)
-    if who is None or flagging is None:
-        return None
-    return f"{who}, and {found.actions[1 - flagging]} for the rest"
-
-
-def flag_nobody(found: LiftFindings) -> str:
-    """A depth of 0, as an instruction."""
-    others = [action for action in found.actions if action != flagged_action(found)]
-    return f"choose {others[0]} for everyone" if len(others) == 1 else "flag nobody"
-
-
-def best_depth(found: LiftFindings) -> str:
-    """The cheapest depth of the cheapest model."""
-    name = cheapest_lift(found)
-    best, ranking = found.models[name].best, found.models[name]._ranking
-    within = "" if found.budget is None else f" within a budget of {amount(found.budget)}"
-    unit = f" {found.costs.unit}" if found.costs.unit else ""
-    cost = f"{figures.total(found, best.total_cost)}{unit}"
-    if best.cases == 0:
-        return f"The cheapest depth{within} is 0: {flag_nobody(found)}, which costs {cost}."
-    cut = ""
-    if best.threshold is not None:
-        cut = f", down to a score of {figures.threshold(best.threshold, ranking)}"
-    who = lift_actions(found)
-    return (
-        f"The cheapest depth{within}, in hindsight, is the top {percent(best.depth)} by {name} "
-        f"({cases(best.cases)}{cut}){f': {who}' if who else ''}. It costs {cost}, against "
-        f"{figures.total(found, found.baseline.total_cost)} for {baseline(found)}."
-    )

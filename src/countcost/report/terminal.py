@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from countcost.core.errors import printable
-from countcost.evaluation.findings import Findings, LiftFindings
-from countcost.report import figures, grids, sentences, switches
-from countcost.report.grids import Grid
-from countcost.report.lift_grid import lift_grid
+from countcost.evaluation.findings import Findings
+from countcost.report import figures, grid, grids, sentences, switches
+from countcost.report.grid import Grid
 
 WIDTH = 80
 _WIDEST_NAME = 28
@@ -17,7 +16,7 @@ _SMALL_CONFUSION = 4
 
 def evaluation(found: Findings, details: bool = False, seed: int = 0) -> str:
     """The answer first, then the figures behind it."""
-    name, best = next(iter(grids.ordered(found).items()))
+    name, best = next(iter(grid.ordered(found).items()))
     rule = best._workings.rule
     answer = [sentences.verdict(found)]
     if found.verdict is not None and rule.method != "predicted":
@@ -38,13 +37,6 @@ def evaluation(found: Findings, details: bool = False, seed: int = 0) -> str:
     blocks += map(table, grids.details(found, seed) if details else ())
     blocks += map(table, grids.breakdowns(found))
     return "\n\n".join(blocks)
-
-
-def lift(found: LiftFindings) -> str:
-    """The cheapest depth, then the lift table."""
-    context = f"{sentences.lift_sample(found)} Costs: {sentences.costs(found.costs)}"
-    blocks = [paragraphs([sentences.best_depth(found)]), table(lift_grid(found))]
-    return "\n\n".join([*blocks, paragraphs([context])])
 
 
 def paragraphs(texts: Iterable[str | None]) -> str:

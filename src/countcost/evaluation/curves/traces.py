@@ -8,7 +8,8 @@ import numpy as np
 
 from countcost.core.costs import constant_matrix, flagging_action, is_constant
 from countcost.core.types import Floats
-from countcost.evaluation.findings import Findings, LiftFindings, ModelLift, ModelResult
+from countcost.evaluation.findings import Findings, ModelResult
+from countcost.evaluation.lift_findings import LiftFindings, ModelLift
 from countcost.evaluation.threshold_costs import ThresholdCosts
 from countcost.metrics.hull import upper_hull
 from countcost.metrics.operating_points import OperatingPoints, oriented

@@ -10,7 +10,7 @@ import polars as pl
 from sklearn.pipeline import Pipeline
 
 from countcost.api.evaluate import evaluate
-from countcost.api.results import with_warnings
+from countcost.api.shown import with_warnings
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.core.types import Ints
@@ -25,7 +25,8 @@ from countcost.learn.compare.leaks import leaks
 from countcost.learn.compare.raw import Raw, Unmodelled, read_raw
 from countcost.learn.estimators.base import CostClassifier, whole_number
 from countcost.learn.estimators.row_costs import RowCosts, row_costs
-from countcost.problem.options import ColumnNames, CostsLike, classes_of, column_name, costs_of
+from countcost.problem.given_costs import CostsLike, costs_of
+from countcost.problem.options import ColumnNames, classes_of, column_name
 from countcost.problem.problem import Problem
 from countcost.report import candidates_text as report
 from countcost.tables.cells.arrays import library
@@ -88,6 +89,10 @@ def train(
     fp: Entry | None = None,
     tp: Entry | None = None,
     tn: Entry | None = None,
+    profit: bool = False,
+    threshold_probability: float | str | None = None,
+    rows: str | None = None,
+    costs_sheet: str | None = None,
     positive: object = None,
     classes: Iterable[object] | None = None,
     ignore: ColumnNames = None,
@@ -150,18 +155,18 @@ def train(
     target = table.find(column_name(target, "target"))
     options = Unmodelled(
         actual=target,
-        costs=costs_of(costs, fn, fp, tp, tn),
+        costs=costs_of(locals()),
         positive=positive,
         classes=classes_of(classes),
         drop_missing=drop_missing,
     )
     raw = read_raw(table, options, ignore, keep, folds)
     cases, schema = raw.cases, raw.problem.schema
-    rows = row_costs(schema.costs, cases.classes, schema.positive, cases.actual, cases.X)
+    by_row = row_costs(schema.costs, cases.classes, schema.positive, cases.actual, cases.X)
     unfitted, notices = candidates(
         learners(models, cases.X.height, library(data) == "pandas"),
         methods,
-        rows,
+        by_row,
         positive=schema.positive,
         ignore=raw.reader.for_costs,
         random_state=seed,
@@ -171,7 +176,7 @@ def train(
     held, complaints = cross_validate(unfitted, cases, fold)
 
     parts = {f"{model}+{method}": (model, method) for model in held for method in unfitted[model]}
-    predictions = _predictions(raw, target, fold, held, rows)
+    predictions = _predictions(raw, target, fold, held, by_row)
     found = evaluate(
         predictions,
         actual=target,
@@ -183,7 +188,7 @@ def train(
     )
     assert found.verdict and found.baseline and found.perfect and found.cases
     actions = np.column_stack([held[model].actions[method] for model, method in parts.values()])
-    selection_bias = optimism(np.take_along_axis(rows.own_costs, actions, axis=1), seed)
+    selection_bias = optimism(np.take_along_axis(by_row.own_costs, actions, axis=1), seed)
     expected, best = after_selection(found, selection_bias), found.verdict.best
     sure_to_save = expected.saving_interval is not None and expected.saving_interval[0] > 0
     return Training(

@@ -22,7 +22,8 @@ from countcost.learn.estimators.parts import is_frozen, settings
 from countcost.learn.estimators.row_costs import RowCosts, Values, row_costs, warn_of_doubts
 from countcost.learn.estimators.scoring import CostScorer
 from countcost.policy import policy_file
-from countcost.problem.options import ColumnNames, CostsLike
+from countcost.problem.given_costs import CostsLike
+from countcost.problem.options import ColumnNames
 
 # What every classifier takes. It stands for "{shared parameters}" in their docstrings.
 _SHARED_PARAMETERS = """\

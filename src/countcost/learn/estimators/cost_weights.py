@@ -11,8 +11,7 @@ from countcost.core.labels import Names, check_class_count, settle_classes
 from countcost.core.types import Floats, Ints
 from countcost.core.wording import cases
 from countcost.learn.estimators.row_costs import RowCosts, row_costs, warn_of_doubts
-from countcost.problem.options import CostsLike
-from countcost.problem.schema import load_costs
+from countcost.problem.given_costs import CostsLike, load_costs
 from countcost.tables.cells.arrays import read_arrays
 from countcost.tables.table import open_table
 

@@ -20,7 +20,8 @@ from countcost.policy.cases import Model
 from countcost.policy.counts import ScoreCounts, unit_weights
 from countcost.policy.rules import Context, DecisionRule, ExpectedCostRule, ThresholdRule
 from countcost.policy.threshold import tuned_threshold
-from countcost.problem.options import ColumnNames, CostsLike
+from countcost.problem.given_costs import CostsLike
+from countcost.problem.options import ColumnNames
 from countcost.problem.rows import Rows
 
 _FOLDS = 5

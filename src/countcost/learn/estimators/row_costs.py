@@ -20,9 +20,8 @@ from countcost.core.ops import NUMPY
 from countcost.core.types import Column, Floats, Ints
 from countcost.learn.estimators.by_name import column_names
 from countcost.problem.cost_checks import check_costs
-from countcost.problem.options import CostsLike
+from countcost.problem.given_costs import CostsLike, load_costs
 from countcost.problem.rows import Rows
-from countcost.problem.schema import load_costs
 from countcost.tables.cells.arrays import read_arrays
 from countcost.tables.cells.columns import row_number
 

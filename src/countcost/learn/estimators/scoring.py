@@ -20,8 +20,7 @@ from countcost.learn.estimators.fits import scores
 from countcost.learn.estimators.parts import parts
 from countcost.learn.estimators.row_costs import RowCosts, row_costs, warn_of_doubts
 from countcost.policy.least_cost import expected_costs, least_cost_action
-from countcost.problem.options import CostsLike
-from countcost.problem.schema import load_costs
+from countcost.problem.given_costs import CostsLike, load_costs
 from countcost.tables.cells.arrays import read_arrays
 
 

@@ -7,8 +7,9 @@ from functools import cached_property
 
 from countcost.core.errors import InputError, listing, quote, suggest
 from countcost.evaluation.curves.traces import Trace, equal_cost_slope, traces
-from countcost.evaluation.findings import Findings, LiftFindings
-from countcost.report import grids
+from countcost.evaluation.findings import Findings
+from countcost.evaluation.lift_findings import LiftFindings
+from countcost.report import grid, grids
 
 FORMATS = (".png", ".svg", ".pdf")
 # There are no more colours that everyone can tell apart.
@@ -27,7 +28,7 @@ class Subject:
         """The models, cheapest first."""
         found = self.found
         if isinstance(found, Findings):
-            return list(grids.ordered(found))
+            return list(grid.ordered(found))
         return sorted(found.models, key=lambda name: found.models[name].best.total_cost)
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 from countcost.core.types import Floats
 from countcost.core.wording import percent
 from countcost.evaluation.curves.traces import Trace, equal_cost_slope, joint_hull
-from countcost.evaluation.findings import LiftFindings
+from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.operating_points import OperatingPoints
 from countcost.report.charts.style import DASHED, DOTTED, PALE, SOLID, Sheet
 from countcost.report.sentences import flagged_action, of_class

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from countcost.core.errors import join_words
 from countcost.core.rounding import Rounded
 from countcost.core.wording import percent
-from countcost.evaluation.findings import Findings, LiftFindings
+from countcost.evaluation.findings import Findings
 from countcost.report import figures, sentences
 from countcost.report.figures import PER
 
@@ -73,60 +73,14 @@ def of_evaluation(found: Findings) -> Answer:
     return Answer(headline, summary, found.verdict.beats_baseline, tiles, steps)
 
 
-def of_lift(found: LiftFindings) -> Answer:
-    name = sentences.cheapest_lift(found)
-    best, unit = found.models[name].best, found.costs.unit or ""
-    saving, baseline = (
-        found.baseline.total_cost - best.total_cost,
-        f"For {sentences.baseline(found)}",
-    )
-    tiles = [
-        Tile("Saving on these cases", figures.total(found, saving), unit, "In hindsight"),
-        Tile(
-            "Cost on these cases",
-            figures.total(found, best.total_cost),
-            unit,
-            f"At {percent(best.depth)} depth",
-        ),
-        Tile(
-            "Baseline on these cases",
-            figures.total(found, found.baseline.total_cost),
-            unit,
-            baseline,
-        ),
-    ]
-    if best.cases == 0:
-        return Answer(
-            _capital(sentences.flag_nobody(found)), sentences.best_depth(found), tiles=tiles
-        )
-    if figures.settled(found, saving) <= 0:
-        headline = f"No depth beats {sentences.baseline(found)}"
-        return Answer(headline, sentences.best_depth(found), tiles=tiles)
-    stop = f"after {percent(best.depth)} of them"
-    if best.threshold is not None:
-        cut = figures.threshold(best.threshold, found.models[name]._ranking)
-        stop += f", which here is at a score of {cut}"
-    if who := sentences.lift_actions(found):
-        stop += f". That is, {who}"
-    steps = [
-        f"Sort the cases by {name}, highest first, and stop {stop}.",
-        "That depth was chosen on the cases it is charged on, so new cases will tend to cost more.",
-    ]
-    action = sentences.flagged_action(found)
-    headline = (
-        f"{f'Choose {action} for' if action else 'Flag'} the top {percent(best.depth)} by {name}"
-    )
-    return Answer(headline, sentences.best_depth(found), False, tiles, steps)
-
-
-def _capital(text: str) -> str:
+def capital(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
 def _steps(found: Findings, best: str) -> list[str]:
     model = found.models[best]
     rule = model._workings.rule
-    steps = [f"{_capital(sentences.policy_of(found, best))}."]
+    steps = [f"{capital(sentences.policy_of(found, best))}."]
     given = model._charged.counts.sum(axis=0)
     if len(given) <= 8:
         verb = "treats" if found.actions == found.classes else "gives"

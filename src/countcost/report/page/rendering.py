@@ -16,13 +16,14 @@ from markupsafe import Markup, escape
 
 from countcost.core.errors import printable
 from countcost.evaluation.curves.what_if import WhatIf, what_if
-from countcost.evaluation.findings import Findings, LiftFindings
+from countcost.evaluation.findings import Findings
+from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.operating_points import OperatingPoints
-from countcost.report import grids, sentences, switches
+from countcost.report import grids, lift_text, sentences, switches
 from countcost.report.as_json import plain
 from countcost.report.charts import catalogue
 from countcost.report.lift_grid import lift_grid
-from countcost.report.page import answer
+from countcost.report.page import answer, lift_answer
 
 # The charts that the decision rests on. The others are about the scores.
 _LEADING = {
@@ -63,7 +64,7 @@ def page(found: Findings | LiftFindings, seed: int, how: Sequence[str]) -> str:
         context = [sentences.sample(found), switches.break_even(found), caution]
         tables = [grids.summary(found), *grids.breakdowns(found), *grids.details(found, seed)]
     else:
-        context, tables = [sentences.lift_sample(found)], [lift_grid(found)]
+        context, tables = [lift_text.lift_sample(found)], [lift_grid(found)]
     if len(costs) > _MOST_COSTS_LISTED:
         costs[_MOST_COSTS_LISTED - 1 :] = [f"and {len(costs) - _MOST_COSTS_LISTED + 1:,} more"]
     leading = _LEADING[Findings if isinstance(found, Findings) else LiftFindings]
@@ -97,7 +98,7 @@ def fragment(found: Findings | LiftFindings) -> str:
 
 
 def _render(template: str, found: Findings | LiftFindings, **values: Any) -> str:
-    top = answer.of_evaluation(found) if isinstance(found, Findings) else answer.of_lift(found)
+    top = answer.of_evaluation(found) if isinstance(found, Findings) else lift_answer.of_lift(found)
     return _templates().get_template(template).render(found=found, answer=top, **values)
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from countcost.core.errors import join_words
-from countcost.evaluation.findings import Findings, LiftFindings
+from countcost.evaluation.findings import Findings
+from countcost.evaluation.lift_findings import LiftFindings
 from countcost.problem.options import Options
 from countcost.problem.roles import ROLES
 from countcost.report.as_json import plain
@@ -16,6 +17,7 @@ _MOST_FILES_NAMED = 3
 _WRITTEN_APART = (
     "models",
     "costs",
+    "threshold_probability",
     "positive",
     "classes",
     "threshold",
