@@ -13,6 +13,7 @@ from countcost.evaluation.lift_findings import LiftFindings
 from countcost.evaluation.short_thresholds import SHORT, is_readable, shortened
 from countcost.metrics.ranking import Ranking
 from countcost.policy.rules import DecisionRule
+from countcost.report.money import money_of
 
 # Costs per case are often fractions, and read better by the thousand.
 PER = 1_000
@@ -29,8 +30,13 @@ def settled_mean(found: Findings, mean: float) -> float:
 
 
 def total(found: Findings | LiftFindings, value: float) -> str:
-    """A total cost or saving."""
+    """A total saving, or any total whose sign is already the one to show."""
     return amount(settled(found, value))
+
+
+def outcome(found: Findings | LiftFindings, cost: float) -> str:
+    """A total cost or, if gains were given, the profit that it comes to."""
+    return total(found, money_of(found.costs).shown(cost))
 
 
 def cell_costs(found: Findings, model: ModelResult) -> Floats:
