@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
+from sklearn.tree import DecisionTreeClassifier
 
 from countcost.core.errors import InputError, Notice, join_words, listing, quote, suggest
 from countcost.learn.compare.encoding import Encoder
@@ -45,7 +46,10 @@ MODELS: dict[str, Callable[[float], Any]] = {
     "boosting": lambda _: make_pipeline(
         Encoder("scaled"), HistGradientBoostingClassifier(max_depth=3, early_stopping=False)
     ),
+    # A tree with pure leaves has only the probabilities 0 and 1, which no cost moves.
+    "tree": lambda _: make_pipeline(Encoder("scaled"), DecisionTreeClassifier(min_samples_leaf=20)),
 }
+_USUAL = ("logistic", "naive_bayes", "forest", "boosting")
 # Simplest first, since the first of equally cheap candidates wins.
 METHODS: dict[str, type[CostClassifier]] = {
     "plain": PlainClassifier,
@@ -75,7 +79,8 @@ def chosen(given: str | Iterable[str] | None, known: Collection[str], what: str)
 def learners(models: Models, rows: int, as_pandas: bool) -> dict[str, Any]:
     """Each model as an estimator that takes the table's features."""
     if not isinstance(models, Mapping) or not models:
-        models = {name: name for name in chosen(models, MODELS, "model")}
+        names = chosen(_USUAL if models is None else models, MODELS, "model")
+        models = {name: name for name in names}
     found = {}
     for name, model in models.items():
         if isinstance(model, str):

@@ -10,6 +10,7 @@ import polars as pl
 from sklearn.pipeline import Pipeline
 
 from countcost.api.evaluate import evaluate
+from countcost.api.parameters import documented
 from countcost.api.shown import with_warnings
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, listing, quote
@@ -80,6 +81,7 @@ class Training(TrainingFindings):
         return with_warnings(self.to_text(), self.warnings)
 
 
+@documented
 def train(
     data: Any,
     *,
@@ -131,8 +133,8 @@ def train(
         Columns that are features, though the costs use them or they look like identifiers or
         constants, which are otherwise left out.
     models : str, list of str or dict, optional
-        Some of "logistic", "naive_bayes", "forest" and "boosting", or a dict of your own
-        classifiers by name. By default, those four.
+        Some of "logistic", "naive_bayes", "forest", "boosting" and "tree", or a dict of your own
+        classifiers by name. By default, the first four.
     methods : str or list of str, optional
         Some of "plain", "expected_cost", "threshold", "weighted", "resampled" and "metacost". By
         default, all that can serve the costs.
