@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import countcost as cc
+from countcost.policy.policy_file import FORMAT, migrated
 
 FORMAT_1 = Path(__file__).parent / "fixtures/format-1"
 
@@ -17,6 +18,19 @@ def test_a_format_1_policy_opens_whole_and_decides_as_it_did(name):
     policy = cc.Policy.load(path)
     assert policy.to_dict() == json.loads(path.read_text())
     assert policy.decide(cases)["action"].to_list() == cases[f"by_{name}"].to_list()
+
+
+@pytest.mark.parametrize("name", ["threshold", "labels", "bayes", "queue", "triage"])
+def test_migration_keeps_every_entry_and_every_decision(name, tmp_path):
+    old, cases = json.loads((FORMAT_1 / f"{name}.json").read_text()), FORMAT_1 / "cases.csv"
+    (tmp_path / "p.json").write_text(json.dumps(migrated(old)))
+    policy = cc.Policy.load(tmp_path / "p.json")
+    new = policy.to_dict()
+    kept = old | {"format": FORMAT, "model": old["model"] | {"source": None}}
+    assert {key: new[key] for key in old} == kept
+    assert not any(new[key] for key in new.keys() - old.keys())
+    decided = policy.decide(cases)
+    assert decided["action"].to_list() == decided[f"by_{name}"].to_list()
 
 
 def test_format_1_costs_open_whole():

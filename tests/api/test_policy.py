@@ -98,7 +98,7 @@ def test_labels_can_be_a_policy(tmp_path):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "p.json").write_text('{"format": 2}')
+    (tmp_path / "p.json").write_text('{"format": 3}')
     with pytest.raises(cc.InputError, match="needs a newer countcost"):
         cc.Policy.load(tmp_path / "p.json")
 
@@ -132,3 +132,17 @@ def test_damage_anywhere_in_a_policy_is_refused(table, tmp_path):
             (tmp_path / "p.json").write_text(json.dumps(damaged))
             with pytest.raises(cc.InputError, match="cannot be used"):
                 cc.Policy.load(tmp_path / "p.json")
+
+
+def test_a_named_model_and_profit_are_stored(table, tmp_path):
+    data = tuned(table).policy().to_dict() | {"profit": True}
+    data["model"] |= {"name": "the new one", "source": "score"}
+    (tmp_path / "p.json").write_text(json.dumps(data))
+    policy = cc.Policy.load(tmp_path / "p.json")
+    assert policy.to_dict() == data and policy.model == "the new one"
+    assert policy.costs == tuned(table).policy().costs
+
+    data["model"]["source"] = "another"
+    (tmp_path / "p.json").write_text(json.dumps(data))
+    with pytest.raises(cc.InputError, match="do not fit together"):
+        cc.Policy.load(tmp_path / "p.json")

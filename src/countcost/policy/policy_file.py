@@ -3,39 +3,65 @@
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from typing import Any, get_args
 
-from countcost.core.costs import Costs
+from countcost.core.costs import Costs, as_profit, is_profit
 from countcost.core.errors import InputError, listing, quote
 from countcost.policy.calibration import Calibration
 from countcost.policy.capacity import Capacity
 from countcost.policy.cases import Model, ModelKind
 from countcost.policy.rules import METHODS, STORED, Context, DecisionRule
 
-FORMAT = 1
+FORMAT = 2
 _MARK = "countcost policy"
 _KEYS = (
     *("format", "type", "rule", "model", "classes", "actions", "positive", "flagging_action"),
     *("costs", "unit", "threshold", "calibration", "prevalence", "class_factors", "capacity"),
     *("weight", "count", "score_range"),
 )
+_MODEL_KEYS = ("name", "kind", "columns")
+# The keys that format 2 adds, each with the value that leaves a policy as format 1 meant it.
+_SINCE_2: dict[str, Any] = {"profit": False}
+
+
+def _from_1(data: dict[str, Any]) -> dict[str, Any]:
+    model = _keys(_keys(data, _KEYS, "it")["model"], _MODEL_KEYS, "its 'model'")
+    return data | _SINCE_2 | {"model": model | {"source": None}}
+
+
+# By format: how a file of that format becomes one of the next, which decides the same.
+_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _from_1}
 
 
 @dataclass(frozen=True)
 class PolicyFile:
-    """A decision rule, and what is worth knowing of the file that it was made on."""
+    """A decision rule, and what is worth knowing of the file that it was made on.
+
+    `format` is the one that it was opened from.
+    """
 
     rule: DecisionRule
     prevalence: Mapping[str, float] | None = None
     weight: str | None = None
     count: str | None = None
     score_range: tuple[float, float] | None = None
+    format: int = field(default=FORMAT, compare=False)
 
 
 def to_dict(stored: PolicyFile) -> dict[str, Any]:
-    """The policy as strict JSON values."""
+    """The policy as strict JSON values.
+
+    One from format 1 stays in it while that says everything, so release 1.0 can still open it.
+    """
+    data = _in_present_format(stored)
+    model = {key: data["model"][key] for key in _MODEL_KEYS}
+    first = {key: data[key] for key in _KEYS} | {"format": 1, "model": model}
+    return first if stored.format == 1 and migrated(first) == data else data
+
+
+def _in_present_format(stored: PolicyFile) -> dict[str, Any]:
     rule, costs = stored.rule, stored.rule.costs
     own = rule.entries()
     threshold = own.get("threshold")
@@ -51,6 +77,7 @@ def to_dict(stored: PolicyFile) -> dict[str, Any]:
             "name": rule.model.name,
             "kind": rule.model.kind,
             "columns": list(rule.model.columns),
+            "source": rule.model.source,
         },
         "classes": list(costs.classes),
         "actions": list(costs.actions),
@@ -67,6 +94,7 @@ def to_dict(stored: PolicyFile) -> dict[str, Any]:
         "weight": stored.weight,
         "count": stored.count,
         "score_range": stored.score_range and list(stored.score_range),
+        "profit": is_profit(costs),
     }
 
 
@@ -79,11 +107,8 @@ def from_pickle(data: Mapping[str, Any]) -> PolicyFile:
         raise InputError(f"The pickled decision rule cannot be used: {error}.") from None
 
 
-def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
-    """Check every part of a stored policy. The refusal is a clause, to follow the file's name.
-
-    A classifier's rule reads no table, and has scores only for the classes that it has met.
-    """
+def migrated(data: Any) -> dict[str, Any]:
+    """A stored policy of any format so far, in the present one."""
     if not isinstance(data, dict) or "format" not in data:
         raise InputError("it is not a policy")
     if type(data["format"]) is int and data["format"] > FORMAT:
@@ -93,18 +118,31 @@ def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
         )
     if data.get("type") != _MARK:
         raise InputError("it is not a policy")
-    _keys(data, _KEYS, "it")
+    if type(data["format"]) is not int or data["format"] < 1:
+        raise InputError("its 'format' is damaged")
+    for older in range(data["format"], FORMAT):
+        data = _MIGRATIONS[older](data) | {"format": older + 1}
+    return _keys(data, (*_KEYS, *_SINCE_2), "it")
+
+
+def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
+    """Check every part of a stored policy. The refusal is a clause, to follow the file's name.
+
+    A classifier's rule reads no table, and has scores only for the classes that it has met.
+    """
+    given, data = data, migrated(data)
 
     def part(key: str, is_sound: Callable[[Any], object], optional: bool = True) -> Any:
         if not (data[key] is None and optional) and not is_sound(data[key]):
             raise InputError(f"its {quote(key)} is damaged")
         return data[key]
 
-    part("format", lambda value: type(value) is int and value == FORMAT, optional=False)
     classes, actions = (part(key, _is_names, optional=False) for key in ("classes", "actions"))
     table = _keys(data["costs"], classes, "its 'costs'")
     rows = {label: _keys(table[label], actions, "its 'costs'") for label in classes}
     costs = Costs(rows, part("unit", _is_text))
+    if part("profit", lambda value: isinstance(value, bool), optional=False):
+        costs = as_profit(costs)
     positive = part("positive", lambda value: value in classes)
     flagging = part("flagging_action", lambda value: value in actions)
     threshold = part("threshold", lambda value: value in ("inf", "-inf") or _is_number(value))
@@ -118,12 +156,13 @@ def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
         return found and {label: found[label] for label in classes}
 
     class_weights = per_class("class_factors", lambda weight: weight > 0)
-    model = _keys(data["model"], ("name", "kind", "columns"), "its 'model'")
+    model = _keys(data["model"], (*_MODEL_KEYS, "source"), "its 'model'")
     part("model", lambda m: _is_text(m["name"]) and m["kind"] in get_args(ModelKind))
     part("model", lambda m: _is_names(m["columns"]))
+    part("model", lambda m: m["source"] is None or _is_text(m["source"]))
     capacity = part("capacity", lambda value: _is_capacity(value, actions))
     context = Context(
-        Model(model["name"], model["kind"], tuple(model["columns"])),
+        Model(model["name"], model["kind"], tuple(model["columns"]), model["source"]),
         costs,
         None if positive is None else classes.index(positive),
         None if flagging is None else actions.index(flagging),
@@ -147,6 +186,7 @@ def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
         part("weight", _is_text),
         part("count", _is_text),
         (ends[0], ends[1]) if ends else None,
+        given["format"],
     )
 
 
@@ -208,6 +248,6 @@ def _is_whole(context: Context) -> bool:
     has_one_score = classes == 2 and context.positive is not None
     if (context.flagging is not None) != (has_one_score and len(context.costs.actions) == 2):
         return False
-    if model.kind != "proba" and model.columns != (model.name,):
+    if model.kind != "proba" and model.columns != (model.source or model.name,):
         return False
     return model.kind == "predicted" or len(model.columns) == (1 if has_one_score else classes)

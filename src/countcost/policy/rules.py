@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
-from countcost.core.costs import Costs
+from countcost.core.costs import Costs, a_case
 from countcost.core.ops import Ops
 from countcost.core.types import Column
 from countcost.policy.calibration import Calibration
@@ -199,10 +199,12 @@ class ThresholdRule(ScoreRule):
         by_class = self.costs.actions == self.costs.classes
         if math.isinf(self.cut):
             only = flag if self.cut < 0 else otherwise
-            return f"treat every case as {only}" if by_class else f"choose {only} for every case"
+            if by_class:
+                return f"classify every case as {class_name(only)}"
+            return f"choose {only} for every case"
         when = f"when {self.model.columns[0]} >= {show(self.cut)}"
         if by_class:
-            return f"treat a case as {flag} {when}"
+            return f"classify a case as {class_name(flag)} {when}"
         return f"choose {flag} {when}, and otherwise {otherwise}"
 
     def entries(self) -> dict[str, Any]:
@@ -252,6 +254,15 @@ class ExpectedCostRule(ScoreRule):
             log_odds = tuple(ops.keep(ops.pick(key, list(height))) for height in heights)
             curves.append(replace(same_class[0], log_odds=log_odds))
         return replace(self, calibration=tuple(curves) or None)
+
+
+def class_name(label: str) -> str:
+    """A class as a sentence names it.
+
+    >>> class_name("bad"), class_name("1")
+    ('bad', 'class 1')
+    """
+    return a_case(label).partition(" ")[2].removesuffix(" case")
 
 
 @dataclass(frozen=True)
