@@ -40,7 +40,7 @@ def outcome(found: Findings | LiftFindings, cost: float) -> str:
 
 
 def cell_costs(found: Findings, model: ModelResult) -> Floats:
-    """A model's cost by class and action."""
+    """A model's cost by class and action. `Money.shown` gives it the sign to show."""
     return np.asarray(np.vectorize(denoised)(model.cell_costs, _gross(found)))
 
 
@@ -52,17 +52,21 @@ def saving(found: Findings, mean: float, interval: Interval | None) -> Rounded:
 def costs(
     found: Findings, estimates: Iterable[tuple[float, Interval | None]] | None = None
 ) -> tuple[list[Rounded], dict[str, Rounded]]:
-    """Costs per thousand cases: the models' own unless others are given, and the baselines'."""
+    """Costs per thousand cases: the models' own unless others are given, and the baselines'.
+
+    The estimates go in as costs. If gains were given, everything comes out as profit.
+    """
     if estimates is None:
         estimates = ((m.expected.mean_cost, m.expected.interval) for m in found.models.values())
-    marks = mean_baselines(found)
-    shown = _per_thousand(found, estimates, marks.values())
+    marks, money = mean_baselines(found), money_of(found.costs)
+    signed = [(money.shown(mean), money.interval(ends)) for mean, ends in estimates]
+    shown = _per_thousand(found, signed, map(money.shown, marks.values()))
     count = len(shown) - len(marks)
     return shown[:count], dict(zip(marks, shown[count:], strict=True))
 
 
 def expected_costs(found: Findings) -> tuple[dict[str, Rounded], dict[str, Rounded]]:
-    """Each model's cost per thousand new cases by its name, and each baseline's by its key."""
+    """Each model's cost, or profit, per thousand new cases by name, and each baseline's by key."""
     models, marks = costs(found)
     return dict(zip(found.models, models, strict=True)), marks
 
