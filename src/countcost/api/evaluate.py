@@ -14,7 +14,7 @@ from countcost.api.shown import Origin, parts_of
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, quote
 from countcost.evaluation.assess import assess
-from countcost.evaluation.settings import drift
+from countcost.evaluation.settings import drift, winners_confidence
 from countcost.policy.policy_file import PolicyFile
 from countcost.problem.given_costs import CostsLike
 from countcost.problem.options import ColumnNames, Options, Settings, options_of
@@ -44,7 +44,7 @@ def evaluate(
     count: str | None = None,
     weight: str | None = None,
     group: str | None = None,
-    threshold: float | None = None,
+    threshold: Settings | float = None,
     rule: str | None = None,
     adjust_for: ColumnNames = None,
     prevalence: Settings | float = None,
@@ -71,8 +71,10 @@ def evaluate(
         The column of each model's predicted labels, which are its actions.
     proba : str or list of str, optional
         The pattern of each model's columns of probabilities, with {} for the class: "p_{}".
-    threshold : float, optional
-        Flag the cases that score this or more. It needs two classes and two actions.
+        Or a column of vectors, such as `predict_proba`'s array, in the order of `classes`.
+    threshold : float, str or dict, optional
+        Flag the cases that score this or more: 0.2, "20%", or `{"forest": 0.2}` for some models.
+        It needs two classes and two actions.
     rule : {"tuned", "bayes"}, optional
         How scores become actions. "tuned", the default, learns the policy from the data, and
         "bayes" trusts the probabilities.
@@ -106,6 +108,7 @@ def evaluate(
     if saved is not None:
         notices += drift(problem.engine, problem.schema.models[0].columns[0], saved._stored)
         inputs += saved._inputs
+    notices += winners_confidence(problem, source.columns)
     found = assess(problem, int(costliest))
     found = replace(found, warnings=(*notices, *found.warnings))
     return Evaluation(**parts_of(found), _origin=Origin(options, inputs))

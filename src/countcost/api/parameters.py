@@ -16,7 +16,8 @@ data : path, data frame or dict of columns
 actual : str
     The column of actual classes.
 score : str or list of str
-    The column of each model's scores, which are higher for the positive class.
+    The column of each model's scores, which are higher for the positive class, or a formula such
+    as "-pvalue". Any model may be given a name, as in "card=-points".
 probabilities : table, dict or array
     A table or dict with a column named for each class; an array with a column for each of
     `classes`; or, for two classes, the positive one's probabilities.

@@ -32,6 +32,8 @@ EVALUATE, MATRIX, LIFT, DECIDE, TRAIN = (
 ALL = EVALUATE + MATRIX + LIFT + DECIDE + TRAIN
 DATA, MODELS, COSTS, POLICY, OUTPUT = "Data", "Models", "Costs", "Policy", "Output"
 _SAVED = "A saved policy, in place of models and costs."
+_SCORE = "A model's scores, higher for the positive class, or a formula such as '-pvalue'."
+_PROBA = "A model's probabilities, with {} for the class, as in 'p_{}'; or a column of vectors."
 _SEED = "The seed of every random step; 0 if not given."
 
 # In the order of the help. A flag has a second entry where a command shows it differently.
@@ -45,24 +47,28 @@ FLAGS = (
     Flag("counts", MATRIX, None, "COUNTS...",
          "Confusion matrices with the actual classes in rows: files, or '150,40;60,250'. "
          "Of two classes, the first is positive.", list[str], REQUIRED),
-    Flag("actual", EVALUATE + LIFT, DATA, "COL", "The column of actual classes.", str, REQUIRED),
+    Flag("actual", EVALUATE, DATA, "COL", "The column of actual classes."),
+    Flag("actual", LIFT, DATA, "COL", "The column of actual classes.", str, REQUIRED),
     Flag("target", TRAIN, DATA, "COL", "The column of classes to predict.", str, REQUIRED),
     Flag("out", DECIDE, OUTPUT, "FILE",
          "CSV, TSV, Parquet, JSON Lines or xlsx; or - for standard output."),
     Flag("out", LIFT, OUTPUT, "FILE", "Write the cases to contact, ranked."),
     Flag("policy", DECIDE, POLICY, "FILE", _SAVED),
-    Flag("predicted", EVALUATE + DECIDE, MODELS, "COL",
+    Flag("predicted", DECIDE, MODELS, "COL", "A model's predicted labels.", Texts),
+    Flag("predicted", EVALUATE, MODELS, "COL",
          "A model's predicted labels. May be repeated.", Texts),
-    Flag("score", EVALUATE + DECIDE, MODELS, "COL",
-         "A model's scores, higher for the positive class. May be repeated.", Texts),
-    Flag("score", LIFT, MODELS, "COL", "A model's scores. May be repeated.", list[str], REQUIRED),
-    Flag("proba", EVALUATE + DECIDE, MODELS, "PATTERN",
-         "A model's probabilities, with {} for the class: 'p_{}'. May be repeated.", Texts),
+    Flag("score", EVALUATE, MODELS, "COL",
+         f"{_SCORE} May be repeated, and named: NAME=COL.", Texts),
+    Flag("score", DECIDE, MODELS, "COL", _SCORE, Texts),
+    Flag("score", LIFT, MODELS, "COL", f"{_SCORE} May be repeated.", list[str], REQUIRED),
+    Flag("proba", EVALUATE, MODELS, "PATTERN", f"{_PROBA} May be repeated.", Texts),
+    Flag("proba", DECIDE, MODELS, "PATTERN", _PROBA, Texts),
     Flag("costs", ALL, COSTS, "FILE",
          "A CSV matrix with 'actual' in its corner, classes down and actions across; TOML with a "
          "table actual.CLASS of 'action = cost' lines for each class; a Weka .cost file; or the "
          "rows themselves, as in '-1,100;1,0'."),
-    Flag("fn", ALL, COSTS, "X",
+    Flag("fn", MATRIX, COSTS, "X", "Missing a positive case."),
+    Flag("fn", EVALUATE + LIFT + DECIDE + TRAIN, COSTS, "X",
          "Missing a positive case: a number, or a formula such as '0.75 * amount'."),
     Flag("fp", ALL, COSTS, "X", "Flagging a negative case. With no costs, every error costs 1."),
     Flag("tp", ALL, COSTS, "X", "Flagging a positive case; 0 if not given. A reward is negative."),
@@ -97,8 +103,9 @@ FLAGS = (
          "One more spelling of a missing value. May be repeated.", Texts),
     Flag("drop_missing", EVALUATE + LIFT + TRAIN, DATA, None,
          "Drop incomplete rows, and say how many.", bool, False),
-    Flag("threshold", EVALUATE + DECIDE, POLICY, "T",
-         "Flag the cases that score T or more.", Number),
+    Flag("threshold", EVALUATE, POLICY, "T",
+         "Flag the cases that score T or more: 0.2, 20%, or MODEL=0.2 for each model.", Texts),
+    Flag("threshold", DECIDE, POLICY, "T", "Flag the cases that score T or more.", Texts),
     Flag("rule", EVALUATE, POLICY, "RULE",
          "tuned (the default) learns the policy from the file; bayes trusts the probabilities."),
     Flag("rule", DECIDE, POLICY, "RULE", "bayes, the default here."),

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from countcost.cli import decide, evaluate, lift, train
+from countcost.cli.first_run import Advice
 from countcost.cli.repeats import Command
 from countcost.cli.signatures import with_flags
 from countcost.core.errors import InputError, printable
@@ -47,6 +48,9 @@ def run(arguments: list[str]) -> int:
     try:
         with progress_bar():
             app(arguments, prog_name="countcost")
+    except Advice as advice:
+        print(f"Error: {advice}", file=sys.stderr)
+        return 2
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         return 2

@@ -18,14 +18,21 @@ class Command(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         values, _, given = self.make_parser(ctx).parse_args(list(args))
+        times_given = Counter(flag for flag in given if not flag.multiple)
+        for flag in {flag for flag in given if flag.name == "threshold"}:
+            # It may be repeated for several models, but each still takes one value.
+            by_model = Counter(text.rpartition("=")[0] for text in values["threshold"])
+            model, times_given[flag] = by_model.most_common(1)[0]
+            own = (text for text in values["threshold"] if text.rpartition("=")[0] == model)
+            *_, values["threshold"] = own
         ctx.meta[_KEY] = [
             Notice(
                 "flag_repeated",
                 f"{flag.opts[0]} takes one value and was given {times} times. Only the last, "
                 f"{quote(values[flag.name or ''])}, is used.",
             )
-            for flag, times in Counter(given).items()
-            if times > 1 and not flag.multiple and not getattr(flag, "is_flag", False)
+            for flag, times in times_given.items()
+            if times > 1 and not getattr(flag, "is_flag", False)
         ]
         return super().parse_args(ctx, args)
 

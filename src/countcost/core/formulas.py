@@ -1,4 +1,4 @@
-"""Cost formulas: arithmetic on a row's own columns, and nothing else."""
+"""Formulas: arithmetic on a row's own columns, and comparisons with text, and nothing else."""
 
 import ast
 import math
@@ -7,14 +7,14 @@ import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 from typing import TypeAlias
 
 import numpy as np
 
 from countcost.core.column_names import find_column, matching_columns
-from countcost.core.errors import InputError, listing, quote, suggest
+from countcost.core.errors import InputError, listing, printable, quote, suggest
 from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Column
 
@@ -22,6 +22,11 @@ MAX_LENGTH = 2_000
 MAX_DEPTH = 100
 
 _Step: TypeAlias = Callable[[Mapping[str, Column], Ops], Column]
+
+# Gives each row the value that a table has for its text in a column, or else 0.
+Lookup: TypeAlias = Callable[[str, Mapping[str, float]], Column]
+# Steps find the `Lookup` among the columns, under a name that no column has.
+_LOOKUP = ""
 
 _ARITHMETIC = {
     ast.Add: operator.add,
@@ -48,40 +53,52 @@ _FUNCTIONS = {
 }
 _ALLOWED = (
     "A formula may use numbers, columns, + - * / **, comparisons, and, or, not, "
-    "min, max, abs, log, exp and 'a if condition else b'. Put an odd column name in `backticks`."
+    "min, max, abs, log, exp, 'a if condition else b', and text as in country == \"DE\". "
+    "Put an odd column name in `backticks`."
 )
+# A column's name in backticks, or text in quotes, which a word processor may have curled.
+_QUOTED = re.compile(r"""`([^`]*)`|"([^"]*)"|'([^']*)'|[“„]([^“”]*)[“”]|‘([^’]*)’""")
 _SLIPS = (
     (r"[0-9]\s*%", "Write a percentage as a fraction: 0.05 for 5%."),
     (r"[$€£¥₹]", "Leave out the currency sign; a costs file can name the unit."),
     (r"[0-9],[0-9]", "Write numbers with a decimal point and no thousands separators: 1234.5."),
     (r"\^", "Write a power as **."),
+    (r"[^=<>!]=[^=]", "Compare with ==."),
     (r"^=", "Leave out the leading equals sign."),
 )
 
 
 @dataclass(frozen=True)
 class Formula:
-    """A parsed formula. `columns` are the table's own names for those that it uses."""
+    """A parsed formula, with the table's own names for the `columns` of numbers that it uses.
+
+    `texts` holds each column that it compares with text, and that text.
+    """
 
     text: str
     columns: tuple[str, ...]
     _step: _Step = field(repr=False, compare=False)
+    texts: tuple[tuple[str, str], ...] = ()
 
-    def evaluate(self, columns: Mapping[str, Column], ops: Ops = NUMPY) -> Column:
+    def evaluate(
+        self, columns: Mapping[str, Column], ops: Ops = NUMPY, lookup: Lookup | None = None
+    ) -> Column:
         """The value for each row of Float64 columns. It may be infinite or NaN."""
-        with np.errstate(all="ignore"):
-            return _plain(self._step(columns, ops))
+        with np.errstate(all="ignore"), ops.doubting():
+            return _plain(self._step({**columns, _LOOKUP: lookup} if self.texts else columns, ops))
 
 
-def parse_formula(text: str, table_columns: Sequence[str]) -> Formula:
-    """Parse a formula over a table's columns.
+def parse_formula(text: str, table_columns: Sequence[str], what: str = "cost") -> Formula:
+    """Parse a formula over a table's columns. `what` names it in a refusal.
 
     >>> formula = parse_formula("10 + 0.1 * max(`Net amount`, 0)", ["net amount"])
     >>> formula.evaluate({"net amount": np.array([-5.0, 200.0])}).tolist()
     [10.0, 30.0]
     """
     if len(text) > MAX_LENGTH:
-        raise _refusal(text, f"is over {MAX_LENGTH:,} characters long. Compute it as a column.")
+        raise _refusal(
+            what, text, f"is over {MAX_LENGTH:,} characters long. Compute it as a column."
+        )
     # A plain number stays a number, even where a column is named 5.
     if matching_columns(text, table_columns) and not re.fullmatch(r"[-+]?[0-9.]+", text.strip()):
         name = find_column(text, table_columns, "the table")
@@ -89,9 +106,9 @@ def parse_formula(text: str, table_columns: Sequence[str]) -> Formula:
     if (inner := _negated_part(text)) and matching_columns(inner, table_columns):
         whole = parse_formula(inner, table_columns)
         return Formula(text, whole.columns, lambda *row: whole._step(*row) * -1.0)
-    parser = _Parser(text, table_columns)
+    parser = _Parser(text, table_columns, what)
     step = parser.number(parser.tree, 0)
-    return Formula(text, tuple(parser.used), step)
+    return Formula(text, tuple(parser.used), step, tuple(parser.texts))
 
 
 def negation(text: str) -> str:
@@ -117,18 +134,20 @@ def constant_value(text: str, table_columns: Sequence[str]) -> float | None:
         formula = parse_formula(text, table_columns)
     except InputError:
         return None
-    return None if formula.columns else float(formula.evaluate({}))
+    return None if formula.columns or formula.texts else float(formula.evaluate({}))
 
 
 class _Parser:
     """Turns Python's syntax tree into nested functions, refusing every node that is not listed."""
 
-    def __init__(self, text: str, columns: Sequence[str]) -> None:
-        self.text, self.columns = text, columns
+    def __init__(self, text: str, columns: Sequence[str], what: str) -> None:
+        self.text, self.columns, self.refusal = text, columns, partial(_refusal, what, text)
+        self.texts: dict[tuple[str, str], None] = {}
+        self.literals: dict[str, str] = {}
         self.used: dict[str, None] = {}
         self.quoted: dict[str, str] = {}
         self.stem = "_" * (text.count("_") + 1) + "q"
-        self.code = " ".join(re.sub("`([^`]*)`", self._stand_in, text).split())
+        self.code = " ".join(_QUOTED.sub(self._stand_in, text).split())
         try:
             # Python would drop what follows a #.
             if "#" in self.code:
@@ -139,8 +158,8 @@ class _Parser:
             raise self._not_allowed() from None
 
     def _stand_in(self, match: re.Match[str]) -> str:
-        name = f"{self.stem}{len(self.quoted)}"
-        self.quoted[name] = match[1]
+        name = f"{self.stem}{len(self.quoted) + len(self.literals)}"
+        (self.quoted if match.lastindex == 1 else self.literals)[name] = match[match.lastindex or 0]
         return f" {name} "
 
     def _not_allowed(self) -> InputError:
@@ -148,18 +167,19 @@ class _Parser:
         nearest = suggest(self.text, self.columns)
         if remedy == _ALLOWED and nearest.endswith("?"):
             remedy = f"{nearest} {remedy}"
-        return _refusal(self.text, f"cannot be read. {remedy}")
+        return self.refusal(f"cannot be read. {remedy}")
 
     def number(self, node: ast.expr, depth: int) -> _Step:
         if depth > MAX_DEPTH:
-            raise _refusal(self.text, f"is nested over {MAX_DEPTH} deep. Compute it as a column.")
+            raise self.refusal(f"is nested over {MAX_DEPTH} deep. Compute it as a column.")
         depth += 1
         match node:
             case ast.Constant(value=int() | float() as value):
                 constant = np.float64(value if abs(value) < 1e308 else math.inf)
                 return lambda *_: constant
-            case ast.Name(id=written):
+            case ast.Name(id=written) if written not in self.literals:
                 name = self._column(self.quoted.get(written, written))
+                self.used[name] = None
                 return lambda columns, _: columns[name]
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign):
                 inner = self.number(node.operand, depth)
@@ -182,24 +202,50 @@ class _Parser:
     def _column(self, written: str) -> str:
         if not matching_columns(written, self.columns):
             hint = suggest(written, self.columns) if self.columns else "Give a number."
-            raise _refusal(self.text, f"uses {quote(written)}, which is not a column. {hint}")
-        name = find_column(written, self.columns, "the table")
-        self.used[name] = None
-        return name
+            if (whole := suggest(self.text, self.columns)).endswith("?") and not hint.endswith("?"):
+                hint = whole
+            elif re.search(rf"[=!]= ?{re.escape(written)}\b", self.code):
+                hint = f'If it is text, write "{printable(written)}", in quotes. {hint}'
+            raise self.refusal(f"uses {quote(written)}, which is not a column. {hint}")
+        return find_column(written, self.columns, "the table")
+
+    def _text_test(self, node: ast.Compare) -> _Step | None:
+        """`column == "a"`, `column != "a"` or `column in ("a", "b")`, if that is what it is."""
+        if len(node.ops) > 1:
+            return None
+        column, other, op = node.left, node.comparators[0], type(node.ops[0])
+        if op in (ast.Eq, ast.NotEq):
+            column, other = (
+                (other, column) if self._literal(column) is not None else (column, other)
+            )
+            values = [self._literal(other)]
+        elif op in (ast.In, ast.NotIn):
+            values = list(map(self._literal, getattr(other, "elts", [other])))
+        else:
+            return None
+        if not isinstance(column, ast.Name) or column.id in self.literals or None in values:
+            return None
+        name, wanted = self._column(self.quoted.get(column.id, column.id)), list(map(str, values))
+        self.texts |= dict.fromkeys((name, value) for value in wanted)
+        found = 1.0 if op in (ast.Eq, ast.In) else 0.0
+        table = dict.fromkeys(wanted, 1.0)
+        return lambda columns, _: _apply(operator.eq, columns[_LOOKUP](name, table), found)
+
+    def _literal(self, node: ast.expr) -> str | None:
+        return self.literals.get(node.id) if isinstance(node, ast.Name) else None
 
     def _call(self, function: str, node: ast.Call, depth: int) -> _Step:
         if function.lower() not in _FUNCTIONS:
             called = quote(self.quoted.get(function, function))
-            raise _refusal(self.text, f"calls {called}. The functions are {listing(_FUNCTIONS)}.")
+            raise self.refusal(f"calls {called}. The functions are {listing(_FUNCTIONS)}.")
         method, many = _FUNCTIONS[function.lower()]
         if (len(node.args) > 1) != many or not node.args:
             needs = "two or more values" if many else "one value"
-            raise _refusal(self.text, f"must give {function} {needs}, from the same row.")
+            raise self.refusal(f"must give {function} {needs}, from the same row.")
         for one, other in zip(node.args, node.args[1:], strict=False):
             between = self.code.encode()[(one.end_col_offset or 1) - 1 : other.col_offset + 1]
             if len(node.args) > 2 and re.fullmatch(rb"[0-9],[0-9]", between):
-                raise _refusal(
-                    self.text,
+                raise self.refusal(
                     "has a comma between digits. Write numbers as 1234.5, and put a space after "
                     "a comma between values.",
                 )
@@ -218,6 +264,8 @@ class _Parser:
     def _condition(self, node: ast.expr, depth: int) -> _Step:
         """A step that gives truth values. As in Python, a number is true unless it is 0."""
         match node:
+            case ast.Compare() if test := self._text_test(node):
+                return test
             case ast.Compare() if all(type(op) in _COMPARISONS for op in node.ops):
                 sides = [self.number(side, depth + 1) for side in [node.left, *node.comparators]]
                 tests = [_COMPARISONS[type(op)] for op in node.ops]
@@ -285,5 +333,5 @@ def _combine(join: Callable[[Column, Column], Column], truths: list[Column]) -> 
     return reduce(lambda left, right: _apply(join, left, right), truths)
 
 
-def _refusal(text: str, problem: str) -> InputError:
-    return InputError(f"The cost {quote(text)} {problem}")
+def _refusal(what: str, text: str, problem: str) -> InputError:
+    return InputError(f"The {what} {quote(text)} {problem}")

@@ -4,6 +4,8 @@ Code that uses only these, with arithmetic and comparisons, runs unchanged on Nu
 on an engine's expressions.
 """
 
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
 
 from countcost.core.types import Column
@@ -49,6 +51,10 @@ class Ops:
         for position, choice in enumerate(choices[1:], start=1):
             picked = np.where(index == position, choice, picked)
         return picked
+
+    def doubting(self) -> AbstractContextManager[None]:
+        """A block in which values may be NaN, which an engine must then treat as NumPy does."""
+        return nullcontext()
 
     def keep(self, values: Column) -> Column:
         """Mark a result that is used more than once, so that an engine computes it once."""

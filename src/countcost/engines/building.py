@@ -1,11 +1,12 @@
 """The one way in which loaded columns become rows, whether as arrays or as expressions."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from countcost.core.ops import Ops
 from countcost.core.types import Column
 from countcost.problem.roles import ROLES
-from countcost.problem.rows import Rows
+from countcost.problem.rows import Rows, Text
 from countcost.problem.schema import Coded, Schema
 
 
@@ -27,7 +28,7 @@ def build_rows(
         assert exact_codes is not None, "Such a role keeps the rows in memory."
         return tuple(map(exact_codes, columns))
 
-    return Rows(
+    rows = Rows(
         ops=ops,
         entries=schema.entries,
         numbers=numbers,
@@ -35,4 +36,7 @@ def build_rows(
         number=number,
         actual=0 if schema.actual is None else codes(schema.actual),
         roles={key: values(key, columns) for key, columns in schema.options.roles.items()},
+        texts={column: Text(coded.names, codes(coded)) for column, coded in schema.texts.items()},
     )
+    scores = {formula.text: rows.value(formula) for formula in schema.score_formulas}
+    return replace(rows, numbers={**numbers, **scores}) if scores else rows

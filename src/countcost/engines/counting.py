@@ -8,7 +8,6 @@ from typing import Protocol
 import polars as pl
 
 from countcost.core.errors import InputError, Notice, quote
-from countcost.core.formulas import Formula
 from countcost.core.labels import MAX_CLASSES
 from countcost.core.types import Column
 from countcost.engines.building import build_rows
@@ -76,6 +75,7 @@ class Counted:
         ops, schema = Tracer(), self.schema
         # One column may play two parts, with other codes in each.
         roles = [one for columns in schema.codes.values() for one in columns]
+        roles += schema.texts.values()
         coded = [one for one in (schema.actual, *roles, *schema.predicted) if one is not None]
         query_plan, read = compile_query(ask(_rows(schema, coded, ops)), ops)
         if not (query_plan.keys or query_plan.figures):
@@ -91,14 +91,7 @@ def _rows(schema: Schema, coded: Sequence[Coded], ops: Tracer) -> Rows:
         return ops.expr("label", "int", coded.index(one))
 
     numbers = {name: ops.expr("number", "float", name) for name in schema.numbers}
-    ops.doubtful = True
-    entries = [
-        [e.evaluate(numbers, ops) if isinstance(e, Formula) else e for e in row]
-        for row in schema.entries
-    ]
-    ops.doubtful = False
     rows = build_rows(schema, ops, ops.expr(ROW, "int", ROW), numbers, codes)
-    rows = replace(rows, entries=entries)
     return replace(rows, fold=schema.split.fold(rows)) if schema.options.folds else rows
 
 
@@ -133,6 +126,10 @@ def too_many(column: str, most: int, options: Options) -> InputError:
         if ROLES[keyword].more_in_memory:
             return NeedsMemory(f"the {found}")
         return InputError(f"The {found}, and {over_limit(keyword)}")
+    models = [options.saved.model.columns[0]] if options.saved else [m for _, m in options.models]
+    if not any(name.endswith(column) for name in (options.actual or "", *models)):
+        # It is text that a formula compares.
+        return NeedsMemory(f"the {found}")
     return InputError(
         f"The {found}, and the limit is {MAX_CLASSES:,} classes. If it holds a model's scores, "
         "give it as --score (score= in Python)."

@@ -53,6 +53,7 @@ def take(rows: Rows, which: slice | Ints) -> Rows:
         rows,
         numbers={name: part(column) for name, column in rows.numbers.items()},
         predicted={name: part(column) for name, column in rows.predicted.items()},
+        texts={name: text._replace(codes=part(text.codes)) for name, text in rows.texts.items()},
         span=which if isinstance(which, slice) else None,
         number=part(rows.number),
         actual=part(rows.actual),

@@ -1,6 +1,7 @@
 """Row-wise arithmetic, recorded rather than done, with NumPy's meaning on every engine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -86,6 +87,14 @@ class Tracer(Ops):
         # In order of creation, so that every expression follows its arguments.
         self.exprs: dict[tuple[object, ...], Expr] = {}
         self.doubtful = False
+
+    @contextmanager
+    def doubting(self) -> Iterator[None]:
+        before, self.doubtful = self.doubtful, True
+        try:
+            yield
+        finally:
+            self.doubtful = before
 
     def expr(self, operation: str, kind: ValueKind, *arguments: Any) -> Expr:
         key = (operation, kind, *(id(a) if isinstance(a, Expr) else repr(a) for a in arguments))

@@ -1,11 +1,13 @@
 """Warnings about options that these cases defeat."""
 
 import math
-from collections.abc import Iterator
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from countcost.core.errors import Notice, join_words, quote
+from countcost.core.errors import Notice, join_words, printable, quote
 from countcost.core.types import Column
 from countcost.core.wording import about, amount, cases, exact, percent
 from countcost.policy.capacity import Capacity
@@ -13,12 +15,14 @@ from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule
 from countcost.problem.engine import Engine, Query
 from countcost.problem.options import Options
+from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows
 
 # New scores may stray outside the old range, but not this many of them.
 _MOST_STRAYS = 0.25
 # Rounding down to whole cases may take this much of a share before it means something else.
 _MOST_ROUNDED_AWAY = 0.2
+_LABELS = re.compile(r"(?i)^(?!.*(score|prob|conf))(.*pred|label$)")
 _NEARLY_ALL = 0.95
 
 
@@ -42,7 +46,13 @@ def about_threshold(
         return float(engine.totals(ask).sums[0][0])
 
     lie = f"The scores of {quote(rule.model.name)} lie from"
-    if are_shares and threshold > 1 and (is_whole_sample or 0 < low < 1 or 0 < high < 1):
+    if rule.model.negated and not low < threshold <= high and low < -threshold <= high:
+        yield Notice(
+            "scores_out_of_range",
+            f"{lie} {amount(low)} to {amount(high)}, and a threshold is on their scale. For "
+            f"{rule.model.condition(-threshold, exact)}, give --threshold={exact(-threshold)}.",
+        )
+    elif are_shares and threshold > 1 and (is_whole_sample or 0 < low < 1 or 0 < high < 1):
         yield Notice(
             "scores_out_of_range",
             f"{lie} 0 to 1, so none reaches the threshold {amount(threshold)}. If that is a "
@@ -70,6 +80,8 @@ def about_threshold(
 def no_costs(options: Options, are_probabilities: bool) -> Iterator[Notice]:
     """A warning where a threshold or a capacity is judged as if all errors were alike."""
     threshold = options.threshold
+    if isinstance(threshold, Mapping):
+        threshold, are_probabilities = next(iter(threshold.values())), False
     if options.costs is not None or options.saved is not None:
         return
     if threshold is None or not math.isfinite(threshold):
@@ -91,6 +103,26 @@ def no_costs(options: Options, are_probabilities: bool) -> Iterator[Notice]:
         f"No costs were given, so every error costs 1. {doubt} Give the costs, as in "
         f"--fn {example} --fp 1.",
     )
+
+
+def winners_confidence(problem: Problem, columns: Sequence[str]) -> Iterator[Notice]:
+    """A warning where a score looks like the probability of whichever label was predicted."""
+    schema = problem.schema
+    labels = [c for c in columns if _LABELS.search(c) and c != schema.options.actual]
+    labels = [column for column in labels if column not in schema.numbers]
+    for model in schema.models:
+        if model.kind != "score" or model.source is not None or not labels:
+            continue
+        low, high = problem.ranges[model.name]
+        if 0.5 <= low < high <= 1 and problem.shares[problem.positive] < 0.75:
+            score, label = (n if n.isidentifier() else f"`{n}`" for n in (model.name, labels[0]))
+            test = label if schema.positive == "1" else f'{label} == "{schema.positive}"'
+            formula = shlex.quote(f"{score} if {test} else 1 - {score}")
+            yield Notice(
+                "confidence_as_score",
+                f"No score in {quote(model.name)} is below 0.5, so it may be the confidence in "
+                f"whichever label was predicted. If so, give --score {printable(formula)}.",
+            )
 
 
 def reused_columns(options: Options) -> Iterator[Notice]:

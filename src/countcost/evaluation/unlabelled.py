@@ -54,7 +54,7 @@ def prepare(source: CaseSource, options: Options, stored: PolicyFile | None = No
     else:
         warnings += settings.drift(engine, model.columns[0], stored)
     context = schema.context(model, flagging)
-    rule = fitting.fixed(context, options.saved, options.threshold, options.rule)
+    rule = fitting.fixed(context, options.saved, options.threshold_of(model.name), options.rule)
     assert rule is not None
     if not any(notice.code == "scores_out_of_range" for notice in warnings):
         scores = ranges.get(model.columns[0])

@@ -1,11 +1,15 @@
 """What a decision rule is given: a model's columns, and each case's costs."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from countcost.core.ops import Ops
 from countcost.core.types import Bools, Column, Floats
+
+_NEGATED = re.compile(r"\s*-\s*(?:([^\W\d]\w*)|`([^`]*)`)\s*")
+_IS_COMPOUND = re.compile(r"[<>=]|\b(if|and|or|not)\b")
 
 ModelKind = Literal["predicted", "score", "proba"]
 
@@ -26,6 +30,31 @@ class Model:
     def has_one_score(self) -> bool:
         return self.kind != "predicted" and len(self.columns) == 1
 
+    @property
+    def negated(self) -> str | None:
+        """The column of which the score is just the negative, so that low means positive."""
+        found = _NEGATED.fullmatch(self.source or "") if self.kind == "score" else None
+        return found and (found[1] or found[2])
+
+    def shown(self, cut: float) -> float:
+        """A threshold on the scale of the user's own column."""
+        return 0.0 - cut if self.negated else cut
+
+    def condition(self, cut: float, show: Callable[[float], str], flagged: bool = True) -> str:
+        """Which cases a threshold flags, or else passes. `show` writes a cut of the score.
+
+        >>> Model("card", "score", ("-points",), "-points").condition(-620, str)
+        'points <= 620'
+        """
+        if self.negated:
+            text = show(cut).replace("-", "", 1) if cut < 0 else show(cut)
+            text = re.sub(r"(?=\d|inf)", "-", text, count=1) if cut > 0 else text
+            return f"{self.negated} {'<=' if flagged else '>'} {text}"
+        score = self.columns[0]
+        if self.source is not None and _IS_COMPOUND.search(score):
+            score = f"({score})"
+        return f"{score} {'>=' if flagged else '<'} {show(cut)}"
+
 
 class Cases(Protocol):
     """What a rule may look at. A predicted label is an action's index, or else the number of
@@ -42,6 +71,9 @@ class Cases(Protocol):
 
     @property
     def costs(self) -> Sequence[Sequence[Column]]: ...
+
+    def lookup(self, column: str, values: Mapping[str, float], default: float = 0.0) -> Column:
+        """The value that a table has for each case's text in a column, or else the default."""
 
 
 class Priorities(NamedTuple):

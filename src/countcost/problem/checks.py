@@ -1,5 +1,6 @@
 """Checks on the values in rows, which name the first row that fails."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -106,6 +107,7 @@ def broken_count(column: str, place: str, value: float) -> str:
 def _checks(schema: Schema) -> Iterator[_Check]:
     rule = schema.options.saved
     trusted = rule.needs_probabilities if rule else schema.options.rule == "bayes"
+    yield from (_is_score(formula.text) for formula in schema.score_formulas)
     for model in schema.models:
         if model.kind == "proba":
             columns = schema.proba_columns[model.name]
@@ -146,14 +148,27 @@ def _sum_to_one(columns: Sequence[str]) -> _Check:
     )
 
 
+def _is_score(formula: str) -> _Check:
+    return _Check(
+        lambda rows: rows.numbers[formula],
+        -sys.float_info.max,
+        sys.float_info.max,
+        partial(_not_finite, "score", formula),
+    )
+
+
+def _not_finite(what: str, formula: str, place: str, value: float) -> str:
+    return (
+        f"In {place}, the {what} {quote(formula)} comes to "
+        f"{'no number' if np.isnan(value) else format(value, 'g')}. A {what} must be finite: "
+        "look for a division by zero, and guard it as in 'a / b if b > 0 else 0'."
+    )
+
+
 def _is_cost(formula: str, k: int, a: int) -> _Check:
     return _Check(
         lambda rows: rows.costs[k][a],
         -MAX_COST,
         MAX_COST,
-        lambda place, value: (
-            f"In {place}, the cost {quote(formula)} comes to "
-            f"{'no number' if np.isnan(value) else format(value, 'g')}. A cost must be finite: "
-            "look for a division by zero, and guard it as in 'a / b if b > 0 else 0'."
-        ),
+        partial(_not_finite, "cost", formula),
     )

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from countcost.core.errors import InputError, quote
+from countcost.core.errors import InputError, quote, suggest
 from countcost.core.labels import Names, listed_names
 from countcost.core.types import Floats
 from countcost.core.wording import typed_share
@@ -32,7 +32,8 @@ class Options(ColumnOptions):
     costs: CostsLike = None
     positive: object = None
     classes: tuple[str, ...] | None = None
-    threshold: float | None = None
+    # One for every score, or else some by the model's name, and under "" one for the others.
+    threshold: float | Mapping[str, float] | None = None
     rule: str | None = None
     prevalence: Settings | float = None
     capacity: Settings = None
@@ -51,6 +52,26 @@ class Options(ColumnOptions):
         for refused, reason in _REFUSED:
             if refused(self):
                 raise InputError(reason)
+
+    def threshold_of(self, model: str) -> float | None:
+        """The threshold that was given for a model."""
+        if isinstance(self.threshold, Mapping):
+            return self.threshold.get(model, self.threshold.get(""))
+        return self.threshold
+
+    def learns(self, kind: ModelKind, model: str) -> bool:
+        """Whether a model's rule is fitted to the file."""
+        return kind != "predicted" and self.rule != "bayes" and self.threshold_of(model) is None
+
+    def check_thresholds(self, kinds: Mapping[str, ModelKind]) -> None:
+        """Refuse a threshold for a model that is not there, or that has no scores."""
+        scored = [name for name, kind in kinds.items() if kind != "predicted"]
+        for name in self.threshold if isinstance(self.threshold, Mapping) else ():
+            if name and name not in scored:
+                raise InputError(
+                    f"There is a threshold for {quote(name)}, but no model with scores has that "
+                    f"name. {suggest(name, scored)}"
+                )
 
     @property
     def roles(self) -> dict[str, tuple[str, ...]]:
@@ -91,7 +112,8 @@ def options_of(keywords: Mapping[str, Any], **settled: Any) -> Options:
     given["models"] = models_of(*map(keywords.get, ("predicted", "score", "proba")))
     given["costs"] = costs_of(keywords)
     given["classes"] = classes_of(keywords.get("classes"))
-    given["adjust_for"] = tuple(_names(keywords.get("adjust_for"), "adjust_for"))
+    given["adjust_for"] = tuple(dict.fromkeys(_names(keywords.get("adjust_for"), "adjust_for")))
+    given["threshold"] = thresholds_of(keywords.get("threshold"))
     if "actual" in given:
         column_name(given["actual"], "actual")
     for keyword, role in ROLES.items():
@@ -139,12 +161,8 @@ _REFUSED: tuple[tuple[Callable[[Options], object], str], ...] = (
         "probabilities.",
     ),
     (
-        lambda o: o.threshold is not None and o.rule is not None,
+        lambda o: o.threshold_of("") is not None and o.rule is not None,
         "--threshold fixes the policy and --rule chooses it. Give one or the other.",
-    ),
-    (
-        lambda o: o.threshold is not None and not is_number(o.threshold),
-        "The threshold is not a number. Give a score, inf to flag nobody or -inf for everybody.",
     ),
     (
         lambda o: (
@@ -152,6 +170,11 @@ _REFUSED: tuple[tuple[Callable[[Options], object], str], ...] = (
         ),
         "--threshold and --rule turn scores into actions, and no model here has scores to turn. "
         "Leave them out, or name scores with --score or --proba.",
+    ),
+    (
+        lambda o: o.adjust_for and not any(o.learns(*model) for model in o.models),
+        "--adjust-for shifts a calibration that is learned from the file, and here none is. Name a "
+        "--score or --proba, and leave out --threshold, --rule bayes and --policy.",
     ),
     (
         lambda o: o.per is not None and not o.capacity,
@@ -175,6 +198,31 @@ def models_of(
     """The kind and name of each model, from one name or a list of names for each kind."""
     given: dict[ModelKind, ColumnNames] = {"predicted": predicted, "score": score, "proba": proba}
     return tuple((kind, name) for kind, names in given.items() for name in _names(names, kind))
+
+
+def thresholds_of(given: Any) -> float | dict[str, float] | None:
+    """A threshold, or one for each of some models, from numbers or texts such as MODEL=20%.
+
+    >>> thresholds_of("20%"), thresholds_of(["0.5", "grade=3"])
+    (0.2, {'': 0.5, 'grade': 3.0})
+    """
+    if given is None:
+        return None
+    if isinstance(given, Mapping):
+        pairs = list(given.items())
+    elif isinstance(given, list | tuple) and all(isinstance(text, str) for text in given):
+        pairs = [text.rpartition("=")[::2] for text in given]
+    else:
+        pairs = [given.rpartition("=")[::2] if isinstance(given, str) else ("", given)]
+    found = {}
+    for name, value in pairs:
+        found[str(name).strip()] = number = float(value) if is_number(value) else typed_share(value)
+        if math.isnan(number):
+            raise InputError(
+                f"The threshold {quote(value)} is not a number. Give a score such as 0.2 or 20%, "
+                "inf to flag nobody or -inf for everybody; or MODEL=0.2 for one model."
+            )
+    return found.get("") if found.keys() <= {""} else found
 
 
 def column_name(name: object, keyword: str) -> str:

@@ -3,13 +3,26 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from countcost.core.formulas import Formula
+from countcost.core.labels import code_key
 from countcost.core.ops import Ops
 from countcost.core.types import Column
 
 Entries: TypeAlias = Sequence[Sequence[float | Formula]]
+
+
+class Text(NamedTuple):
+    """A column of text: row `i` holds `names[codes[i]]`."""
+
+    names: tuple[str, ...]
+    codes: Column
+
+    def lookup(self, values: Mapping[str, float], default: float, ops: Ops) -> Column:
+        """The value that a table has for each row's text, forgiving case and spaces."""
+        by_key = {code_key(name): value for name, value in values.items()}
+        return ops.pick(self.codes, [float(by_key.get(code_key(n), default)) for n in self.names])
 
 
 @dataclass(frozen=True)
@@ -29,7 +42,18 @@ class Rows:
     actual: Column = 0
     fold: Column = 0
     roles: Mapping[str, tuple[Column, ...]] = field(default_factory=dict)
+    texts: Mapping[str, Text] = field(default_factory=dict)
     span: slice | None = None
+
+    def lookup(self, column: str, values: Mapping[str, float], default: float = 0.0) -> Column:
+        """The value that a table has for each row's text in a column, or else the default."""
+        return self.texts[column].lookup(values, default, self.ops)
+
+    def value(self, entry: float | Formula) -> Column:
+        """What a number or a formula comes to in each row."""
+        if isinstance(entry, Formula):
+            return self.ops.keep(entry.evaluate(self.numbers, self.ops, self.lookup))
+        return entry
 
     def role(self, keyword: str, default: Column = None) -> Column:
         """The values of a role that has one column, or `default` if it is not in use."""
@@ -61,7 +85,7 @@ class Rows:
     @cached_property
     def costs(self) -> list[list[Column]]:
         """Each row's cost for every class and action. Constants stay constants."""
-        return [[self._value(entry) for entry in row] for row in self.entries]
+        return [[self.value(entry) for entry in row] for row in self.entries]
 
     @cached_property
     def own_costs(self) -> list[Column]:
@@ -73,8 +97,3 @@ class Rows:
     def total_weight(self) -> Column:
         """The row's whole weight."""
         return self.count * self.weight
-
-    def _value(self, entry: float | Formula) -> Column:
-        if isinstance(entry, Formula):
-            return self.ops.keep(entry.evaluate(self.numbers, self.ops))
-        return entry

@@ -1,12 +1,12 @@
 """Which column plays which part, and what each label in it means."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
+from countcost.core.column_names import has_number
 from countcost.core.costs import Costs, bind, listed_classes
-from countcost.core.errors import InputError, Notice, listing, quote
+from countcost.core.errors import InputError, Notice, listing, quote, suggest
 from countcost.core.formulas import Formula, parse_formula
 from countcost.core.labels import (
     NO_CODE,
@@ -15,18 +15,23 @@ from countcost.core.labels import (
     code_key,
     find_codes,
     merged_spellings,
-    need_positive,
     settle_classes,
 )
 from countcost.policy.capacity import Capacity, parse_capacity
-from countcost.policy.cases import Model, ModelKind
+from countcost.policy.cases import Model
 from countcost.policy.rules import Context, DecisionRule
-from countcost.problem.engine import Engine
 from countcost.problem.given_costs import load_costs
+from countcost.problem.models import given_models, probability_columns
 from countcost.problem.options import Options, pairs_of
 from countcost.problem.roles import ROLES, over_limit
 from countcost.problem.rows import Entries
+from countcost.problem.source import CaseSource, Loaded
 from countcost.problem.splits import RandomFolds
+
+__all__ = ["CaseSource", "Coded", "Loaded", "Schema", "read_schema"]
+
+# Whole numbers with no more distinct values than this are categories to adjust for.
+_FEW_VALUES = 12
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,10 @@ class Schema:
     numbers: tuple[str, ...]
     # For each --proba model, all its columns, which must sum to 1 if there is one per class.
     proba_columns: Mapping[str, tuple[str, ...]]
+    # The columns that formulas compare with text, and the categories that a rule looks up.
+    texts: Mapping[str, Coded]
+    # A score's values are `rows.numbers[formula.text]`.
+    score_formulas: tuple[Formula, ...]
     notices: tuple[Notice, ...]
 
     @property
@@ -86,36 +95,6 @@ class Schema:
         return Context(model, self.costs, positive, flagging, class_weights, self.capacity)
 
 
-class Loaded(Protocol):
-    """Some of a source's columns, ready to be counted."""
-
-    @property
-    def notices(self) -> Sequence[Notice]: ...
-
-    def spellings(self, column: str) -> list[str]:
-        """A label column's distinct spellings, the commonest of each class first."""
-
-    def where(self, row: int) -> str:
-        """A row's place, for a message."""
-
-    def engine(self, schema: Schema) -> Engine: ...
-
-
-class CaseSource(Protocol):
-    """A table in a file, in memory or on an engine."""
-
-    @property
-    def columns(self) -> Sequence[str]: ...
-
-    def has(self, name: str) -> bool: ...
-
-    def find(self, name: str) -> str: ...
-
-    def declared_classes(self, column: str) -> tuple[str, ...] | None: ...
-
-    def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded: ...
-
-
 def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
     """Load the columns that the options need, and settle the classes, actions and models."""
     actual, rule = options.actual, options.saved
@@ -123,10 +102,10 @@ def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
     costs = rule.costs if rule else load_costs(options.costs, options.classes or declared)
     if rule is not None:
         options = replace(options, positive=_saved_positive(rule, options.positive))
-    models = [(rule.model.kind, rule.model.name)] if rule else options.models
-    predicted = [name for kind, name in models if kind == "predicted"]
-    scores = [name for kind, name in models if kind == "score"]
-    patterns = [name for kind, name in models if kind == "proba"]
+    models = given_models(source, options)
+    predicted = [model.source for model in models if model.kind == "predicted"]
+    scores = [model.source for model in models if model.kind == "score" and not model.formula]
+    patterns = [model for model in models if model.kind == "proba"]
 
     proba_columns = {}
     if patterns:
@@ -135,16 +114,22 @@ def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
         if actual is not None and not (options.classes or listed_classes(costs)):
             seen += _spellings(source.load([actual, *predicted], [], options), actual, *predicted)
         early = _classes(options, costs, declared, seen, ordered=bool(rule))
-        proba_columns = {name: _proba_columns(source, name, *early) for name in patterns}
+        proba_columns = {m.name: probability_columns(source, m, options, *early) for m in patterns}
 
-    formulas = _formulas(source, costs, actual)
+    formulas = _cost_formulas(source, costs)
+    score_formulas = tuple(model.formula for model in models if model.formula)
+    _refuse_actual(source, actual, {"cost": formulas.values(), "score": score_formulas})
+    compared = [pair for one in (*formulas.values(), *score_formulas) for pair in one.texts]
+    more_numbers, categories = _rule_columns(source, options)
+    texts = _named([*(column for column, _ in compared), *categories])
     # Messages name columns in the order of reading, in which segments come first.
     roles = options.columns_read_as("code", "exact")
     roles.sort(key=lambda pair: not ROLES[pair[0]].may_be_empty)
-    labels = [actual, *predicted, *(column for _, column in roles)]
+    labels = [actual, *predicted, *(column for _, column in roles), *texts]
     numbers = [*scores, *(column for _, column in options.columns_read_as("number"))]
     numbers += [column for columns in proba_columns.values() for column in columns]
-    numbers += [column for formula in formulas.values() for column in formula.columns]
+    numbers += [column for one in (*formulas.values(), *score_formulas) for column in one.columns]
+    numbers += more_numbers
     loaded = source.load(_named(labels), _named(numbers), options)
 
     seen = _spellings(loaded, *_named([actual, *predicted]))
@@ -169,19 +154,24 @@ def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
         for keyword, columns in options.roles.items()
         if ROLES[keyword].read_as == "code"
     }
+    text_codes = {column: _coded_text(column, loaded.spellings(column)) for column in texts}
+    if actual is not None:
+        notices += _absent_texts(compared, text_codes)
     schema = Schema(
         options=options,
         classes=classes,
         positive=positive,
         costs=bound,
         entries=[[formulas[e] if isinstance(e, str) else e for e in row] for row in bound.entries],
-        models=tuple(_model(kind, name, classes, positive, proba_columns) for kind, name in models),
+        models=tuple(m.model(classes, positive, proba_columns.get(m.name, ())) for m in models),
         capacity=_capacity(options, bound),
         actual=coded(actual, classes) if actual is not None else None,
         predicted=tuple(coded(column, bound.actions, by_class) for column in predicted),
         codes=codes,
         numbers=tuple(_named(numbers)),
         proba_columns=proba_columns,
+        texts=text_codes,
+        score_formulas=score_formulas,
         notices=tuple(notices),
     )
     return schema, loaded
@@ -242,54 +232,55 @@ def _classes(
     return settle_classes(seen, listed, options.positive, keep_order=keep_order)
 
 
-def _proba_columns(
-    source: CaseSource, pattern: str, classes: Sequence[str], positive: str | None
-) -> tuple[str, ...]:
-    """Each class's column. Of two classes, the positive one's column alone will do."""
-    if "{}" not in pattern:
-        raise InputError(
-            f"The pattern {quote(pattern)} needs {{}} where the class goes, as in 'p_{{}}'. "
-            "For one column that holds the positive class's probability, use --score."
-        )
-    before, _, after = pattern.partition("{}")
-    fitting = [c for c in source.columns if c.startswith(before) and c.endswith(after)]
-    spelt = Names(column[len(before) : len(column) - len(after)] for column in fitting)
-    columns = []
-    for label in classes:
-        place = spelt.find(label)
-        column = before + label + after if place is None else fitting[place]
-        if len(classes) > 2 or positive in (None, label) or source.has(column):
-            columns.append(source.find(column))
-    if len(set(columns)) < len(columns):
-        raise InputError(f"The pattern {quote(pattern)} gives two classes the same column.")
-    return tuple(columns)
-
-
-def _model(
-    kind: ModelKind,
-    name: str,
-    classes: Sequence[str],
-    positive: str | None,
-    proba_columns: Mapping[str, tuple[str, ...]],
-) -> Model:
-    if kind == "score":
-        need_positive(classes, positive)
-    columns = proba_columns.get(name, (name,))
-    if len(columns) == 2 and positive is not None:
-        columns = (columns[classes.index(positive)],)
-    return Model(name, kind, columns)
-
-
-def _formulas(source: CaseSource, costs: Costs | None, actual: str | None) -> dict[str, Formula]:
+def _cost_formulas(source: CaseSource, costs: Costs | None) -> dict[str, Formula]:
     texts = [e for row in (costs.entries if costs else ()) for e in row if isinstance(e, str)]
-    formulas = {text: parse_formula(text, source.columns) for text in texts}
-    for text, formula in formulas.items():
-        if actual is not None and source.find(actual) in formula.columns:
+    return {text: parse_formula(text, source.columns) for text in texts}
+
+
+def _refuse_actual(
+    source: CaseSource, actual: str | None, formulas: Mapping[str, Iterable[Formula]]
+) -> None:
+    for what, formula in ((what, one) for what, each in formulas.items() for one in each):
+        if actual is not None and source.find(actual) in (*formula.columns, *dict(formula.texts)):
+            remedy = "Give each class its own cost instead." if what == "cost" else "Leave it out."
             raise InputError(
-                f"The cost {quote(text)} uses the actual class, which is not known when a case "
-                "is decided. Give each class its own cost instead."
+                f"The {what} {quote(formula.text)} uses the actual class, which is not known when "
+                f"a case is decided. {remedy}"
             )
-    return formulas
+
+
+def _rule_columns(source: CaseSource, options: Options) -> tuple[Sequence[str], Sequence[str]]:
+    """The columns of numbers and of categories that the rule itself reads, or may learn to."""
+    if options.saved is not None:
+        return options.saved.number_columns, options.saved.text_columns
+    if not options.adjust_for:
+        return (), ()
+    if options.actual and source.find(options.actual) in map(source.find, options.adjust_for):
+        raise InputError(
+            "--adjust-for names the actual class, which no new case has. Leave it out."
+        )
+    loaded = source.load(options.adjust_for, [], options)
+    numbers = [column for column in options.adjust_for if _is_quantity(loaded.spellings(column))]
+    return numbers, [column for column in options.adjust_for if column not in numbers]
+
+
+def _is_quantity(spellings: Sequence[str]) -> bool:
+    """Whether values are numbers, and not codes: a few whole ones, or some with a leading zero."""
+    if not all(has_number([text]) and not re.match(r"\s*0\d", text) for text in spellings):
+        return False
+    return len(spellings) > _FEW_VALUES or not all(text.strip().isdigit() for text in spellings)
+
+
+def _absent_texts(compared: Sequence[tuple[str, str]], texts: Mapping[str, Coded]) -> list[Notice]:
+    return [
+        Notice(
+            "text_not_found",
+            f"A formula compares {quote(column)} with {quote(text)}, which no case has there. "
+            + suggest(text, texts[column].names),
+        )
+        for column, text in dict.fromkeys(compared)
+        if code_key(text) not in map(code_key, texts[column].names)
+    ]
 
 
 def _codes(
@@ -317,6 +308,10 @@ def _role_codes(loaded: Loaded, keyword: str, column: str) -> Coded:
             f"The column {quote(column)} has {len(spellings):,} distinct values, and "
             + over_limit(keyword)
         )
+    return _coded_text(column, spellings)
+
+
+def _coded_text(column: str, spellings: Sequence[str]) -> Coded:
     names = find_codes(spellings)
     places = {code_key(name): place for place, name in enumerate(names)}
     return Coded(column, {s: places[code_key(s) or NO_CODE] for s in spellings}, names)

@@ -21,7 +21,7 @@ from countcost.core.types import Column, Floats, Ints
 from countcost.learn.estimators.by_name import column_names
 from countcost.problem.cost_checks import check_costs
 from countcost.problem.given_costs import CostsLike, load_costs
-from countcost.problem.rows import Rows
+from countcost.problem.rows import Rows, Text
 from countcost.tables.cells.arrays import read_arrays
 from countcost.tables.cells.columns import row_number
 
@@ -123,7 +123,12 @@ def as_rows(cells: CostCells, numbers: Mapping[str, Column], actual: Column = 0)
 def cells_of(costs: Costs, X: Any) -> CostCells:
     """Each entry's value for the rows of X. Constants stay constants."""
     formulas, numbers = _formulas(costs, X)
-    values = {text: formula.evaluate(numbers) for text, formula in formulas.items()}
+
+    def lookup(column: str, table: Mapping[str, float]) -> Column:
+        labels = read_arrays({column: X[column]}, {}).labels[column]
+        return Text(labels.names, labels.codes).lookup(table, 0.0, NUMPY)
+
+    values = {text: formula.evaluate(numbers, lookup=lookup) for text, formula in formulas.items()}
     for text, value in values.items():
         if (unsound := ~(np.abs(np.atleast_1d(value)) <= MAX_COST)).any():
             raise InputError(

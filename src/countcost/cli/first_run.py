@@ -1,0 +1,126 @@
+"""What to say when `evaluate` is not told the columns: the likely ones, and a command to copy."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import polars as pl
+
+from countcost.api.opening import open_local
+from countcost.core.column_names import matching_columns
+from countcost.core.errors import InputError, join_words, printable
+from countcost.core.labels import Names, find_classes, implied_positive, label_text
+from countcost.problem.roles import flag_of
+from countcost.report.terminal import paragraphs
+
+_OUTCOME = re.compile(r"(?i)actual|tru(th|e)|outcome|target|obs|label|class|default|churn|^y$")
+_MODEL = re.compile(r"(?i)pred|score|prob|model|hat|^p_")
+_MOST_CLASSES, _MOST_MODELS, _MOST_LISTED = 20, 5, 8
+
+
+class Advice(InputError):
+    """A refusal of several lines, whose users' text is already made printable."""
+
+
+@dataclass
+class _Candidates:
+    """The columns that could hold classes, with their values, and those that could be scores."""
+
+    labels: dict[str, pl.Series] = field(default_factory=dict)
+    shares: list[str] = field(default_factory=list)
+    numbers: list[str] = field(default_factory=list)
+
+
+def refuse(files: Sequence[str], keywords: Mapping[str, Any]) -> NoReturn:
+    """Refuse once. `keywords` are the flags that were given."""
+    has_model = any(keywords[kind] for kind in ("predicted", "score", "proba", "policy"))
+    columns = _Candidates()
+    for file in files:
+        _look(open_local(file, keywords).features(), columns)
+    given = matching_columns(keywords["actual"] or "", list(columns.labels))
+    likely = given or sorted(columns.labels, key=lambda name: _unlikeliness(name, columns))
+    actual = likely[0] if likely and (given or keywords["actual"] is None) else None
+    classes = _classes(columns.labels[actual]) if actual else ()
+    models = [] if has_model else _models(columns, actual, classes)
+
+    words = [] if keywords["actual"] else ["--actual", actual or "COLUMN"]
+    if actual and len(classes) == 2 and not (keywords["positive"] or implied_positive(classes)):
+        rarer = columns.labels[actual].drop_nulls().value_counts(sort=True, name="")[actual][-1]
+        words += ["--positive", label_text(rarer)]
+    words += [] if has_model else [w for pair in models or [("--score", "COLUMN")] for w in pair]
+    costs = ("costs", "fn", "fp", "tp", "tn", "threshold_probability", "costs_sheet", "policy")
+    needs_costs = len(classes) <= 2 and all(keywords[key] is None for key in costs)
+    words += ["--fn", "5", "--fp", "1"] if needs_costs else []
+
+    wanted = ["which column holds the actual classes"] * (keywords["actual"] is None)
+    wanted += ["which columns hold a model's output"] * (not has_model)
+    lines = [paragraphs([f"Say {join_words(wanted)}."]), ""]
+    if keywords["actual"] is None:
+        found = [f"{name} ({', '.join(_classes(columns.labels[name])[:4])})" for name in likely]
+        lines.append(_listed("Could be the actual classes", found))
+    if not has_model:
+        lines.append(_listed("Could be a model", [name for _, name in models]))
+    last = "It is only a suggestion, so check each part."
+    last += " --positive is the class that high scores point to." * ("--positive" in words)
+    last += " --fn is your cost of a missed case, and --fp of a false alarm." * needs_costs
+    command = printable(shlex.join(["countcost", "evaluate", *files, *_typed(keywords), *words]))
+    raise Advice("\n".join([*lines, "", f"  {command}", "", paragraphs([last])]))
+
+
+def _typed(keywords: Mapping[str, Any]) -> Iterator[str]:
+    for keyword, given in keywords.items():
+        for value in given if isinstance(given, list | tuple) else [given] * bool(given):
+            yield from [flag_of(keyword), str(value)][: 1 if value is True else 2]
+
+
+def _look(table: pl.DataFrame, columns: _Candidates) -> None:
+    for values in table:
+        present = values.drop_nulls()
+        is_number = values.dtype.is_numeric() and len(present) > 0
+        if 2 <= present.n_unique() <= _MOST_CLASSES and (not is_number or (present % 1 == 0).all()):
+            columns.labels.setdefault(values.name, values)
+        elif is_number and present.n_unique() > 1:
+            kind = columns.shares if present.is_between(0, 1).all() else columns.numbers
+            kind += [values.name] * (values.name not in kind)
+
+
+def _classes(values: pl.Series) -> tuple[str, ...]:
+    return find_classes(map(label_text, values.drop_nulls().unique().sort()))
+
+
+def _unlikeliness(name: str, columns: _Candidates) -> tuple[bool, bool, int]:
+    return bool(_MODEL.search(name)), not _OUTCOME.search(name), columns.labels[name].n_unique()
+
+
+def _models(
+    columns: _Candidates, actual: str | None, classes: Sequence[str]
+) -> list[tuple[str, str]]:
+    """Patterns that fit every class, then scores, then labels like the actual ones."""
+    first = re.escape(classes[0]) if classes else "$^"
+    patterns = [re.sub(first, "{}", name, count=1) for name in columns.shares]
+    patterns = [
+        pattern
+        for pattern in patterns
+        if "{}" in pattern and all(pattern.replace("{}", c) in columns.shares for c in classes)
+    ]
+    used = {pattern.replace("{}", label) for pattern in patterns for label in classes}
+    scores = [name for name in columns.shares if name not in used]
+    scores += [name for name in columns.numbers if _MODEL.search(name)]
+    known = Names(classes)
+    labels = [
+        name
+        for name, values in columns.labels.items()
+        if name != actual and all(known.find(label) is not None for label in _classes(values))
+        # Any column of 0 and 1 looks like such classes.
+        if _MODEL.search(name) or not implied_positive(classes)
+    ]
+    found = [("--proba", pattern) for pattern in patterns]
+    found += [("--score", name) for name in scores if len(classes) <= 2]
+    return [*found, *(("--predicted", name) for name in labels)][:_MOST_MODELS]
+
+
+def _listed(title: str, names: Sequence[str]) -> str:
+    more = [f"{len(names) - _MOST_LISTED} more"] * (len(names) > _MOST_LISTED)
+    return paragraphs([f"{title}: {join_words([*names[:_MOST_LISTED], *more]) or 'none'}."])
