@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from countcost.core.costs import Costs, a_case, constant_matrix, is_constant
+from countcost.core.costs import Costs, a_case, constant_matrix, is_constant, is_profit
 from countcost.core.errors import Notice, listing, printable, quote
 from countcost.core.types import Column, Floats
 from countcost.core.wording import amount
@@ -31,9 +31,12 @@ def check_costs(
         for a, action in enumerate(costs.actions):
             rivals = [b for b in range(len(costs.actions)) if b not in (a, *capped)]
             if rivals and not _can_be_best(entries, a, rivals):
+                best, figures = (
+                    ("most profitable", "gains") if is_profit(costs) else ("cheapest", "costs")
+                )
                 message = (
-                    f"The action {quote(action)} can never be the cheapest, whatever a case's "
-                    "probabilities. Check its costs."
+                    f"The action {quote(action)} can never be the {best}, whatever a case's "
+                    f"probabilities. Check its {figures}."
                 )
                 notices.append(Notice("action_never_best", message))
     return notices
@@ -44,8 +47,11 @@ def _wrong_sign(costs: Costs, means: Floats) -> list[Notice]:
     if not odd:
         return []
     message = (
-        f"For {listing(odd)}, a mistake costs less than the right answer. If these figures are "
-        "profits, change their sign: lower is better, and a reward is negative."
+        f"For {listing(odd)}, a mistake earns more than the right answer. As profit, a loss is "
+        "negative. If these figures are costs, leave out --profit, or the file's profit = true."
+        if is_profit(costs)
+        else f"For {listing(odd)}, a mistake costs less than the right answer. If these figures "
+        "are profits, say so with --profit. As costs, lower is better, and a reward is negative."
     )
     return [Notice("costs_wrong_sign", message)]
 
@@ -58,8 +64,9 @@ def _transposed(costs: Costs, means: Floats, shares: Floats) -> list[Notice]:
     if not (0 < 2 * shares[rare] <= shares[common] and 0 < 2 * on_rare <= on_common):
         return []
     names = [printable(costs.classes[k]) for k in (rare, common)]
+    figures = "profits" if is_profit(costs) else "costs"
     message = (
-        f"The costs may be transposed: mistaking {a_case(names[0])}, the rarer kind, loses "
+        f"The {figures} may be transposed: mistaking {a_case(names[0])}, the rarer kind, loses "
         f"{amount(on_rare)}, and mistaking {a_case(names[1])} loses {amount(on_common)}. "
         "If you mean that, all is well."
     )

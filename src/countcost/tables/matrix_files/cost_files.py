@@ -3,24 +3,26 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from countcost.core.costs import Costs, from_rows
+from countcost.core.costs import Costs, from_profits, from_rows
 from countcost.core.errors import InputError, listing, printable, quote, suggest
 from countcost.core.formulas import parse_formula
-from countcost.core.labels import listed_names
+from countcost.core.labels import Names, listed_names
 from countcost.tables.formats import workbook
 from countcost.tables.matrix_files import labelled
 from countcost.tables.sources import open_source, reading, small_text
 from countcost.tables.totals import ends_in_margin
 
-_TOML = re.compile(r"""(?m)^[ \t]*(?:\[[ \t"']*[^\W\d]|(?:unit|actual)\b[^\n,;=]{0,200}=)""")
+_TOML = re.compile(r"""(?m)^[ \t]*(?:\[[ \t"']*[^\W\d]|(?:unit|profit|actual)\b[^\n,;=]{0,200}=)""")
 _WEKA = re.compile(r"(?:\s|%.*+)*+(?:[0-9]+[ \t]+[0-9]+[ \t.0-9]*(?:%.*)?\n|\[[-0-9 ])")
 _OLD_WEKA = re.compile(r"[0-9]++\s++[0-9]++\s++(?:[0-9]++\.?[0-9]*+|\.[0-9]++)")
+_KEYS = ("actual", "unit", "profit")
 _LAYOUT = (
     "Each class needs a section such as [actual.fraud], with a line such as approve = 5 for each "
     "action."
@@ -35,23 +37,31 @@ def read_costs(path: str | os.PathLike[str], *, classes: Sequence[str] | None = 
     ----------
     path : str or path
         The file. In TOML, each class has a section such as `[actual.fraud]`, with a line such as
-        `approve = 5` for each action.
+        `approve = 5` for each action. After `profit = true` at the top, the entries are gains.
     classes : sequence of str, optional
         The classes of a `.cost` file, which has no labels, in the order of its rows. The other
         kinds name their own.
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Costs are read from the path of a file, not from {quote(path)}.")
+    return read_cost_file(path, classes)
+
+
+def read_cost_file(
+    path: str | os.PathLike[str], classes: Sequence[str] | None, *, profit: bool = False
+) -> Costs:
+    """`read_costs`, with what the command's options say of the file."""
     source = open_source(path)
     suffix = Path(path).suffix.lower()
     with reading(source.name):
         if not re.match(workbook.BEGINS, source.head):
             text = small_text(source)
             if suffix == ".cost" or (suffix != ".toml" and _WEKA.match(text)):
-                return _weka_costs(text, source.name, classes)
+                costs = _weka_costs(text, source.name, classes, 0 if profit else 1)
+                return from_profits(costs) if profit else costs
             if suffix == ".toml" or (suffix not in (".csv", ".tsv") and _TOML.search(text)):
                 with naming(source.name):
-                    return _toml_costs(text)
+                    return _toml_costs(text, profit)
         matrix = labelled.labelled_matrix(labelled.read_grid(source))
     if matrix is None:
         raise labelled.no_corner(source.name)
@@ -62,7 +72,26 @@ def read_costs(path: str | os.PathLike[str], *, classes: Sequence[str] | None = 
                 raise InputError(
                     f"{quote(labels[-1])} holds the totals of the rest. Remove the totals."
                 )
-        return _sound(from_rows(matrix.classes, matrix.actions, matrix.cells))
+        costs = _sound(from_rows(matrix.classes, matrix.actions, matrix.cells))
+    return from_profits(costs) if profit else costs
+
+
+def table_costs(table: Any, unit: str | None, profit: bool) -> Costs:
+    """Costs from `{class: {action: entry}}`. A gain that is not given is 0."""
+    if not profit:
+        return _sound(Costs(table, unit))
+    if isinstance(table, Mapping) and all(isinstance(row, Mapping) for row in table.values()):
+        # The actions are the classes, or else the fullest row's, so a misspelt one is still caught.
+        classes = Names(listed_names(table, "classes of the costs"))
+        by_class = all(classes.find(a) is not None for row in table.values() for a in row)
+        actions = list(table if by_class else max(table.values(), key=len))
+        table = {label: _with_zeros(row, actions) for label, row in table.items()}
+    return from_profits(_sound(Costs(table, unit)))
+
+
+def _with_zeros(row: Mapping[Any, Any], actions: Sequence[Any]) -> dict[Any, Any]:
+    given = Names(listed_names(row, "actions of the costs"))
+    return {**row, **{action: 0 for action in actions if given.find(action) is None}}
 
 
 @contextmanager
@@ -83,7 +112,7 @@ def _sound(costs: Costs) -> Costs:
     return costs
 
 
-def _toml_costs(text: str) -> Costs:
+def _toml_costs(text: str, profit: bool) -> Costs:
     # tomllib's work grows with the square of a dotted key's length.
     if any(line.count(".") > 5_000 for line in text.split("\n")):
         raise InputError("A line is too long. Give each cost its own line.")
@@ -95,25 +124,30 @@ def _toml_costs(text: str) -> Costs:
             "put formulas, and names with spaces or accents, in double quotes."
         ) from None
     for key in document:
-        if key not in ("actual", "unit"):
-            raise InputError(
-                f"The key {quote(key)} is unknown. {suggest(key, ['actual', 'unit'])} {_LAYOUT}"
-            )
+        if key not in _KEYS:
+            raise InputError(f"The key {quote(key)} is unknown. {suggest(key, _KEYS)} {_LAYOUT}")
+    gains = document.get("profit", profit)
+    if not isinstance(gains, bool):
+        raise InputError(f"The key 'profit' is {quote(gains)}. Write true or false, unquoted.")
+    if profit and not gains:
+        raise InputError("The top says profit = false. Change that, or leave out --profit.")
     table = document.get("actual")
     if not isinstance(table, dict) or not all(isinstance(row, dict) for row in table.values()):
         raise InputError(_LAYOUT)
     for label, row in table.items():
         if isinstance(row.get("unit"), str) and not all("unit" in r for r in table.values()):
             raise InputError(f"The unit is under the class {quote(label)}. Move it to the top.")
-    return _sound(Costs(table, document.get("unit")))
+        if isinstance(row.get("profit"), bool):
+            raise InputError(f"'profit' is under the class {quote(label)}. Move it to the top.")
+    return table_costs(table, document.get("unit"), gains)
 
 
-def _weka_costs(text: str, name: str, classes: Sequence[str] | None) -> Costs:
+def _weka_costs(text: str, name: str, classes: Sequence[str] | None, unlisted: float) -> Costs:
     """The size and then the rows, one line in the form [0 1; 5 0], or the old list of errors."""
     lines = [(n, line.partition("%")[0].strip()) for n, line in enumerate(text.split("\n"), 1)]
     lines = [(number, line) for number, line in lines if line]
     if lines and all(_OLD_WEKA.fullmatch(line) for _, line in lines):
-        return _old_weka_costs(lines, name, _weka_classes(name, classes))
+        return _old_weka_costs(lines, name, _weka_classes(name, classes), unlisted)
     if len(lines) == 1 and lines[0][1].startswith("["):
         lines = [(lines[0][0], row) for row in lines[0][1].strip("[]").split(";")]
         size = [str(len(lines))] * 2
@@ -141,9 +175,11 @@ def _weka_costs(text: str, name: str, classes: Sequence[str] | None) -> Costs:
         return _sound(from_rows(names, names, cells))
 
 
-def _old_weka_costs(lines: list[tuple[int, str]], name: str, names: Sequence[str]) -> Costs:
-    """Each line has the actual class's number, the predicted one's and a cost. Others cost 1."""
-    cells = 1 - np.eye(len(names))
+def _old_weka_costs(
+    lines: list[tuple[int, str]], name: str, names: Sequence[str], unlisted: float
+) -> Costs:
+    """Each line has the actual class's number, the predicted one's and a cost."""
+    cells = unlisted * (1 - np.eye(len(names)))
     seen = set()
     for number, line in lines:
         i, j, cost = map(float, line.split())
