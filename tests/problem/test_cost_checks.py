@@ -5,7 +5,7 @@ from countcost.core.costs import from_rows
 from countcost.problem.cost_checks import check_costs
 
 
-def codes(rows, actions="ab", shares=None, capped=None):
+def codes(rows, actions="ab", shares=None, capped=()):
     costs = from_rows(list("abc"[: len(rows)]), list(actions), rows)
     notices = check_costs(costs, np.array(rows, float), shares and np.array(shares), None, capped)
     return [notice.code for notice in notices]
@@ -33,4 +33,4 @@ def test_an_action_may_lose_to_a_mix_of_the_others(review, found):
 
 def test_a_dearer_action_is_needed_when_the_cheaper_one_is_capped():
     assert codes([[0, 1, 9], [1, 2, 0]], "xyz") == ["action_never_best"]
-    assert codes([[0, 1, 9], [1, 2, 0]], "xyz", capped=0) == []
+    assert codes([[0, 1, 9], [1, 2, 0]], "xyz", capped=[0]) == []
