@@ -49,7 +49,15 @@ def refuse(files: Sequence[str], keywords: Mapping[str, Any]) -> NoReturn:
     if actual and len(classes) == 2 and not (keywords["positive"] or implied_positive(classes)):
         rarer = columns.labels[actual].drop_nulls().value_counts(sort=True, name="")[actual][-1]
         words += ["--positive", label_text(rarer)]
-    words += [] if has_model else [w for pair in models or [("--score", "COLUMN")] for w in pair]
+    words += (
+        []
+        if has_model
+        else [
+            w
+            for pair in models or [("--score" if len(classes) <= 2 else "--predicted", "COLUMN")]
+            for w in pair
+        ]
+    )
     costs = ("costs", "fn", "fp", "tp", "tn", "threshold_probability", "costs_sheet", "policy")
     needs_costs = len(classes) <= 2 and all(keywords[key] is None for key in costs)
     words += ["--fn", "5", "--fp", "1"] if needs_costs else []
@@ -58,7 +66,7 @@ def refuse(files: Sequence[str], keywords: Mapping[str, Any]) -> NoReturn:
     wanted += ["which columns hold a model's output"] * (not has_model)
     lines = [paragraphs([f"Say {join_words(wanted)}."]), ""]
     if keywords["actual"] is None:
-        found = [f"{name} ({', '.join(_classes(columns.labels[name])[:4])})" for name in likely]
+        found = [_with_values(name, _classes(columns.labels[name])) for name in likely]
         lines.append(_listed("Could be the actual classes", found))
     if not has_model:
         lines.append(_listed("Could be a model", [name for _, name in models]))
@@ -90,8 +98,10 @@ def _classes(values: pl.Series) -> tuple[str, ...]:
     return find_classes(map(label_text, values.drop_nulls().unique().sort()))
 
 
-def _unlikeliness(name: str, columns: _Candidates) -> tuple[bool, bool, int]:
-    return bool(_MODEL.search(name)), not _OUTCOME.search(name), columns.labels[name].n_unique()
+def _unlikeliness(name: str, columns: _Candidates) -> tuple[bool, bool, int, bool]:
+    classes = _classes(columns.labels[name])
+    by_name = bool(_MODEL.search(name)), not _OUTCOME.search(name)
+    return *by_name, len(classes), not implied_positive(classes)
 
 
 def _models(
@@ -119,6 +129,10 @@ def _models(
     found = [("--proba", pattern) for pattern in patterns]
     found += [("--score", name) for name in scores if len(classes) <= 2]
     return [*found, *(("--predicted", name) for name in labels)][:_MOST_MODELS]
+
+
+def _with_values(name: str, classes: Sequence[str]) -> str:
+    return f"{name} ({', '.join(classes) if len(classes) <= 4 else f'{len(classes)} values'})"
 
 
 def _listed(title: str, names: Sequence[str]) -> str:

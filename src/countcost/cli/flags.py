@@ -34,6 +34,11 @@ DATA, MODELS, COSTS, POLICY, OUTPUT = "Data", "Models", "Costs", "Policy", "Outp
 _SAVED = "A saved policy, in place of models and costs."
 _SCORE = "A model's scores, higher for the positive class, or a formula such as '-pvalue'."
 _PROBA = "A model's probabilities, with {} for the class, as in 'p_{}'; or a column of vectors."
+_CHARTS = {
+    EVALUATE: tuple(CHARTS),
+    MATRIX: ("costs", "confusion", "cost_curves", "roc"),
+    LIFT: ("depth", "gains", "lift", "roc", "precision_recall"),
+}
 _SEED = "The seed of every random step; 0 if not given."
 
 # In the order of the help. A flag has a second entry where a command shows it differently.
@@ -134,9 +139,9 @@ FLAGS = (
          "Print the whole result as JSON.", bool, False, "--json"),
     Flag("report", EVALUATE + MATRIX + LIFT + TRAIN, OUTPUT, "FILE.html",
          "Write one page for the person who decides."),
-    Flag("chart", EVALUATE + MATRIX + LIFT, OUTPUT, "NAME=FILE",
-         f"Save a chart as PNG, SVG or PDF. May be repeated. The names: {', '.join(CHARTS)}.",
-         Texts),
+    *(Flag("chart", command, OUTPUT, "NAME=FILE",
+           f"Save a chart as PNG, SVG or PDF. May be repeated. The names: {', '.join(names)}.",
+           Texts) for command, names in _CHARTS.items()),
     Flag("save_policy", EVALUATE + LIFT, OUTPUT, "FILE.json", "Write the cheapest model's policy."),
     Flag("predictions", TRAIN, OUTPUT, "FILE", "Write the out-of-fold predictions, for evaluate."),
 )  # fmt: skip

@@ -11,12 +11,14 @@ import typer
 
 from countcost.cli import decide, evaluate, lift, train
 from countcost.cli.first_run import Advice
+from countcost.cli.help import PlainGroup
 from countcost.cli.repeats import Command
 from countcost.cli.signatures import with_flags
 from countcost.core.errors import InputError, printable
 from countcost.report.progress_bar import progress_bar
 
 app = typer.Typer(
+    cls=PlainGroup,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -5,15 +5,15 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 import typer
-from typer.core import TyperCommand
 
+from countcost.cli.help import PlainCommand
 from countcost.core.errors import Notice, quote
 
 _KEY = "countcost.repeated"
 Result = TypeVar("Result")
 
 
-class Command(TyperCommand):
+class Command(PlainCommand):
     """A command that notes which of its flags were repeated. The last value wins."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
