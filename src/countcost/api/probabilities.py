@@ -12,7 +12,7 @@ from countcost.core.labels import Names, label_text, listed_names, settle_classe
 from countcost.core.types import Floats, Ints
 from countcost.engines.choosing import refuse_engine
 from countcost.engines.loading import WholeTable
-from countcost.evaluation.unlabelled import decide_rows, prepare
+from countcost.evaluation.unlabelled import Unlabelled, decide_rows, prepare
 from countcost.problem.given_costs import CostsLike, load_costs
 from countcost.problem.options import Options, classes_of, models_of
 from countcost.tables.cells.arrays import library
@@ -27,6 +27,22 @@ def decided(
     given: dict[str, Any],
 ) -> tuple[list[Any], Ints, list[Floats]]:
     """The actions as the caller would name them, each case's choice, and the expected costs."""
+    cases, labels = prepared(probabilities, costs, classes, data, given)
+    for notice in cases.warnings:
+        warnings.warn(notice.message, stacklevel=3)
+    assert cases.engine.arrays is not None
+    actions, each = decide_rows(cases.rule, cases.engine.arrays)
+    return labels, actions, each or []
+
+
+def prepared(
+    probabilities: Any,
+    costs: CostsLike,
+    classes: Iterable[object] | None,
+    data: Any,
+    given: dict[str, Any],
+) -> tuple[Unlabelled, list[Any]]:
+    """The checked cases, and the actions as the caller would name them."""
     for source in (probabilities, data):
         refuse_engine(source, "Deciding")
     labels = (
@@ -68,14 +84,10 @@ def decided(
         warnings.warn(
             "The probabilities and data= have the same pandas index in different orders, and rows "
             "are matched by position. Align them with .reindex().",
-            stacklevel=3,
+            stacklevel=4,
         )
-    for notice in cases.warnings:
-        warnings.warn(notice.message, stacklevel=3)
-    assert cases.engine.arrays is not None
-    actions, each = decide_rows(cases.rule, cases.engine.arrays)
     own = {label_text(label): label for label in labels or columns or ()}
-    return [own.get(action, action) for action in cases.rule.costs.actions], actions, each or []
+    return cases, [own.get(action, action) for action in cases.rule.costs.actions]
 
 
 def _are_shuffled(values: Any, data: Any) -> bool:

@@ -9,6 +9,7 @@ from countcost.core.errors import InputError, suggest
 from countcost.evaluation.findings import Findings
 from countcost.policy.policy_file import PolicyFile
 from countcost.report import as_json, grid, terminal
+from countcost.report.working import working_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,15 +39,18 @@ class Evaluation(Findings, Shown):
         """The result as strict JSON values, as `--json` prints it."""
         return as_json.evaluation(self)
 
-    def to_text(self, details: bool = False) -> str:
+    def to_text(self, details: bool = False, working: bool = False) -> str:
         """The result as the command line prints it, without the warnings.
 
         Parameters
         ----------
         details : bool, default False
             Add the matrices, metrics and break-even ranges.
+        working : bool, default False
+            Add the arithmetic, with the numbers in it.
         """
-        return terminal.evaluation(self, details, self._origin.options.seed)
+        text = terminal.evaluation(self, details, self._origin.options.seed)
+        return f"{text}\n\n{working_of(self)}" if working else text
 
     def __repr__(self) -> str:
         return with_warnings(self.to_text(), self.warnings)

@@ -7,6 +7,7 @@ import typer
 import countcost
 from countcost.cli.output import checked_files, say, show
 from countcost.cli.repeats import with_repeats
+from countcost.core.errors import InputError
 
 
 def evaluate(
@@ -24,6 +25,7 @@ def evaluate(
 
     countcost evaluate loans.csv --actual outcome --positive bad --score forest --fn 5 --fp 1
     """
+    _check_working(working, as_json)
     inputs = [*file, keywords["costs"], keywords["policy"]]
     files = checked_files(context, report, chart, inputs, save_policy)
     result = countcost.evaluate(file, **keywords)
@@ -31,7 +33,7 @@ def evaluate(
     notices = files.write(result)
     if save_policy is not None:
         result.policy().save(save_policy)
-    show(result, as_json, details=details)
+    show(result, as_json, details=details, working=working)
     files.announce(notices)
     if save_policy is not None:
         say(f"Saved the policy of {result.policy().model} to {save_policy}.")
@@ -51,9 +53,17 @@ def matrix(
 
     countcost matrix "150,40;60,250" "170,20;110,200" --fn 5 --fp 1
     """
+    _check_working(working, as_json)
     files = checked_files(context, report, chart, [*counts, keywords["costs"]])
     result = countcost.matrix(counts, **keywords)
     result = with_repeats(result, context)
     notices = files.write(result)
-    show(result, as_json, details=details)
+    show(result, as_json, details=details, working=working)
     files.announce(notices)
+
+
+def _check_working(working: bool, as_json: bool) -> None:
+    if working and as_json:
+        raise InputError(
+            "--working adds to the text, which --json replaces. Leave out one of them."
+        )
