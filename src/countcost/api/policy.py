@@ -14,7 +14,7 @@ from countcost.engines.choosing import refuse_engine
 from countcost.policy import policy_file
 from countcost.policy.policy_file import PolicyFile
 from countcost.problem.options import Options
-from countcost.report import sentences
+from countcost.report import part_grids, sentences
 from countcost.tables.table import Table, open_table
 from countcost.tables.writing import format_of, whole_file
 
@@ -125,6 +125,11 @@ class Policy:
     def __setstate__(self, state: dict[str, Any]) -> None:
         stored = policy_file.from_pickle(state["_stored"])
         self.__dict__.update(_stored=stored, _inputs=tuple(map(Path, state["_inputs"])))
+
+    def _repr_html_(self) -> str:
+        from countcost.report.page import pieces
+
+        return pieces.fragment([repr(self), *part_grids.blocks(self.costs)])
 
     def __repr__(self) -> str:
         return printable(f"Policy: {sentences.policy(self._stored.rule)}.")

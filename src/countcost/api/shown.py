@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 import polars as pl
 
+from countcost.api.notebook import displayed
+from countcost.api.to_pandas import to_pandas
 from countcost.core.errors import Notice
 from countcost.evaluation.findings import Findings
 from countcost.evaluation.lift_findings import LiftFindings
@@ -76,16 +78,23 @@ class Shown:
 
         return drawing.plot(_subject(self), name, ax)
 
-    def table(self, name: str) -> pl.DataFrame:
+    @overload
+    def table(self, name: str, *, pandas: Literal[False] = False) -> pl.DataFrame: ...
+    @overload
+    def table(self, name: str, *, pandas: bool) -> Any: ...
+    def table(self, name: str, *, pandas: bool = False) -> Any:
         """One of `tables`, as a Polars data frame at full precision.
 
         Parameters
         ----------
         name : str
             The table's name.
+        pandas : bool, default False
+            Give a pandas data frame instead. It does not need PyArrow.
         """
         subject = _subject(self)
-        return as_frames.table(subject.found, name, subject.seed)
+        frame = as_frames.table(subject.found, name, subject.seed)
+        return to_pandas(frame) if pandas else frame
 
     def save(self, path: Where) -> None:
         """Write the page if the name ends in .html, or `to_dict()` if it ends in .json.
@@ -97,8 +106,7 @@ class Shown:
         """
         result = self
         if format_of(path, (".html", ".htm", ".json")) == ".json":
-            text = json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
-            _write(result, path, text.encode())
+            _write(result, path, json_file(result.to_dict()))
         else:
             origin = result._origin
             save_page(
@@ -109,6 +117,11 @@ class Shown:
         from countcost.report.page import rendering
 
         return rendering.fragment(_subject(self).found)
+
+
+def json_file(values: dict[str, Any]) -> bytes:
+    """A result's `to_dict()` as it is saved."""
+    return (json.dumps(values, indent=2, allow_nan=False) + "\n").encode()
 
 
 def save_page(result: Shown, path: Where, how: Sequence[str]) -> None:
@@ -150,7 +163,7 @@ def _write(result: Shown, path: Where, content: bytes) -> None:
 
 def parts_of(found: Findings | LiftFindings) -> dict[str, Any]:
     """The fields of some findings, to make the public result from."""
-    return {field.name: getattr(found, field.name) for field in fields(found)}
+    return {field.name: displayed(getattr(found, field.name)) for field in fields(found)}
 
 
 def with_warnings(text: str, warnings: Iterable[Notice]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import typer
 
 from countcost.api.opening import open_local
-from countcost.cli.output import say, show
+from countcost.cli.output import checked_files, say, show
 from countcost.cli.repeats import with_repeats
 from countcost.core.errors import InputError
 from countcost.problem.options import paths_of
@@ -33,11 +33,16 @@ def train(
         # Refused now, and not after minutes of training.
         table_format(predictions)
         check_output(predictions, inputs)
+    files = checked_files(context, report, None, map(str, inputs))
     # Imported late, so that the other commands never load scikit-learn.
     from countcost import learn
+    from countcost.learn.compare.result import save_page
 
-    result = learn.train(table, **keywords)
-    show(with_repeats(result, context), as_json, details=details)
+    result = with_repeats(learn.train(table, **keywords), context)
+    show(result, as_json, details=details)
+    if report is not None:
+        save_page(result, report, files.command)
+        files.announce(())
     if predictions is not None:
         write_table([result.predictions], predictions, inputs=inputs)
         say(f"Saved the out-of-fold predictions to {predictions}.")

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.tree import DecisionTreeClassifier
 
+from countcost.api.to_pandas import to_pandas
 from countcost.core.errors import InputError, Notice, join_words, listing, quote, suggest
 from countcost.learn.compare.encoding import Encoder
 from countcost.learn.estimators.base import CostClassifier
@@ -114,12 +115,10 @@ def _fed(model: Any, as_pandas: bool) -> Any:
 
 @dataclass(frozen=True)
 class ToPandas:
-    """Polars' own conversion would need PyArrow. A function would be pickled by its module."""
+    """`to_pandas` as a class, since a function would be pickled by its module."""
 
     def __call__(self, frame: pl.DataFrame) -> Any:
-        import pandas as pd
-
-        return pd.DataFrame({values.name: values.to_numpy() for values in frame})
+        return to_pandas(frame)
 
 
 def _share(rows: int) -> float:

@@ -1,84 +1,36 @@
 """From a raw table to the cheapest way of training on it."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.pipeline import Pipeline
 
 from countcost.api.evaluate import evaluate
+from countcost.api.notebook import displayed
 from countcost.api.parameters import documented
-from countcost.api.shown import with_warnings
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.core.types import Ints
 from countcost.engines.choosing import refuse_engine
 from countcost.evaluation import diagnostics
 from countcost.evaluation.findings import ModelResult
-from countcost.evaluation.selection import TrainingFindings, after_selection, optimism, ranked
+from countcost.evaluation.selection import after_selection, optimism, ranked
 from countcost.learn.compare.candidates import Models, candidates, learners
-from countcost.learn.compare.features import TableReader, numbers_as_text
-from countcost.learn.compare.folds import HeldOut, TrainingCases, cross_validate, deal, fit_methods
+from countcost.learn.compare.features import numbers_as_text
+from countcost.learn.compare.folds import HeldOut, cross_validate, deal
 from countcost.learn.compare.leaks import leaks
 from countcost.learn.compare.raw import Raw, Unmodelled, read_raw
-from countcost.learn.estimators.base import CostClassifier, whole_number
+from countcost.learn.compare.result import Training
+from countcost.learn.estimators.base import whole_number
 from countcost.learn.estimators.row_costs import RowCosts, row_costs
 from countcost.problem.given_costs import CostsLike, costs_of
-from countcost.problem.options import ColumnNames, classes_of, column_name
+from countcost.problem.options import ColumnNames, _names, classes_of, column_name, paths_of
 from countcost.problem.problem import Problem
-from countcost.report import candidates_text as report
 from countcost.tables.cells.arrays import library
 from countcost.tables.sources import reading
 from countcost.tables.table import open_table
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Training(TrainingFindings):
-    """What `train` returns. Its attributes are the keys of `to_dict()`, and the two below."""
-
-    _predictions: pl.DataFrame
-    _winner: CostClassifier
-    _cases: TrainingCases
-    _reader: TableReader
-
-    @property
-    def summary(self) -> str:
-        """The answer in words."""
-        return report.summary(self)
-
-    @property
-    def predictions(self) -> pl.DataFrame:
-        """Each case's out-of-fold action under every candidate, as `evaluate` reads them."""
-        return self._predictions
-
-    @cached_property
-    def estimator(self) -> Any:
-        """The winner, refitted to every case when it is first used.
-
-        It is a scikit-learn pipeline whose `predict` takes a raw table or its path.
-        """
-        fitted = fit_methods({"winner": self._winner}, self._cases)[0]["winner"]
-        return Pipeline([("table", self._reader), ("winner", fitted)])
-
-    def to_dict(self) -> dict[str, Any]:
-        """The result as strict JSON values, as `--json` prints it."""
-        return report.as_dict(self)
-
-    def to_text(self, details: bool = False) -> str:
-        """The result as the command line prints it, without the warnings.
-
-        Parameters
-        ----------
-        details : bool, default False
-            Show every candidate, and the features.
-        """
-        return report.as_text(self, details)
-
-    def __repr__(self) -> str:
-        return with_warnings(self.to_text(), self.warnings)
 
 
 @documented
@@ -162,6 +114,7 @@ def train(
         classes=classes_of(classes),
         drop_missing=drop_missing,
     )
+    ignore, keep = _names(ignore, "ignore"), _names(keep, "keep")
     raw = read_raw(table, options, ignore, keep, folds)
     cases, schema = raw.cases, raw.problem.schema
     by_row = row_costs(schema.costs, cases.classes, schema.positive, cases.actual, cases.X)
@@ -193,6 +146,13 @@ def train(
     selection_bias = optimism(np.take_along_axis(by_row.own_costs, actions, axis=1), seed)
     expected, best = after_selection(found, selection_bias), found.verdict.best
     sure_to_save = expected.saving_interval is not None and expected.saving_interval[0] > 0
+    warnings = (
+        *diagnostics.about_input(raw.problem),
+        *diagnostics.too_few(raw.problem),
+        *notices,
+        *complaints,
+        *_about_winner(raw.problem, best, found.models[best]),
+    )
     return Training(
         cases=found.cases,
         classes=found.classes,
@@ -205,23 +165,31 @@ def train(
         baseline=found.baseline,
         no_model=found.no_model,
         perfect=found.perfect,
-        candidates=ranked(found, parts),
+        candidates=displayed(ranked(found, parts)),
         expected=expected,
         verdict=replace(
             found.verdict, beats_baseline=found.verdict.beats_baseline and sure_to_save
         ),
-        warnings=(
-            *diagnostics.about_input(raw.problem),
-            *diagnostics.too_few(raw.problem),
-            *notices,
-            *complaints,
-            *_about_winner(raw.problem, best, found.models[best]),
-        ),
+        warnings=displayed(warnings),
         _found=found,
         _predictions=predictions,
         _winner=unfitted[parts[best][0]][parts[best][1]],
         _cases=cases,
         _reader=raw.reader,
+        _keywords={
+            "target": target,
+            "positive": found.positive,
+            "classes": found.classes,
+            "ignore": ignore,
+            "keep": keep,
+            # Only the names of the caller's own classifiers, which may not pickle.
+            "models": dict.fromkeys(held) if isinstance(models, Mapping) else list(held),
+            "methods": list(dict.fromkeys(method for _, method in parts.values())),
+            "folds": folds,
+            "seed": seed,
+            "drop_missing": drop_missing,
+        },
+        _inputs=(*table.paths, *paths_of(costs)),
     )
 
 

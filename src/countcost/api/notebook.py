@@ -1,0 +1,75 @@
+"""How the parts of a result display in a notebook.
+
+The parts are plain dataclasses, from layers that know nothing of tables or HTML. They get their
+display here, so a new kind of finding has one without asking.
+"""
+
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+from countcost.core.costs import Costs
+from countcost.core.errors import Notice
+from countcost.evaluation import findings, lift_findings, selection
+from countcost.metrics.confusion import Baseline
+from countcost.metrics.cuts import Cut
+from countcost.metrics.max_profit import Profit
+from countcost.policy.capacity import Capacity, CapacityUse
+from countcost.report import part_grids
+
+Value = TypeVar("Value")
+
+_WHOLES = (findings.Findings, lift_findings.LiftFindings, selection.TrainingFindings)
+PARTS = (
+    *(Baseline, Capacity, CapacityUse, Cut, Notice, Profit),
+    *(
+        kind
+        for module in (findings, lift_findings, selection)
+        for kind in vars(module).values()
+        if isinstance(kind, type) and is_dataclass(kind) and kind.__module__ == module.__name__
+        if kind not in (*_WHOLES, findings.Workings)
+    ),
+)
+
+
+def as_html(part: Any) -> str:
+    """A part, or several of one kind, as a few short tables."""
+    from countcost.report.page import pieces
+
+    return pieces.fragment(part_grids.blocks(part))
+
+
+class Records(tuple[Any, ...]):
+    """A tuple of parts, which displays as one table."""
+
+    __slots__ = ()
+    _repr_html_ = as_html
+
+
+class NamedRecords(dict[str, Any]):
+    """A dict of parts, which displays as one table."""
+
+    _repr_html_ = as_html
+
+
+def displayed(value: Value) -> Value:
+    """An equal value, whose tuples and dicts of parts display as tables."""
+    found: Any = value
+    if isinstance(value, tuple) and value and isinstance(value[0], PARTS):
+        found = Records(map(displayed, value))
+    elif isinstance(value, dict) and isinstance(next(iter(value.values()), None), PARTS):
+        found = NamedRecords({name: displayed(part) for name, part in value.items()})
+    elif isinstance(value, PARTS):
+        own = {field.name: getattr(found, field.name) for field in fields(found)}
+        changed = {name: new for name, old in own.items() if (new := displayed(old)) is not old}
+        found = replace(found, **changed) if changed else found
+    return found  # type: ignore[no-any-return]
+
+
+def _pretty(part: Any, printer: Any, cycle: bool) -> None:
+    printer.text(part_grids.one_line(part))
+
+
+for _kind in (*PARTS, Costs):
+    setattr(_kind, "_repr_html_", as_html)  # noqa: B010
+for _kind in PARTS:
+    setattr(_kind, "_repr_pretty_", _pretty)  # noqa: B010

@@ -1,0 +1,155 @@
+"""A comparison of training methods, as a page and for a notebook."""
+
+import base64
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+from markupsafe import Markup
+
+from countcost.core.rounding import Rounded
+from countcost.evaluation.selection import TrainingFindings
+from countcost.report import candidates_text, figures, sentences
+from countcost.report.as_json import plain
+from countcost.report.charts import catalogue
+from countcost.report.figures import PER
+from countcost.report.money import money_of
+from countcost.report.page import pieces, rendering
+from countcost.report.page.answer import Answer, Tile, capital
+
+_METHODS = {
+    "plain": "takes the likeliest class, and ignores the costs",
+    "expected_cost": "weighs each action's costs by the model's probabilities",
+    "threshold": "tunes a threshold on the model's scores",
+    "weighted": "weights each training case by what a mistake on it would lose",
+    "resampled": "trains on samples drawn in proportion to what a mistake would lose",
+    "metacost": "relabels each training case with its best action, and trains on those labels",
+}
+
+
+def page(found: TrainingFindings, how: Sequence[str]) -> str:
+    """The whole page. `how` holds the lines of the command or program that gives it again."""
+    methods = dict.fromkeys(candidate.method for candidate in found.candidates)
+    context = [
+        f"{sentences.sample(found._found)} Each was decided by models that never saw it, in "
+        f"{found.folds} folds.",
+        f"Features: {', '.join(found.features)}.",
+        candidates_text._left_out(found, True),
+        "A candidate is a model and a method. "
+        + " ".join(f"The method {method} {_METHODS[method]}." for method in methods),
+    ]
+    return (
+        rendering._templates()
+        .get_template("page.html")
+        .render(
+            found=found,
+            money=money_of(found.costs),
+            answer=_answer(found),
+            costs=found.costs.describe(),
+            context=[text for text in context if text],
+            leading=_pictures(found),
+            others=[],
+            tables=[
+                candidates_text._ranking(found, found.candidates),
+                *candidates_text._details(found),
+            ],
+            how=how,
+            version=version("countcost"),
+            style=rendering._asset("page.css"),
+            panel=None,
+            # This page has no script, so it allows only the empty one.
+            script_hash=base64.b64encode(hashlib.sha256().digest()).decode(),
+        )
+    )
+
+
+def fragment(found: TrainingFindings) -> str:
+    """The answer and the head of the ranking."""
+    ranking = candidates_text._ranking(found, candidates_text._head(found.candidates))
+    note = f".candidates has all {len(found.candidates)}." if ranking.note else ""
+    return pieces.fragment(
+        [
+            candidates_text.summary(found),
+            replace(ranking, note=note),
+            f"{money_of(found.costs).entries}: {sentences.costs(found.costs)}",
+            *(f"Warning: {notice.message}" for notice in found.warnings),
+        ]
+    )
+
+
+def python_call(found: TrainingFindings, keywords: Mapping[str, Any]) -> list[str]:
+    """The lines of a program that gives the result again, from the keywords of `train`."""
+    notes = ["# data is the same table as before."]
+    given = {key: repr(plain(value)) for key, value in keywords.items() if value}
+    if isinstance(keywords["models"], Mapping):
+        notes.append("# models is the same dict of classifiers.")
+        given["models"] = "models"
+    given["costs"] = f"cc.{found.costs!r}"
+    arguments = ["data", *(f"{key}={text}" for key, text in given.items())]
+    call = ["result = learn.train(", *(f"    {argument}," for argument in arguments), ")"]
+    return ["import countcost as cc", "from countcost import learn", "", *notes, *call]
+
+
+def _answer(found: TrainingFindings) -> Answer:
+    money, best, expected = money_of(found.costs), found.verdict.best, found.expected
+    baseline = sentences.baseline(found._found)
+    steps = [
+        f"Train {best} on all the cases, and follow its decisions.",
+        "In Python, it is the estimator of what learn.train returns.",
+    ]
+    if figures.settled_mean(found._found, expected.mean_saving) <= 0:
+        headline = "No candidate beats the baseline"
+        steps = [f"Do not deploy a model on this evidence: {baseline} should do as well."]
+    elif not found.verdict.beats_baseline:
+        headline = f"{best} looks {money.cheapest}, but its {money.saving} is not certain"
+        steps.insert(1, "These cases do not prove that this pays, so try it on more if you can.")
+    elif len(found.candidates) == 1:
+        headline = f"{best} is worth using"
+    else:
+        close = found.verdict.too_close
+        rivals = f"{close[0]} is" if len(close) == 1 else "others are"
+        headline = f"{best} is {money.cheapest}" + (f", but {rivals} close" if close else "")
+
+    def tile(title: str, shown: Rounded, otherwise: str = "No interval") -> Tile:
+        below = f"95% interval: {shown.limits}" if shown.limits else otherwise
+        unit = found.costs.unit or ""
+        return Tile(f"{capital(title)} per {PER:,} cases", shown.figure, unit, below)
+
+    (cost,), marks = figures.costs(found._found, [(expected.mean_cost, expected.interval)])
+    saving = figures.saving(found._found, expected.mean_saving, expected.saving_interval)
+    tiles = [
+        tile(money.saving, saving),
+        tile(money.noun, cost),
+        tile("baseline", marks["baseline"], f"For {baseline}"),
+    ]
+    summary = candidates_text.summary(found)
+    return Answer(headline, summary, found.verdict.beats_baseline, tiles, steps)
+
+
+def _pictures(found: TrainingFindings) -> list[Any]:
+    from countcost.report.charts.drawing import inline_svg
+
+    money, every, best = money_of(found.costs), found._found, found.verdict.best
+    head = {one.name: every.models[one.name] for one in candidates_text._head(found.candidates)}
+    charts = (
+        (
+            "costs",
+            head,
+            f"{capital(money.noun)} out of fold",
+            "The leading candidates, with 95% intervals. The winner is partly the luckiest: its "
+            "bar does not allow for that, and the figures at the top do.",
+        ),
+        (
+            "confusion",
+            {best: every.models[best]},
+            f"What {best} did",
+            "Rows are what the cases really were, and columns what was done with them.",
+        ),
+    )
+    pictures = []
+    for name, models, title, reading in charts:
+        svg, width = inline_svg(catalogue.Subject(replace(every, models=models)), name)
+        pictures.append(rendering._Picture(name, title, reading, Markup(svg), width))
+    return pictures

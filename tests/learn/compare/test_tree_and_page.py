@@ -1,0 +1,79 @@
+"""The decision tree, the page, and costs that are given in other ways."""
+
+import html
+import json
+import re
+from pathlib import Path
+
+import pytest
+from joblib import parallel_config
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
+
+import countcost as cc
+from countcost import learn
+from countcost.cli.main import run
+from countcost.learn.compare.candidates import learners
+
+LOANS = Path(__file__).parents[3] / "examples/loans.csv"
+QUICK = {"target": "outcome", "positive": "bad", "folds": 2, "methods": "plain,expected_cost"}
+COMMAND = ["train", str(LOANS), "--target", "outcome", "--positive", "bad", "--models", "tree"]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def in_this_process():
+    with parallel_config(backend="sequential"):
+        yield
+
+
+@pytest.fixture(scope="module")
+def tree():
+    return learn.train(LOANS, **QUICK, models="tree", fn=5, fp=1, seed=3, ignore="purpose")
+
+
+def test_a_tree_is_trained_only_on_request(tree):
+    assert list(learners(None, 1_000, False)) == ["logistic", "naive_bayes", "forest", "boosting"]
+    assert isinstance(learners("tree", 1_000, False)["tree"][-1], DecisionTreeClassifier)
+    # Its leaves have probabilities, so the costs change its decisions for the better.
+    assert [one.name for one in tree.candidates] == ["tree+expected_cost", "tree+plain"]
+    assert tree.candidates[0].total_cost < tree.baseline.total_cost
+
+
+def test_the_page_has_the_answer_and_a_program_that_gives_it_again(tree, tmp_path):
+    tree.save(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert tree.summary in html.unescape(page) and "tree+plain" in page
+    assert page.count("<svg") == 2 and "<script" not in page and str(LOANS.parent) not in page
+    names = {"data": LOANS}
+    exec(html.unescape(re.search(r"<pre><code>(.*)</code>", page, re.DOTALL)[1]), names)
+    assert names["result"].to_dict() == tree.to_dict()
+    tree.save(tmp_path / "result.json")
+    assert json.loads((tmp_path / "result.json").read_text()) == tree.to_dict()
+
+
+def test_a_models_name_stays_text(tmp_path):
+    result = learn.train(LOANS, **QUICK, models={"<b>x": LogisticRegression(max_iter=500)})
+    result.save(tmp_path / "page.html")
+    parts = (result, result.candidates, result.verdict, result.expected)
+    for shown in ((tmp_path / "page.html").read_text(), *(part._repr_html_() for part in parts)):
+        assert "<b>" not in shown and "<table>" in shown
+
+
+def test_saving_never_overwrites_the_table(tmp_path):
+    path = tmp_path / "cases.json"
+    path.write_text(before := "\n".join(json.dumps({"x": n % 7, "y": n % 2}) for n in range(60)))
+    result = learn.train(path, target="y", models="tree", methods="plain")
+    with pytest.raises(cc.InputError):
+        result.save(path)
+    assert path.read_text() == before
+
+
+def test_the_command_writes_the_page(tmp_path, capsys):
+    assert run([*COMMAND, "--methods", "plain", "--report", str(tmp_path / "page.html")]) == 0
+    assert "Saved the page" in capsys.readouterr().err
+    assert "countcost train" in (tmp_path / "page.html").read_text()
+
+
+def test_a_page_that_cannot_be_written_is_refused_before_training(tmp_path, capsys):
+    assert run([*COMMAND, "--report", str(tmp_path / "page.txt")]) == 2
+    assert "Cross-validating" not in capsys.readouterr().err
