@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,16 @@ from countcost.api.parameters import documented
 from countcost.api.results import Evaluation
 from countcost.api.shown import Origin, parts_of
 from countcost.core.costs import Entry
-from countcost.core.errors import InputError
+from countcost.core.errors import InputError, quote
 from countcost.core.labels import listed_names
 from countcost.engines.loading import WholeTable
 from countcost.evaluation.matrices import assess_matrices
 from countcost.metrics.confusion import Confusion
-from countcost.problem.given_costs import CostsLike
+from countcost.problem.given_costs import CostsLike, WrittenCosts, costs_of, needs_rows
 from countcost.problem.options import Settings, options_of, paths_of
+from countcost.tables.matrix_files import axes
 from countcost.tables.matrix_files.count_files import MAX_COUNT, Counts, read_counts
-from countcost.tables.matrix_files.labelled import is_transposed
+from countcost.tables.matrix_files.labelled import Matrix, titled
 
 
 @documented
@@ -39,12 +41,13 @@ def matrix(
     prevalence: Settings | float = None,
     seed: int = 0,
 ) -> Evaluation:
-    """Judge models by their confusion matrices, which have the actual classes in rows.
+    """Judge models by their confusion matrices.
 
     Parameters
     ----------
     counts : matrix, dict or list
         One matrix, a dict of them by name, or a list of paths and texts such as "150,40;60,250".
+        The rows are the actual classes, unless the matrix or `rows` says otherwise.
         A last row and column of totals are left out, unless `classes` or the costs name them.
     positive : label, optional
         The positive class of two, if not the first. For bare counts, `positive=1` alone means the
@@ -58,19 +61,47 @@ def matrix(
     3910.0
     """
     given = list(counts.values()) if isinstance(counts, Mapping) else _several(counts)
-    read = [_counts(one) for one in given]
+    rows = axes.given_rows(rows)
+    written = costs_of(locals())
+    read = [_counts(one, rows, _costs_sheet(one, written)) for one in given]
     names = list(map(str, counts)) if isinstance(counts, Mapping) else _names(read, given)
     options = options_of({**locals(), "predicted": names})
+    options = replace(
+        options, costs=_sharing_rows(written, dict(zip(names, read, strict=True)), rows)
+    )
     found = assess_matrices(dict(zip(names, read, strict=True)), options, WholeTable)
     files = [path for path, one in zip(given, read, strict=True) if one.name is not None]
     return Evaluation(**parts_of(found), _origin=Origin(options, paths_of(*files, options.costs)))
 
 
-def _counts(given: Any) -> Counts:
+def _costs_sheet(counts: Any, costs: CostsLike) -> str | None:
+    """The sheet of costs in the same workbook as these counts."""
+    if not (
+        isinstance(costs, WrittenCosts) and costs.sheet and isinstance(counts, str | os.PathLike)
+    ):
+        return None
+    if os.path.realpath(counts) != os.path.realpath(costs):
+        return None
+    # A damaged workbook or a misspelt sheet is best told of by the reader of costs.
+    needs_rows(costs, ())
+    return costs.sheet
+
+
+def _sharing_rows(costs: CostsLike, read: Mapping[str, Counts], rows: str | None) -> CostsLike:
+    """`rows` may contradict the counts only if it is for the costs, and the other way round."""
+    for name, one in read.items():
+        if rows and one.said not in (None, rows) and not needs_rows(costs, one.classes or ()):
+            axes.check_rows(one.said, rows, f"The matrix {quote(name)}")
+    if isinstance(costs, WrittenCosts):
+        return replace(costs, rows_used=any(one.said is None for one in read.values()))
+    return costs
+
+
+def _counts(given: Any, rows: str | None, costs_sheet: str | None) -> Counts:
     if isinstance(given, str | os.PathLike):
-        return read_counts(given)
+        return read_counts(given, rows, costs_sheet)
     if isinstance(given, Confusion):
-        return Counts(given.counts, given.classes, given.actions, None)
+        return Counts(given.counts, given.classes, given.actions, None, said=axes.ACTUAL)
     labelled = hasattr(given, "index") and hasattr(given, "columns")
     try:
         counts = np.empty(0) if np.ma.is_masked(given) else np.array(given, dtype=np.float64)
@@ -84,12 +115,17 @@ def _counts(given: Any) -> Counts:
             f"from 0 to {MAX_COUNT:g}, as in [[150, 40], [60, 250]]."
         )
     if not labelled:
-        return Counts(counts, None, None, None, from_array=not isinstance(given, list | tuple))
+        return Counts(
+            counts, None, None, None, from_array=not isinstance(given, list | tuple)
+        ).facing(rows)
     # A labelled frame, as pandas.crosstab gives, is matched by name, and turned as a file is.
-    down, across = given.index, given.columns
-    if is_transposed(*(str(getattr(axis, "name", "")) for axis in (down, across))):
-        counts, down, across = counts.T, across, down
-    return Counts(counts, listed_names(down, "classes"), listed_names(across, "actions"), None)
+    sides = given.index, given.columns
+    down, across = listed_names(sides[0], "classes"), listed_names(sides[1], "actions")
+    first, second = ([axes.axis_of(str(getattr(side, "name", "")))] for side in sides)
+    found = titled(Matrix(list(down), list(across), []), first, second, "the frame", False)
+    if axes.share_a_label(found.down or (), found.across or ()):
+        down, across = tuple(found.down or ()), tuple(found.across or ())
+    return Counts(counts, down, across, None, said=found.said).facing(rows)
 
 
 def _several(counts: Any) -> list[Any]:

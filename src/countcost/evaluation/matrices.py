@@ -16,7 +16,7 @@ from countcost.evaluation.break_even import break_even
 from countcost.evaluation.findings import Findings, ModelResult, Rival
 from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.verdict import verdict
-from countcost.problem.given_costs import load_costs
+from countcost.problem.given_costs import WrittenCosts, load_costs
 from countcost.problem.options import Options
 from countcost.problem.problem import resolve
 from countcost.problem.schema import CaseSource
@@ -35,7 +35,7 @@ def assess_matrices(
     """
     inner = [matrix.without_margins() for matrix in matrices.values()]
     named = options.classes or _labels(inner)
-    # Only a Weka matrix, which has no labels, takes these names.
+    # Only costs that have no labels take these names.
     assumed = named or _numbered(max(max(m.counts.shape) for m in inner), options.positive)
     costs = load_costs(options.costs, assumed)
     listed = listed_classes(costs)
@@ -43,15 +43,33 @@ def assess_matrices(
         # A crosstab has no row for a class that has no cases.
         named = None
     classes = named or listed or assumed
-    positive, notices = _positive(classes, options.positive)
+    stated = next((matrix.positive for matrix in inner if matrix.positive), None)
+    # Only --fn and --fp turn on which class is positive.
+    doubtful = costs and not listed and not options.classes and any(m.tool_order for m in inner)
+    positive, notices = _positive(
+        classes, stated if options.positive is None else options.positive, bool(doubtful)
+    )
     if not options.classes and any(matrix.from_array for matrix in inner):
         notices = _array_order(classes, options.positive) or notices
+    if (
+        isinstance(options.costs, WrittenCosts)
+        and options.costs.typed
+        and named
+        and not options.classes
+    ):
+        notices.append(_typed_order(classes, options.costs.rows))
     costs = bind(costs, classes, positive)
     constant_matrix(costs)
     options = replace(options, costs=costs, classes=classes, positive=positive)
 
     parts = []
     for (name, matrix), least in zip(matrices.items(), inner, strict=True):
+        notices += matrix.notices
+        if matrix.turned:
+            message = (
+                f"The matrix {quote(name)} has the predicted classes in rows, so it was turned."
+            )
+            notices.append(Notice("matrix_turned", message))
         cells = matrix.cut(*_size(matrix, least, costs))
         if cells.counts.shape != matrix.counts.shape:
             notices.append(_margins_dropped(name, matrix, cells))
@@ -151,6 +169,14 @@ def _array_order(classes: tuple[str, ...], positive: object) -> list[Notice]:
     return [Notice("class_order_assumed", message)]
 
 
+def _typed_order(classes: Sequence[str], rows: str | None) -> Notice:
+    return Notice(
+        "class_order_assumed",
+        f"The rows of the typed costs are taken to be the {rows or 'actual'} classes "
+        f"{listing(classes)}, in the order of the counts. For another order, use --classes.",
+    )
+
+
 def _size(matrix: Counts, least: Counts, costs: Costs) -> tuple[int, int]:
     """How many rows and columns to keep. What seems a margin stays if it is a class or action."""
 
@@ -172,7 +198,9 @@ def _margins_dropped(name: str, matrix: Counts, cells: Counts) -> Notice:
     )
 
 
-def _positive(classes: Sequence[str], given: object) -> tuple[str | None, list[Notice]]:
+def _positive(
+    classes: Sequence[str], given: object, doubtful: bool
+) -> tuple[str | None, list[Notice]]:
     if given is not None:
         if classes == _UNNAMED and Names(classes).find(given) is None:
             raise InputError(
@@ -186,7 +214,8 @@ def _positive(classes: Sequence[str], given: object) -> tuple[str | None, list[N
         f"The first class, {quote(classes[0])}, is taken as the positive one. "
         f"If you mean {quote(classes[1])}, say so with --positive."
     )
-    surprising = implied_positive(classes) == classes[1]
+    implied = implied_positive(classes)
+    surprising = implied == classes[1] or (doubtful and implied is None)
     return classes[0], [Notice("first_class_positive", message)] if surprising else []
 
 

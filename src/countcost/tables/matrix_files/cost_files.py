@@ -14,8 +14,9 @@ from countcost.core.costs import Costs, from_profits, from_rows
 from countcost.core.errors import InputError, listing, printable, quote, suggest
 from countcost.core.formulas import parse_formula
 from countcost.core.labels import Names, listed_names
-from countcost.tables.formats import workbook
-from countcost.tables.matrix_files import labelled
+from countcost.tables.matrix_files import axes, grids
+from countcost.tables.matrix_files.labelled import Matrix
+from countcost.tables.matrix_files.layouts import read_matrix
 from countcost.tables.sources import open_source, reading, small_text
 from countcost.tables.totals import ends_in_margin
 
@@ -44,35 +45,91 @@ def read_costs(path: str | os.PathLike[str], *, classes: Sequence[str] | None = 
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Costs are read from the path of a file, not from {quote(path)}.")
-    return read_cost_file(path, classes)
+    return read_cost_file(path, classes)[0]
 
 
 def read_cost_file(
-    path: str | os.PathLike[str], classes: Sequence[str] | None, *, profit: bool = False
-) -> Costs:
-    """`read_costs`, with what the command's options say of the file."""
+    path: str | os.PathLike[str],
+    classes: Sequence[str] | None,
+    *,
+    profit: bool = False,
+    rows: str | None = None,
+    sheet: str | None = None,
+) -> tuple[Costs, str | None]:
+    """The costs, and what the file says that its rows are. `rows` is for one that does not say."""
     source = open_source(path)
     suffix = Path(path).suffix.lower()
     with reading(source.name):
-        if not re.match(workbook.BEGINS, source.head):
+        if not grids.is_workbook(source):
+            if sheet is not None:
+                raise InputError(
+                    f"{source.name} is not a workbook, so it has no sheet {quote(sheet)}. Name "
+                    "the workbook with --costs, or leave out --costs-sheet."
+                )
             text = small_text(source)
-            if suffix == ".cost" or (suffix != ".toml" and _WEKA.match(text)):
+            if suffix == ".cost" or (suffix != ".toml" and _is_weka(text, rows)):
                 costs = _weka_costs(text, source.name, classes, 0 if profit else 1)
-                return from_profits(costs) if profit else costs
+                return from_profits(costs) if profit else costs, axes.ACTUAL
             if suffix == ".toml" or (suffix not in (".csv", ".tsv") and _TOML.search(text)):
                 with naming(source.name):
-                    return _toml_costs(text, profit)
-        matrix = labelled.labelled_matrix(labelled.read_grid(source))
-    if matrix is None:
-        raise labelled.no_corner(source.name)
-    numbers = np.array([[0 if isinstance(c, str) else c for c in row] for row in matrix.cells])
+                    return _toml_costs(text, profit), axes.ACTUAL
+        try:
+            matrix = read_matrix(source, sheet, "cost", 0 if profit else None).matrix
+        except InputError as error:
+            # The workbook's reader speaks of the table's sheet.
+            remedy = "the costs' with --costs-sheet (costs_sheet="
+            raise InputError(
+                str(error).replace("the table's with --sheet (sheet=", remedy)
+            ) from None
+    if not (matrix.said or rows):
+        raise axes.unsaid(source.name)
     with naming(source.name):
-        for rows, labels in ((numbers, matrix.classes), (numbers.T, matrix.actions)):
-            if ends_in_margin(rows, labels):
-                raise InputError(
-                    f"{quote(labels[-1])} holds the totals of the rest. Remove the totals."
-                )
-        costs = _sound(from_rows(matrix.classes, matrix.actions, matrix.cells))
+        return _matrix_costs(matrix, classes, rows, profit), matrix.said
+
+
+def _is_weka(text: str, rows: str | None) -> bool:
+    """pandas' "0 1" above a matrix, and a row that NumPy saved, are no size of Weka's."""
+    if not _WEKA.match(text):
+        return False
+    lines = [words for line in text.split("\n") if (words := line.partition("%")[0].split())]
+    widths = [len(words) for words in lines]
+    headed = lines[0] == list(map(str, range(widths[0]))) and widths[-1] == widths[0] + 1
+    return not headed and not (rows and set(widths) == {len(lines)})
+
+
+def typed_costs(text: str, classes: Sequence[str] | None, rows: str | None, profit: bool) -> Costs:
+    """Costs typed as "-1,100;1,0", whose rows and columns are both in the order of `classes`."""
+    grid = grids.typed_grid(text, f"the costs {quote(text)}", "cost")
+    matrix = Matrix(None, None, grids.bare_cells(grid))
+    with naming(grid.name):
+        return _matrix_costs(matrix, classes, rows, profit)
+
+
+def _matrix_costs(
+    matrix: Matrix, classes: Sequence[str] | None, rows: str | None, profit: bool
+) -> Costs:
+    if (matrix.said or rows) == axes.PREDICTED:
+        matrix = matrix.turned()
+    down, across, cells = matrix.down, matrix.across, matrix.cells
+    if down is None or across is None:
+        if classes is None:
+            raise InputError(
+                "The rows have no labels. List the classes in the order of the rows with "
+                "--classes (classes= in Python)."
+            )
+        down = across = list(listed_names(classes, "classes"))
+        if len(cells) != len(down) or len(cells[0]) != len(down):
+            raise InputError(
+                f"There must be one row and one column for each of {listing(down)}. Check them "
+                "and --classes. For other actions, use a file that labels them."
+            )
+    numbers = np.array([[0 if isinstance(c, str) else c for c in row] for row in cells])
+    for figures, labels in ((numbers, down), (numbers.T, across)):
+        if ends_in_margin(figures, labels):
+            raise InputError(
+                f"{quote(labels[-1])} holds the totals of the rest. Remove the totals."
+            )
+    costs = _sound(from_rows(down, across, cells))
     return from_profits(costs) if profit else costs
 
 
@@ -154,7 +211,7 @@ def _weka_costs(text: str, name: str, classes: Sequence[str] | None, unlisted: f
     else:
         size = lines.pop(0)[1].split() if lines else []
     rows = [line.split() for _, line in lines]
-    labelled.check_size(rows, name)
+    grids.check_size(rows, name)
     if size != [str(len(rows))] * 2 or not rows:
         raise InputError(
             f"{name} is not a Weka cost matrix. Its first line must give the number of classes "
@@ -170,7 +227,7 @@ def _weka_costs(text: str, name: str, classes: Sequence[str] | None, unlisted: f
             f"{name} has costs for {len(rows)} classes, but the classes are {listing(names)}. "
             "List one for each of its rows with --classes (classes= in Python)."
         )
-    cells = labelled.parse_cells(rows, places, names, ".")
+    cells = grids.parse_cells(rows, places, names, ".")
     with naming(name):
         return _sound(from_rows(names, names, cells))
 
