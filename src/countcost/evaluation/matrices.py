@@ -20,6 +20,7 @@ from countcost.problem.given_costs import WrittenCosts, load_costs
 from countcost.problem.options import Options
 from countcost.problem.problem import resolve
 from countcost.problem.schema import CaseSource
+from countcost.tables.matrix_files.axes import share_a_label, unprefixed
 from countcost.tables.matrix_files.count_files import Counts
 from countcost.tables.table import Table, open_table
 
@@ -228,6 +229,9 @@ def _assess(
 ) -> Findings:
     """Evaluate a matrix as a table that has a row for each cell."""
     rows, columns = matrix.classes or costs.classes, matrix.actions or costs.actions
+    if not share_a_label(columns, costs.actions):
+        # "Predicted ok" is the class ok, unless the costs have an action of that name.
+        columns = tuple(unprefixed(rows, columns)[1][0])
     if matrix.counts.shape != (len(rows), len(columns)):
         raise InputError(
             f"The matrix {quote(name)} has {matrix.counts.shape[0]} rows and "

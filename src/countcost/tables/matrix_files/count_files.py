@@ -94,9 +94,7 @@ def read_counts(
         return Counts(counts, None, None, name, found.from_array, matrix.said).facing(rows)
     if not (matrix.said or rows):
         raise axes.unsaid(source.name)
-    (down, _), (across, _) = axes.unprefixed(matrix.down, matrix.across)
-    if not axes.share_a_label(down, across):
-        down, across = matrix.down, matrix.across
+    down, across = matrix.down, matrix.across
     with naming(source.name):
         labels = listed_names(down, "classes"), listed_names(across, "actions")
     places = [f"{source.name}, class {quote(label)}" for label in down]

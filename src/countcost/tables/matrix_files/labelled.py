@@ -168,7 +168,8 @@ def _listed(grid: RawMatrix, absent: float | None) -> Matrix | None:
     i, j = (k for k in span if k != figure)
     repeated = len({row[i] for row in body}) < len(body)
     named = AMOUNT.fullmatch(header[figure])
-    if not ((repeated and (named or len(titled) == 2)) or (named and len(titled) == 2)):
+    alike = axes.share_a_label((row[i] for row in body), (row[j] for row in body))
+    if sum(map(bool, (repeated, named, len(titled) == 2))) < 2 or not (repeated or alike):
         return None
     _, *rows = rectangle(replace(grid, rows=[row[span[0] :] for row in grid.rows]), 0)
     i, j, figure = map(span.index, (i, j, figure))
@@ -251,7 +252,7 @@ def titled(
     """A labelled matrix with what its titles say, and what its labels do, as in "Actual ok"."""
     (down, first), (across, second) = axes.unprefixed(matrix.down or [], matrix.across or [])
     said = axes.rows_by([*down_says, first], [*across_says, second], name)
-    if cornered and not first:
+    if cornered and not (first and axes.share_a_label(down, across)):
         # Under a corner, "predict ok" may be an action's whole name.
         return replace(matrix, said=said, cornered=not any(across_says))
     return Matrix(down, across, matrix.cells, said)

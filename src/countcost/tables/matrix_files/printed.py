@@ -160,7 +160,8 @@ def _are_classes(labels: list[str], header: list[str], alike: bool) -> bool:
     """Whether numbers down the left are labels, and not bare counts under a title: "Model 2"."""
     corner, *across = header
     if not alike:
-        return bool(axis_of(corner)) and set(labels) <= {"0", "1", "-1"}
+        titled = axis_of(corner) and not axis_of(" ".join(header))
+        return bool(titled) and set(labels) <= {"0", "1", "-1"}
     if len(across) == 1:
         return not corner or bool(axis_of(corner))
     # The last column may be one of totals.
