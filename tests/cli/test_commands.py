@@ -34,7 +34,7 @@ def test_the_answer_leads_and_fits_one_screen(command):
     status, out, _ = command("evaluate", CREDIT, *LABELS, *MODELS, *COSTS)
     assert status == 0
     assert out.startswith("forest is cheapest")
-    assert "treating a bad case as good costs 5" in " ".join(out.split())
+    assert "missing a bad case costs 5" in " ".join(out.split())
     assert len(out.splitlines()) <= 24
     _, more, _ = command("evaluate", CREDIT, *LABELS, *MODELS, *COSTS, "--details")
     assert max(map(len, more.splitlines())) <= 80

@@ -40,9 +40,9 @@ def test_without_costs_every_error_costs_one():
 def test_costs_are_echoed_in_plain_words():
     costs = Costs.binary(tp=-1000, fn="amount", fp="2.5", unit="EUR")
     assert bind(costs, ("ill", "well"), "ill").describe() == [
-        "treating an ill case as ill earns 1,000 EUR",
-        "treating an ill case as well costs amount EUR",
-        "treating a well case as ill costs 2.5 EUR",
+        "classifying an ill case as ill earns 1,000 EUR",
+        "classifying an ill case as well costs amount EUR",
+        "classifying a well case as ill costs 2.5 EUR",
     ]
     assert not is_constant(costs)
 

@@ -1,6 +1,7 @@
 """The page, in a real browser."""
 
 import json
+import math
 import re
 
 import duckdb
@@ -45,8 +46,15 @@ def choices(page):
     return {name: cells for name, *cells in rows}
 
 
+def threshold_in(cell):
+    words = {"": None, "flag nobody": math.inf, "flag everybody": -math.inf}
+    assert "inf" not in cell
+    return words[cell] if cell in words else float(cell)
+
+
 def check_panel(page, judge, options, settings):
     page.click("#restore")
+    page.check("[value=best]")
     for key, value in settings.items():
         page.fill(f"#{key}", str(100 * value if key == "prevalence" else value))
     given = options | settings
@@ -57,9 +65,9 @@ def check_panel(page, judge, options, settings):
         cut = model if "threshold" in settings or not model.hindsight else model.hindsight
         costs[name] = cut.total_cost
         assert shown[name][1] == amount(cut.total_cost), settings
-        assert (float(shown[name][0]) if shown[name][0] else None) == cut.threshold, settings
+        assert threshold_in(shown[name][0]) == cut.threshold, settings
     best, base = min(costs, key=costs.get), result.baseline
-    constant = f"treating everyone as {base.action}"
+    constant = f"classifying everyone as {base.action}"
     assert shown[constant][1] == amount(base.total_cost)
     if costs[best] >= base.total_cost - 1e-9:
         assert f"{constant} would cost least, at {amount(base.total_cost)}" in page.inner_text(
@@ -67,7 +75,7 @@ def check_panel(page, judge, options, settings):
         )
         return
     assert f"{best} would cost least, at {amount(costs[best])}" in page.inner_text("#outcome")
-    model = judge(**given | {"threshold": float(shown[best][0] or 0)}).models[best]
+    model = judge(**given | {"threshold": threshold_in(shown[best][0]) or 0}).models[best]
     counts = (model.adjusted_confusion or model.confusion).counts
     counts = counts if result.classes[0] == "bad" else counts[::-1, ::-1]
     assert page.locator("#cells td").all_inner_texts() == [*map(amount, counts.ravel())]
@@ -77,9 +85,42 @@ def test_the_panel_gives_pythons_figures(visit, usual, judge):
     page = visit(usual)
     for settings in [{}, *SETTINGS]:
         check_panel(page, judge, {}, settings)
-    page.click("#restore")
-    page.check("[value=policy]")
-    assert choices(page)["forest"][1] == amount(judge().models["forest"].total_cost)
+
+
+def test_the_panel_opens_on_the_recommended_policy(visit, usual, judge):
+    page, forest = visit(usual), judge().models["forest"]
+    assert choices(page)["forest"] == [str(forest.threshold), amount(forest.total_cost)]
+    assert "the recommended policy (forest) would cost least" in page.inner_text("#outcome")
+    assert page.get_by_label("missing a bad case costs").input_value() == "5"
+    page.fill("#fn", "400")
+    assert re.search(r"\(forest\) would cost [\d,]+, and classifying", page.inner_text("#outcome"))
+    page.fill("#fn", "0")
+    page.check("[value=best]")
+    assert choices(page)["forest"] == ["flag nobody", "0"]
+
+
+def test_the_panel_takes_gains_and_gives_profit(visit, save, judge):
+    page = visit(save(judge(fn=None, tp=38, fp=-20, profit=True)))
+    assert page.get_by_label("wrongly flagging a good case earns").input_value() == "-20"
+    page.fill("#tp", "50")
+    page.check("[value=best]")
+    models = judge(fn=0, tp=-50, fp=20).models
+    profits = {name: -model.hindsight.total_cost for name, model in models.items()}
+    assert {name: choices(page)[name][1] for name in models} == {
+        name: amount(profit) for name, profit in profits.items()
+    }
+    assert f"would earn most, at {amount(max(profits.values()))}" in page.inner_text("#outcome")
+
+
+def test_a_wide_table_is_printed_in_parts_with_every_number_whole(visit, save):
+    counts = [[1_234_567 + 20 * k + a for a in range(20)] for k in range(20)]
+    page = visit(save(cc.matrix(counts)), viewport={"width": 690, "height": 900})
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") == 690
+    printed = page.inner_text("#tables")
+    assert all(f"{count:,}" in printed for row in counts for count in row)
+    heights = "rows => rows.map(row => row.offsetHeight)"
+    assert max(page.locator("#tables .paper tbody tr:has(td)").evaluate_all(heights)) < 30
 
 
 def test_the_panel_allows_for_weights_prevalence_and_labels(visit, save, judge):
@@ -98,7 +139,9 @@ def test_the_panel_says_when_it_rounds_and_when_it_cannot_answer(visit, usual, j
     assert cost == amount(judge(threshold=float(threshold[:-1])).models["logistic"].total_cost)
     for field, text in (("#prevalence", "100"), ("#fn", "")):
         page.fill(field, text)
-        assert page.inner_text("#outcome").startswith("Give a")
+        assert page.inner_text(f"{field}-fault").startswith("Give a")
+        assert page.get_attribute(field, "aria-invalid") == "true"
+        assert page.is_hidden("#fp-fault")
         assert page.is_hidden("#figures")
 
 
@@ -106,12 +149,13 @@ def type_into(page, field, text):
     page.click(field)
     page.keyboard.press("Control+A")
     page.keyboard.type(text)
-    return page.inner_text("#outcome")
+    return page.inner_text(f"{field}-fault")
 
 
 @pytest.mark.parametrize("locale", ["en-GB", "de-DE"])
 def test_w25_the_panel_reads_a_decimal_comma_or_says_why_not(visit, usual, judge, locale):
     page = visit(usual, locale=locale)
+    page.check("[value=best]")
     wanted = amount(judge(fn=1.5).models["forest"].hindsight.total_cost)
     for text in ("1,5", "1.5", " 1,50 "):
         type_into(page, "#fn", text)
@@ -122,6 +166,7 @@ def test_w25_the_panel_reads_a_decimal_comma_or_says_why_not(visit, usual, judge
     for text in ("1,5,0", "1 5", "5%", "0x10", "five"):
         assert type_into(page, "#fn", text).startswith("Give a number"), text
     page.click("#restore")
+    page.check("[value=best]")
     type_into(page, "#prevalence", "12,5 %")
     wanted = judge(prevalence={"bad": 0.125}).models["forest"].hindsight.total_cost
     assert choices(page)["forest"][1] == amount(wanted)
@@ -158,11 +203,11 @@ def test_it_works_by_keyboard(visit, usual, judge):
         visited.append(page.evaluate("document.activeElement.id"))
     page.keyboard.type("9")
     page.keyboard.press("Enter")
-    wanted = judge(fn=9).models["forest"].hindsight.total_cost
-    assert choices(page)["forest"][1] == amount(wanted)
     for key in ["Tab"] * 4 + ["ArrowDown"]:
         page.keyboard.press(key)
-    assert page.is_checked("[value=policy]")
+    assert page.is_checked("[value=best]")
+    wanted = judge(fn=9).models["forest"].hindsight.total_cost
+    assert choices(page)["forest"][1] == amount(wanted)
     for key in ("Tab", "Tab", "Space"):
         page.keyboard.press(key)
     assert page.input_value("#fn") == "5"
@@ -216,7 +261,7 @@ def test_three_actions_show_only_what_applies(visit, save, examples):
 
 def test_a_model_that_loses_is_not_recommended(save):
     text = save(cc.matrix("150,40;60,250", tp=-1, fn=100, fp=1)).read_text("utf-8")
-    assert "<h1>A does not beat treating everyone as positive</h1>" in text
+    assert "<h1>A does not beat classifying everyone as positive</h1>" in text
     assert "Do not deploy" in text
 
 

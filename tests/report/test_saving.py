@@ -59,7 +59,7 @@ def test_charts_are_saved_in_the_format_of_their_names(capsys):
     assert run([*MATRIX, *charts, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["verdict"]["best"] == "B"
     assert Path("a=b.png").read_bytes().startswith(b"\x89PNG")
-    assert ">treating everyone as positive</text>" in Path("c.SVG").read_text("utf-8")
+    assert ">classifying everyone as positive</text>" in Path("c.SVG").read_text("utf-8")
     assert Path("d.pdf").read_bytes().startswith(b"%PDF")
 
 

@@ -3,6 +3,7 @@
 import html
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import duckdb
 import matplotlib as mpl
@@ -160,3 +161,39 @@ def test_w27_threads_save_the_serial_page_and_leave_the_settings(judge, tmp_path
             list(pool.map(result.save, paths[1:]))
         assert dict(mpl.rcParams.copy()) == before
     assert len({path.read_bytes() for path in paths}) == 1
+
+
+def test_the_text_gives_each_actions_share(judge, credit):
+    flagged = (credit["forest"] >= 0.3).sum() / 10
+    text = words(judge(score="forest", threshold=0.3))
+    assert f"{flagged:g}% are classified as bad and {100 - flagged:g}% as good" in text
+
+
+def test_every_small_matrix_is_shown_as_it_was_read():
+    text = words(cc.matrix(["150,40;60,250", "250,45;5,200"], fn=5, fp=1))
+    assert "positive 150 40 negative 60 250" in text and "positive 250 45 negative 5 200" in text
+
+
+def test_one_model_is_not_called_the_cheapest(judge):
+    for result in (judge(score="forest"), cc.matrix("50,0;0,50", fn=5, fp=1)):
+        assert "cheapest" not in words(result)
+
+
+def test_the_headline_and_tiles_allow_for_picking_the_winner(judge, page):
+    result = judge(score=["logistic", "naive_bayes", "forest"])
+    own = result.models["forest"].expected
+    picked = replace(own, mean_saving=0.1, saving_interval=(0.02, 0.18))
+    picked = replace(picked, mean_cost=0.6, interval=(0.52, 0.68))
+    text = page(replace(result, expected=picked))
+    assert "Allowing for luck in picking it, it saves about 100 (20 to 180)" in text
+    assert "Cost per 1,000 cases 600 95% interval: 520 to 680" in text
+    assert "luck in picking" not in replace(result, expected=own).summary
+
+
+def test_a_negated_score_is_shown_in_its_own_terms(credit):
+    table = credit.with_columns(points=(800 - 400 * credit["forest"]).round())
+    result = cc.evaluate(table, actual="actual", positive="bad", score="-points", fn=5, fp=1)
+    (model,) = result.models.values()
+    text = " ".join(result.to_text(details=True).split("\n\n", 1)[1].split())
+    assert f"-points {-model.threshold:g} " in text
+    assert f"{model.threshold:g}" not in text and f"{model.hindsight.threshold:g}" not in text

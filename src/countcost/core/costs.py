@@ -98,7 +98,7 @@ class Costs:
         Examples
         --------
         >>> Costs.binary(fn=5, fp=1).describe()[0]
-        'treating a positive case as negative costs 5'
+        'classifying a positive case as negative costs 5'
         """
         given = {"tp": tp, "fn": fn, "fp": fp, "tn": tn}
         tp, fn, fp, tn = (_entry(value, f"The cost {name}") for name, value in given.items())
@@ -108,27 +108,7 @@ class Costs:
 
     def describe(self) -> list[str]:
         """The entries other than zero, in plain words."""
-        cells = [(k, a) for k in range(len(self.classes)) for a in range(len(self.actions))]
-        by_class = set(self.actions) == set(self.classes)
-        if not by_class:
-            cells.sort(key=lambda cell: cell[1])
-        phrases = []
-        for k, a in cells:
-            entry, label, action = self.entries[k][a], self.classes[k], self.actions[a]
-            if entry == 0:
-                continue
-            if isinstance(entry, str):
-                amount = f"costs {entry}"
-            else:
-                amount = f"{'costs' if entry > 0 else 'earns'} {abs(entry):,.12g}"
-            amount += f" {self.unit}" if self.unit else ""
-            case = a_case(label)
-            phrases.append(
-                f"treating {case} as {action} {amount}"
-                if by_class
-                else f"{action} {amount} for {case}"
-            )
-        return phrases or ["nothing costs anything"]
+        return in_words(self)
 
     def to_dict(self) -> dict[str, dict[str, Entry]]:
         """The entries as `{class: {action: cost}}`, which `Costs` takes back."""
@@ -143,6 +123,47 @@ class Costs:
             return f"Costs({self.to_dict()!r}{unit})"
         (tp, fn), (fp, tn) = self.entries
         return f"Costs.binary(fn={fn!r}, fp={fp!r}, tp={tp!r}, tn={tn!r}{unit})"
+
+
+def in_words(costs: Costs, positive: str | None = None) -> list[str]:
+    """The entries other than zero, as costs or as earnings. `positive` makes them plainer.
+
+    >>> in_words(Costs({"bad": {"bad": 0, "good": 5}, "good": {"bad": 1, "good": 0}}), "bad")
+    ['missing a bad case costs 5', 'wrongly flagging a good case costs 1']
+    """
+    cells = [(k, a) for k in range(len(costs.classes)) for a in range(len(costs.actions))]
+    by_class = set(costs.actions) == set(costs.classes)
+    if not by_class:
+        cells.sort(key=lambda cell: cell[1])
+    phrases = []
+    for k, a in cells:
+        entry, label, action = costs.entries[k][a], costs.classes[k], costs.actions[a]
+        if entry == 0:
+            continue
+        if isinstance(entry, str):
+            amount = f"earns {negated(entry)}" if costs._is_profit else f"costs {entry}"
+        else:
+            verb = "earns" if entry < 0 else "loses" if costs._is_profit else "costs"
+            amount = f"{verb} {abs(entry):,.12g}"
+        amount += f" {costs.unit}" if costs.unit else ""
+        phrases.append(
+            f"{outcome_name(costs, label, action, positive)} {amount}"
+            if by_class
+            else f"{action} {amount} for {a_case(label)}"
+        )
+    return phrases or [f"nothing {'earns' if costs._is_profit else 'costs'} anything"]
+
+
+def outcome_name(costs: Costs, label: str, action: str, positive: str | None = None) -> str:
+    """Giving an action to a case of some class, as a noun phrase."""
+    case = a_case(label)
+    if set(costs.actions) != set(costs.classes):
+        return f"{action} for {case}"
+    if len(costs.classes) > 2 or positive not in costs.classes:
+        return f"classifying {case} as {action}"
+    if label == positive:
+        return f"{'flagging' if action == positive else 'missing'} {case}"
+    return f"{'wrongly flagging' if action == positive else 'not flagging'} {case}"
 
 
 def a_case(label: str) -> str:
@@ -171,6 +192,13 @@ def from_profits(gains: Costs) -> Costs:
     costs = as_profit(gains)
     costs.__dict__["entries"] = tuple(tuple(map(negated, row)) for row in gains.entries)
     return costs
+
+
+def gains_of(costs: Costs) -> Costs:
+    """Some costs written as gains: what `from_profits` takes to give them."""
+    gains = from_profits(costs)
+    gains.__dict__["_is_profit"] = False
+    return gains
 
 
 def as_profit(costs: Costs) -> Costs:

@@ -27,14 +27,17 @@ def is_readable(threshold: float) -> bool:
     return not math.isfinite(threshold) or float(f"{threshold:.{_READABLE}g}") == threshold
 
 
-def shortened(threshold: float, ranking: Ranking | None) -> float:
-    """A short number that flags the same cases of a ranking, or else the threshold itself."""
+def shortened(threshold: float, ranking: Ranking | None, fewest: int = SHORT) -> float:
+    """A short number that flags the same cases of a ranking, or else the threshold itself.
+
+    `fewest` is the number of significant digits to try first.
+    """
     if ranking is None or is_readable(threshold) or _splits_a_bin(threshold, ranking):
         return threshold
     whole = Decimal(repr(float(threshold)))
     tries = [
         float(Context(digits, way).plus(whole))
-        for digits in range(SHORT, 17)
+        for digits in range(fewest, 17)
         for way in (ROUND_HALF_EVEN, ROUND_FLOOR, ROUND_CEILING)
     ]
     points = points_at(ranking, np.array([threshold, *tries]))

@@ -9,6 +9,7 @@ from countcost.evaluation.selection import Candidate, TrainingFindings
 from countcost.report import as_json, figures, grids, sentences
 from countcost.report.figures import PER
 from countcost.report.grid import Grid
+from countcost.report.money import money_of
 from countcost.report.terminal import paragraphs, table
 
 _SHOWN = 5
@@ -31,7 +32,7 @@ def as_text(found: TrainingFindings, details: bool = False) -> str:
     count = len(found.features)
     context = [
         f"{sentences.sample(found._found)} {count:,} feature{'s' * (count != 1)}, {found.folds} "
-        f"folds. Costs: {sentences.costs(found.costs)}",
+        f"folds. {sentences.entries(found.costs, found.positive)}",
         _left_out(found, details),
     ]
     shown = found.candidates if details else _head(found.candidates)
@@ -47,14 +48,19 @@ def summary(found: TrainingFindings) -> str:
     """Which candidate is cheapest, what it should cost, and how sure that is."""
     best, count, expected = found.verdict.best, len(found.candidates), found.expected
     unit = f" {found.costs.unit}" if found.costs.unit else ""
-    text = f"{best} is the cheapest of {count}. Allowing for that choice, it" if count > 1 else best
+    money, text = money_of(found.costs), best
+    if count > 1:
+        text += f" is the {money.cheapest} of {count}. Allowing for luck in picking it, it"
     cost = figures.costs(found._found, [(expected.mean_cost, expected.interval)])[0][0]
-    text += f" should cost about {cost}{unit} per {PER:,} new cases"
+    text += f" should {money.cost} about {cost}{unit} per {PER:,} new cases"
     against = sentences.baseline(found._found)
     if figures.settled_mean(found._found, expected.mean_saving) <= 0:
         return f"{text}, which does not beat {against}."
     saving = figures.saving(found._found, expected.mean_saving, expected.saving_interval)
-    text += f", saving {saving} against {against}"
+    if money.is_profit:
+        text += f", which is {saving} more than {against}"
+    else:
+        text += f", saving {saving} against {against}"
     if expected.saving_interval is None:
         return f"{text}, but these cases cannot say how sure that is."
     rivals = {c.kind: c for c in found.verdict.comparisons}
@@ -62,13 +68,13 @@ def summary(found: TrainingFindings) -> str:
         text += ", but that could be luck"
     if "no_model" in rivals:
         verb = "clearly beats" if rivals["no_model"].is_clear else "is not shown to beat"
-        text += f". It {verb} the amounts alone, with no model"
+        text += f". It {verb} deciding by the amounts alone, with no model"
     close = found.verdict.too_close
     if len(close) > 1:
-        return f"{text}. {len(close)} others are too close to call."
+        return f"{text}. {len(close)} others are {sentences.CLOSE}."
     if close:
-        return f"{text}. {close[0]} is too close to call."
-    return f"{text}. It is clearly cheaper than the rest." if count > 1 else f"{text}."
+        return f"{text}. {close[0]} is {sentences.CLOSE}."
+    return f"{text}. It is clearly {money.cheaper} than the rest." if count > 1 else f"{text}."
 
 
 def _head(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -83,7 +89,7 @@ def _ranking(found: TrainingFindings, shown: Sequence[Candidate]) -> Grid:
     def standing(one: Candidate) -> str:
         if one.name == found.verdict.best:
             return "best"
-        return "tie" if one.name in found.verdict.too_close else ""
+        return "close" if one.name in found.verdict.too_close else ""
 
     def is_cheaper(one: Candidate, other: Candidate) -> bool:
         return figures.settled(found._found, one.total_cost - other.total_cost) < 0
@@ -94,7 +100,7 @@ def _ranking(found: TrainingFindings, shown: Sequence[Candidate]) -> Grid:
         [
             one.name,
             f"{1 + sum(is_cheaper(other, one) for other in found.candidates)}",
-            figures.total(found._found, one.total_cost),
+            figures.outcome(found._found, one.total_cost),
             str(mean),
             ratio(one.saving_share),
             standing(one),
@@ -104,12 +110,18 @@ def _ranking(found: TrainingFindings, shown: Sequence[Candidate]) -> Grid:
     for name, total in (("no model", found.no_model), ("baseline", found.baseline)):
         if total is not None:
             rows.append(
-                [f"({name})", "", figures.total(found._found, total.total_cost), "", "", ""]
+                [f"({name})", "", figures.outcome(found._found, total.total_cost), "", "", ""]
             )
-    header = ["candidate", "rank", "cost out\nof fold", f"per {PER:,} cases\n(95% interval)"]
+    money = money_of(found.costs)
+    header = [
+        "candidate",
+        "rank",
+        f"{money.noun} out\nof fold",
+        f"per {PER:,} cases\n(95% interval)",
+    ]
     hidden = len(found.candidates) - len(shown)
     note = f"--details lists the other {hidden}." if hidden else ""
-    return Grid("Ranking", [*header, "saving\nshare", ""], rows, note, spare=[4, 1, 2])
+    return Grid("Ranking", [*header, f"{money.saving}\nshare", ""], rows, note, spare=[4, 1, 2])
 
 
 def _left_out(found: TrainingFindings, whole: bool) -> str | None:
@@ -125,10 +137,11 @@ def _left_out(found: TrainingFindings, whole: bool) -> str | None:
 
 def _details(found: TrainingFindings) -> Iterator[Grid]:
     costs = {
-        (c.method, c.model): figures.total(found._found, c.total_cost) for c in found.candidates
+        (c.method, c.model): figures.outcome(found._found, c.total_cost) for c in found.candidates
     }
     methods, models = (dict.fromkeys(names) for names in zip(*costs, strict=True))
     rows = [[method, *(costs.get((method, model), "") for model in models)] for method in methods]
-    yield Grid("Cost out of fold, by method and model", ["method", *models], rows)
+    noun = money_of(found.costs).noun.capitalize()
+    yield Grid(f"{noun} out of fold, by method and model", ["method", *models], rows)
     best = found.verdict.best
     yield grids.confusion(best, found._found.models[best])

@@ -1,6 +1,8 @@
 """The figures of a result as they are shown, so that each reads the same wherever it appears."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from countcost.report.money import money_of
 
 # Costs per case are often fractions, and read better by the thousand.
 PER = 1_000
+_CUT_DIGITS = 4
 
 
 def settled(found: Findings | LiftFindings, total: float) -> float:
@@ -76,13 +79,37 @@ def threshold(value: float, ranking: Ranking | None) -> str:
     return exact(shortened(value, ranking))
 
 
+def model_threshold(model: ModelResult, value: float) -> str:
+    """One of a model's thresholds as a table shows it, in the terms of the user's own column."""
+    if math.isinf(value):
+        return "flag nobody" if value > 0 else "flag everybody"
+    workings = model._workings
+    return exact(workings.rule.model.shown(shortened(value, workings.ranking)))
+
+
 def policy_threshold(rule: DecisionRule, ranking: Ranking | None) -> str:
-    """A policy's threshold. One that comes from the costs may have no short form, and says so."""
+    """A policy's threshold, in the terms of the user's own column."""
+    return policy_cut(rule, ranking, rule.model.shown)
+
+
+def policy_cut(
+    rule: DecisionRule, ranking: Ranking | None, shown: Callable[[float], float] = float
+) -> str:
+    """A policy's cut of its score. One from the costs may have no short form, and says so."""
     assert rule.threshold is not None
     value = shortened(rule.threshold, ranking)
     if rule.method == "bayes" and value == rule.threshold and not is_readable(value):
-        return f"about {value:.{SHORT}g}"
-    return exact(value)
+        return f"about {shown(value):.{SHORT}g}"
+    return exact(shown(value))
+
+
+def cut_points(cuts: Sequence[float], ranking: Ranking | None) -> list[float]:
+    """Rising cuts, as short as they can be while they part the same cases and still rise."""
+    for digits in range(_CUT_DIGITS, 17):
+        short = [shortened(cut, ranking, digits) for cut in cuts]
+        if all(below < above for below, above in pairwise(short)):
+            return short
+    return list(cuts)
 
 
 def _per_thousand(

@@ -20,6 +20,21 @@ class Grid:
     spare: Sequence[int] = ()
 
 
+def panels(widths: Sequence[int], shown: Sequence[int], most: int) -> list[list[int]]:
+    """Some columns in runs no wider than `most`, each led by column 0, which names the rows."""
+    runs = [[0]]
+    for j in shown[1:]:
+        if len(runs[-1]) > 1 and span(widths, [*runs[-1], j]) > most:
+            runs.append([0])
+        runs[-1].append(j)
+    return runs
+
+
+def span(widths: Sequence[int], chosen: Sequence[int]) -> int:
+    """The width of some columns, with two spaces between each."""
+    return sum(widths[j] + 2 for j in chosen) - 2
+
+
 def ordered(found: Findings) -> dict[str, ModelResult]:
     """The models, cheapest on new cases first, unless they cannot be compared."""
     if found.verdict is None:

@@ -6,43 +6,47 @@ from functools import partial
 
 from countcost.core.costs import Costs
 from countcost.core.types import Floats
-from countcost.core.wording import amount, exact, ratio
+from countcost.core.wording import amount, ratio
 from countcost.evaluation.findings import Findings, ModelResult
 from countcost.metrics.confusion import Confusion
 from countcost.report import figures, metric_grids, switches
 from countcost.report.figures import PER
 from countcost.report.grid import Grid, ordered
+from countcost.report.money import money_of
 
 MOST_CLASSES_SHOWN = 30
 
 
 def summary(found: Findings) -> Grid:
     """Each model's costs, beside the baselines."""
-    models = ordered(found)
+    models, words = ordered(found), money_of(found.costs)
 
     def metric(name: str) -> Callable[[ModelResult], str]:
         return lambda m: ratio(m.metrics[name]) if name in m.metrics else ""
 
-    total = "cost at the\nprevalence" if found.prevalence else "cost on\nthese cases"
-    capped = "cut at\ncapacity"
-    expected, hindsight = f"cost per {PER:,} new\ncases (95% interval)", "best cut in\nhindsight"
-    money, (by_name, marks) = partial(figures.total, found), figures.expected_costs(found)
+    total = words.noun + (" at the\nprevalence" if found.prevalence else " on\nthese cases")
+    capped, hindsight = "cut at\ncapacity", f"{words.noun} in\nhindsight"
+    expected = f"{words.noun} per {PER:,} new\ncases (95% interval)"
+    money, (by_name, marks) = partial(figures.outcome, found), figures.expected_costs(found)
     new_cases = {models[name]: str(shown) for name, shown in by_name.items()}
 
     def threshold(model: ModelResult) -> str:
-        rule, ranking = model._workings.rule, model._workings.ranking
-        return "" if model.threshold is None else figures.policy_threshold(rule, ranking)
+        if model.threshold is None:
+            return ""
+        if math.isinf(model.threshold):
+            return figures.model_threshold(model, model.threshold)
+        return figures.policy_threshold(model._workings.rule, model._workings.ranking)
 
     def cut(model: ModelResult) -> str:
         use = model.capacity
-        return "" if use is None or use.cut is None else exact(use.cut)
+        return "" if use is None or use.cut is None else figures.model_threshold(model, use.cut)
 
     cells: dict[str, Callable[[ModelResult], str]] = {
         "threshold": threshold,
         capped: cut,
         total: lambda m: money(m.total_cost),
         "its own\nbaseline": lambda m: "" if found.baseline else money(m.baseline.total_cost),
-        "saving": lambda m: money(m.saving),
+        words.saving: lambda m: figures.total(found, m.saving),
         expected: lambda m: new_cases[m],
         hindsight: lambda m: money(m.hindsight.total_cost) if m.hindsight else "",
         "accuracy": metric("accuracy"),
@@ -55,8 +59,9 @@ def summary(found: Findings) -> Grid:
         known = {total: money(getattr(found, key).total_cost), expected: str(mark)}
         rows.append([f"({key.replace('_', ' ')})", *(known.get(title, "") for title in cells)])
     header = ["model", *cells]
-    spare = ("kappa", "saving", "AUC", "accuracy", hindsight, "threshold", capped)
-    return Grid("Costs", header, rows, spare=[header.index(t) for t in spare if t in cells])
+    spare = ("kappa", words.saving, "AUC", "accuracy", hindsight, "threshold", capped)
+    title = "Profit" if words.is_profit else "Costs"
+    return Grid(title, header, rows, spare=[header.index(t) for t in spare if t in cells])
 
 
 def matrix(
@@ -68,6 +73,13 @@ def matrix(
         for label, row in zip(like.classes, values, strict=True)
     ]
     return Grid(title, ["actual \\ action", *like.actions], rows)
+
+
+def entries(costs: Costs) -> Grid:
+    """The costs, or the gains, as they were given."""
+    money = money_of(costs)
+    given = [[money.entry(entry) for entry in row] for row in costs.entries]
+    return matrix(f"What one case {money.costs}", costs, given)
 
 
 def confusion(name: str, model: ModelResult) -> Grid:
@@ -85,15 +97,16 @@ def charged(name: str, model: ModelResult) -> Grid:
 def details(found: Findings, seed: int = 0) -> Iterator[Grid]:
     """Every table that applies, beyond the summary and those that an option asks for."""
     models, small = ordered(found), len(found.classes) <= MOST_CLASSES_SHOWN
+    money = money_of(found.costs)
     if small:
-        yield matrix("What one case costs", found.costs, found.costs.entries)
+        yield entries(found.costs)
     for name, model in models.items() if small else ():
         yield confusion(name, model)
         if model.adjusted_confusion:
             yield charged(name, model)
         where = ", at the prevalence given" if model.adjusted_confusion else ""
-        cell_costs = figures.cell_costs(found, model)
-        yield matrix(f"Cost by cell under {name}{where}", model.confusion, cell_costs)
+        title = f"{money.noun.capitalize()} by cell under {name}{where}"
+        yield matrix(title, model.confusion, money.shown(figures.cell_costs(found, model)))
         if "kappa" in model.metrics and len(models) == 1:
             counts = model._charged
             yield matrix("A random predictor with the same totals", counts, counts.random_counts)
@@ -112,20 +125,20 @@ def _hindsight(found: Findings) -> Iterator[Grid]:
     rows = [
         [
             name,
-            figures.threshold(model.hindsight.threshold, model._workings.ranking),
-            figures.total(found, model.hindsight.total_cost),
+            figures.model_threshold(model, model.hindsight.threshold),
+            figures.outcome(found, model.hindsight.total_cost),
         ]
         for name, model in ordered(found).items()
         if model.hindsight
     ]
     if rows:
-        note = "These thresholds were chosen on the cases they are charged on, so they flatter."
-        yield Grid(
-            "Best single threshold, in hindsight", ["model", "threshold", "cost"], rows, note
-        )
+        note = "These thresholds were chosen to suit these cases. New cases will tend to do worse."
+        header = ["model", "threshold", money_of(found.costs).noun]
+        yield Grid("Best single threshold, in hindsight", header, rows, note)
 
 
 def _comparisons(found: Findings) -> Iterator[Grid]:
+    money = money_of(found.costs)
     if found.verdict is not None:
         rows = [
             [
@@ -136,11 +149,16 @@ def _comparisons(found: Findings) -> Iterator[Grid]:
             ]
             for c in found.verdict.comparisons
         ]
-        header = ["against", f"saving per {PER:,} cases", "clear", "cases to settle"]
+        header = [
+            "against",
+            f"{money.saving} per {PER:,} cases",
+            "clear",
+            "cases to settle\n(order of)",
+        ]
         if not any(row[-1] for row in rows):
             header, rows = header[:-1], [row[:-1] for row in rows]
-        note = "The intervals hold together at 95%, allowing for every pair."
-        yield Grid(f"What {found.verdict.best} saves", header, rows, note)
+        note = "The intervals are widened so that all of them hold at once, 95% of the time."
+        yield Grid(f"What {found.verdict.best} {money.saves}", header, rows, note)
     if found.auc_tests:
         rows = [
             [" - ".join(test.models), ratio(test.difference), _p_value(test.p_value)]
@@ -173,7 +191,8 @@ def _break_even(found: Findings) -> Iterator[Grid]:
         "The cost ratio is what a miss loses over what a false alarm loses. Each column holds the "
         "other at its given value. Scores are at their best thresholds unless one was fixed."
     )
-    yield Grid("Cheapest on these cases", ["choice", "cost ratio", "prevalence"], rows, note)
+    title = f"{money_of(found.costs).cheapest.capitalize()} on these cases"
+    yield Grid(title, ["choice", "cost ratio", "prevalence"], rows, note)
 
 
 def _miscalibration(found: Findings) -> Iterator[Grid]:
@@ -187,28 +206,29 @@ def _miscalibration(found: Findings) -> Iterator[Grid]:
         if (loss := model.miscalibration)
     ]
     if rows:
-        note = "What taking the scores as true probabilities costs, against learning from the file."
+        note = "What is lost by taking the scores as true probabilities, and not calibrating them."
         header = ["model", "on these cases", f"per {PER:,} cases"]
-        yield Grid("Cost of miscalibration", header, rows, note)
+        lost = "Profit lost to" if money_of(found.costs).is_profit else "Cost of"
+        yield Grid(f"{lost} miscalibration", header, rows, note)
 
 
 def breakdowns(found: Findings) -> Iterator[Grid]:
     """The segments and the costliest cases, where they were asked for."""
-    money = partial(figures.total, found)
+    money = money_of(found.costs)
     for name, model in ordered(found).items():
         if model.segments:
             rows = [
                 [
                     s.segment,
                     amount(s.cases),
-                    money(s.total_cost),
-                    amount(s.mean_cost if figures.settled(found, s.total_cost) else 0),
-                    money(s.saving),
+                    figures.outcome(found, s.total_cost),
+                    amount(money.shown(s.mean_cost) if figures.settled(found, s.total_cost) else 0),
+                    figures.total(found, s.saving),
                 ]
                 for s in model.segments
             ]
-            header = ["segment", "cases", "cost", "cost per case", "saving"]
-            yield Grid(f"Cost by segment under {name}", header, rows)
+            header = ["segment", "cases", money.noun, f"{money.noun} per case", money.saving]
+            yield Grid(f"{money.noun.capitalize()} by segment under {name}", header, rows)
         if model.costliest:
             files = {"".join(case.place.rpartition(", ")[:2]) for case in model.costliest}
             file = files.pop() if len(files) == 1 else ""
@@ -217,10 +237,13 @@ def breakdowns(found: Findings) -> Iterator[Grid]:
                     c.place.removeprefix(file),
                     c.actual,
                     c.action,
-                    amount(c.cost),
+                    amount(money.shown(c.cost)),
                     amount(c.excess_cost),
                 ]
                 for c in model.costliest
             ]
-            header = ["case", "actual", "action", "cost", "above its best"]
-            yield Grid(f"Costliest cases under {name}", header, rows)
+            lost = f"{'below' if money.is_profit else 'above'} its\nbest action"
+            title = "Cases that lost most" if money.is_profit else "Costliest cases"
+            yield Grid(
+                f"{title} under {name}", ["case", "actual", "action", money.noun, lost], rows
+            )

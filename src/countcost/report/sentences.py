@@ -2,38 +2,80 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
-from countcost.core.costs import Costs, a_case
+from countcost.core.costs import Costs, a_case, in_words
 from countcost.core.errors import join_words
 from countcost.core.labels import Names
-from countcost.core.wording import about, amount, cases, exact, percent
+from countcost.core.wording import amount, cases, percent
 from countcost.evaluation.curves.traces import flagging_of
 from countcost.evaluation.findings import Comparison, Findings, Interval
 from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.ranking import Ranking
-from countcost.policy.capacity import Capacity
 from countcost.policy.rules import DecisionRule
 from countcost.report import figures
 from countcost.report.figures import PER
+from countcost.report.money import money_of
 
-_MOST_COSTS_SPELT_OUT = 12
+MOST_COSTS_SPELT_OUT = 6
+# Of a rival that the winner does not clearly beat.
+CLOSE = "close behind, and may be as good"
 
 
 def for_everyone(costs: Costs, action: str) -> str:
     """The constant policy, as a noun phrase."""
     if costs.actions == costs.classes:
-        return f"treating everyone as {'' if action[0].isalpha() else 'class '}{action}"
+        return f"classifying everyone as {as_class(action)}"
     return f"choosing {action} for everyone"
 
 
 def baseline(found: Findings | LiftFindings) -> str:
     """The baseline, as a noun phrase."""
     assert found.baseline is not None
-    text = for_everyone(found.costs, found.baseline.action)
+    action = found.baseline.action
+    if not found._baseline_fills:
+        return for_everyone(found.costs, action)
     if isinstance(found, LiftFindings):
-        return "spending the budget at random" if found._baseline_fills else text
-    fills = found._baseline_fills and found.capacity
-    return f"{text}, with {fills.action} filled at random" if fills else text
+        return "spending the budget at random"
+    assert found.capacity is not None
+    capped = found.capacity.action
+    if found.actions == found.classes:
+        return (
+            f"classifying random cases as {as_class(capped)} up to the capacity, and the rest as "
+            f"{as_class(action)}"
+        )
+    return f"choosing {capped} for random cases up to the capacity, and {action} for the rest"
+
+
+def subject(found: Findings, name: str) -> str:
+    """A model's name as it starts a sentence. A pattern such as "p_{}" is no way to start one."""
+    if "{}" not in name:
+        return f"The score {name}" if name.startswith("-") else name
+    return "The model" if len(found.models) == 1 else f"The model in the columns {name}"
+
+
+def headline_saving(found: Findings) -> Comparison:
+    """What the winner saves against the baseline, allowing for its having been picked."""
+    assert found.verdict is not None
+    base = next(c for c in found.verdict.comparisons if c.kind == "baseline")
+    if found.expected is None:
+        return base
+    expected = found.expected
+    return replace(base, mean_saving=expected.mean_saving, interval=expected.saving_interval)
+
+
+def allows_for_selection(found: Findings) -> bool:
+    """Whether the headline's figures, as they are shown, differ from the winner's own."""
+    if found.verdict is None or found.expected is None:
+        return False
+    own, picked = (
+        (
+            figures.saving(found, one.mean_saving, one.saving_interval),
+            figures.costs(found, [(one.mean_cost, one.interval)])[0],
+        )
+        for one in (found.models[found.verdict.best].expected, found.expected)
+    )
+    return own != picked
 
 
 def verdict(found: Findings) -> str:
@@ -43,33 +85,40 @@ def verdict(found: Findings) -> str:
             "These models cannot be compared, as they were not tested on the same cases. Each is "
             "set against its own baseline."
         )
-    best, comparisons = found.verdict.best, found.verdict.comparisons
-    base = next(c for c in comparisons if c.kind == "baseline")
+    best, comparisons, money = found.verdict.best, found.verdict.comparisons, money_of(found.costs)
+    base, name = headline_saving(found), subject(found, found.verdict.best)
     alone, against = len(found.models) == 1, baseline(found)
     if is_the_baseline(found):
-        return f"{no_win(found, best, base, against)}: no threshold is worth using."
+        return f"{no_win(found, name, base, against)}: no threshold is worth using."
+    picked = ", allowing for luck in picking it" if allows_for_selection(found) else ""
     if (saved := figures.settled_mean(found, base.mean_saving)) <= 0:
-        start = no_win(found, best, base, against) + (
-            ": it" if alone else f": the cheapest, {best},"
-        )
+        start = no_win(found, name, base, against)
+        start += ": it" if alone else f": the {money.cheapest}, {best},"
         if saved == 0:
-            return f"{start} costs the same."
+            return f"{start} {money.costs} the same{picked}."
         interval = base.interval and (-base.interval[1], -base.interval[0])
-        return f"{start} costs {_money(found, -base.mean_saving, interval, ' more')}."
-    saving = f"{_money(found, base.mean_saving, base.interval)} against {against}"
-    text = f"{best} saves {saving}" if alone else f"{best} is cheapest, saving {saving}"
-    text = f"The model {text}" if best.startswith("{}") else text
+        worse = _money(found, -base.mean_saving, interval, f" {money.more}")
+        return f"{start} {money.costs} {worse}{picked}."
+    saving = _money(found, base.mean_saving, base.interval, " more" * money.is_profit)
+    saving = f"earns {saving} than" if money.is_profit else f"saves {saving} against"
+    start = name if alone else f"{name} is {money.cheapest}. "
+    if not alone:
+        start += "Allowing for luck in picking it, it" if picked else "It"
+    text = f"{start} {saving} {against}"
     if base.interval is None:
         return f"{text}, but these cases cannot say how sure that is."
     if not base.is_clear:
         text += ", but that could be luck"
-    if close := found.verdict.too_close:
-        text += f"; {join_words(close)} {'is' if len(close) == 1 else 'are'} too close to call"
-    elif not alone:
-        text += "; it is clearly cheaper than every other model"
+    elif not all(c.is_clear for c in comparisons if c.kind == "baseline"):
+        text += ", but with so many choices compared, that could be luck"
     text += "."
+    if close := found.verdict.too_close:
+        text += f" {join_words(close)} {'is' if len(close) == 1 else 'are'} {CLOSE}."
+    elif not alone:
+        text += f" It is clearly {money.cheaper} than every other model."
     settling, amounts = _settling(found, comparisons), comparisons[-1]
-    if amounts.kind != "no_model" or amounts.interval == base.interval:
+    is_alike = any(c.kind == "baseline" and c.interval == amounts.interval for c in comparisons)
+    if amounts.kind != "no_model" or is_alike:
         return text + settling
     # The number of cases follows the last doubt that it would settle.
     alone_too = f" {_against_amounts(found, amounts)}"
@@ -88,7 +137,8 @@ def is_the_baseline(found: Findings) -> bool:
 def loses_to(found: Findings) -> Comparison | None:
     """The first baseline against which the cheapest model should save nothing."""
     assert found.verdict is not None
-    for rival in found.verdict.comparisons:
+    for one in found.verdict.comparisons:
+        rival = headline_saving(found) if one.kind == "baseline" else one
         is_lost = figures.settled_mean(found, rival.mean_saving) <= 0 or is_the_baseline(found)
         if rival.kind != "model" and is_lost:
             return rival
@@ -109,53 +159,46 @@ def _money(found: Findings, mean: float, interval: Interval | None, more: str = 
 
 
 def _against_amounts(found: Findings, rival: Comparison) -> str:
-    saving = figures.saving(found, rival.mean_saving, rival.interval)
+    saving, money = figures.saving(found, rival.mean_saving, rival.interval), money_of(found.costs)
+    amounts = "deciding by the amounts alone, with no model"
     if rival.is_clear:
-        return f"Against the amounts alone, with no model, it saves {saving}."
-    start = "It is not shown to beat the amounts alone, with no model: it"
+        return f"Against {amounts}, it {money.saves} {saving}."
+    start = f"It is not shown to beat {amounts}: it"
     if figures.settled_mean(found, rival.mean_saving) >= 0:
-        return f"{start} saves {saving}."
+        return f"{start} {money.saves} {saving}."
     interval = rival.interval and (-rival.interval[1], -rival.interval[0])
-    return f"{start} costs {figures.saving(found, -rival.mean_saving, interval)} more."
+    worse = figures.saving(found, -rival.mean_saving, interval)
+    return f"{start} {money.costs} {worse} {money.more}."
 
 
 def _settling(found: Findings, comparisons: tuple[Comparison, ...]) -> str:
+    """How many cases would settle the doubts. A rough count is all that a sample can give."""
     open_ones = [
         c for c in comparisons if not c.is_clear and figures.settled_mean(found, c.mean_saving) > 0
     ]
     if not open_ones:
         return ""
-    if any(c.cases_to_settle is None for c in open_ones):
-        return " No likely number of cases would settle it."
-    needed = max(c.cases_to_settle or 0 for c in open_ones)
-    return f" If the gap is real, about {cases(needed)} in all should settle it."
+    gaps = [c for c in open_ones if c.cases_to_settle is not None]
+    if not gaps:
+        return " These cases show no real difference, so more may never settle it."
+    needed = f"on the order of {cases(max(c.cases_to_settle or 0 for c in gaps))}"
+    if len(gaps) == len(open_ones):
+        return f" Settling that would take {needed}."
+    names = {"baseline": "the baseline", "no_model": "the amounts alone"}
+    rivals = join_words(names.get(c.kind, c.against) for c in gaps)
+    return f" Settling that for {rivals} would take {needed}; the rest may never be settled."
 
 
 def policy(rule: DecisionRule, ranking: Ranking | None = None) -> str:
     """What to do with each case, as an instruction. `ranking` lets a long threshold be cut."""
-    text = rule.describe(lambda _: figures.policy_threshold(rule, ranking))
+    text = rule.describe(lambda _: figures.policy_cut(rule, ranking))
     who = who_gets_what(rule.costs, rule.positive, rule.flagging)
     if rule.method == "predicted" or math.isinf(rule.threshold or 0):
         who = None
     elif who and rule.threshold is None:
         who = f"as a rule, {who}"
-    text += f", {_limit(rule.capacity)}" if rule.capacity else ""
+    text += limit(rule)
     return f"{text}. That is, {who}" if who else text
-
-
-def policy_of(found: Findings, name: str) -> str:
-    """A model's policy, with the cut that a capacity imposes on these cases."""
-    model = found.models[name]
-    rule = model._workings.rule
-    text = policy(rule, model._workings.ranking)
-    if model.capacity is None or model.capacity.cut is None or rule.capacity is None:
-        return text
-    side = ">=" if rule.flagging in rule.capped else "<"
-    where = "In a typical full period" if model.capacity.periods > 1 else "On these cases"
-    return (
-        f"{text}. {where} the capacity runs out first, so {rule.capacity.action} needs "
-        f"{rule.model.columns[0]} {side} {exact(model.capacity.cut)}"
-    )
 
 
 def who_gets_what(costs: Costs, positive: int | None, flagging: int | None) -> str | None:
@@ -176,35 +219,31 @@ def flagged_action(found: Findings | LiftFindings) -> str | None:
     return found.actions[flagging]
 
 
-def _limit(capacity: Capacity) -> str:
-    size = f"{percent(capacity.limit)} of cases" if capacity.is_share else cases(capacity.limit)
-    per = f" per {capacity.per}" if capacity.per else ""
-    return f"with {capacity.action} for at most {size}{per}, those that gain most"
+def limit(rule: DecisionRule) -> str:
+    """A clause for the rule's capacity, if it has one."""
+    if (cap := rule.capacity) is None:
+        return ""
+    size = f"{percent(cap.limit)} of cases" if cap.is_share else cases(cap.limit)
+    size += f" per {cap.per}" if cap.per else ""
+    if rule.costs.actions == rule.costs.classes:
+        most = f"classify at most {size} as {as_class(cap.action)}"
+    else:
+        most = f"choose {cap.action} for at most {size}"
+    return f", but {most}: those where it helps most"
 
 
-def capacity(found: Findings, name: str) -> str | None:
-    """How much of the capacity a model used, and what more would be worth."""
-    use, given = found.models[name].capacity, found.capacity
-    if use is None or given is None:
-        return None
-    text = f"{given.action} went to {cases(use.used)}"
-    if not use.full_periods:
-        return f"{text}; no case was turned away, so more room would save nothing."
-    each = f" per {given.per}" if given.per else ""
-    text += f", and ran out {use.full_periods:,} times in {use.periods:,}" if given.per else ""
-    if use.worth_of_one_more <= 0:
-        return f"{text}; room for one more{each} would probably save nothing."
-    worth = f"{about(use.worth_of_one_more)} {found.costs.unit or ''}".rstrip()
-    return f"{text}; room for one more{each} would save about {worth}{each}."
-
-
-def costs(given: Costs, whole: bool = False) -> str:
+def costs(given: Costs, whole: bool = False, positive: str | None = None) -> str:
     """The costs in plain words. A long list is cut short unless it is wanted whole."""
-    phrases = given.describe()
-    if not whole and len(phrases) > _MOST_COSTS_SPELT_OUT // 2:
-        shown = phrases[: _MOST_COSTS_SPELT_OUT // 4]
+    phrases = in_words(given, positive)
+    if not whole and len(phrases) > MOST_COSTS_SPELT_OUT:
+        shown = phrases[: MOST_COSTS_SPELT_OUT // 2]
         phrases = [*shown, f"and {len(phrases) - len(shown)} more"]
     return "; ".join(phrases) + "."
+
+
+def entries(given: Costs, positive: str | None) -> str:
+    """The costs or the earnings, under their heading."""
+    return f"{money_of(given).entries}: {costs(given, positive=positive)}"
 
 
 def sample(found: Findings) -> str | None:
@@ -236,6 +275,10 @@ def mix(shares: Mapping[str, float]) -> str:
 def class_name(label: str) -> str:
     """A label as it follows a number or "to be"."""
     return label if label[0].isalpha() else f"of class {label}"
+
+
+def as_class(label: str) -> str:
+    return label if label[0].isalpha() else f"class {label}"
 
 
 def of_class(label: str) -> str:

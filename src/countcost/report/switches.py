@@ -5,6 +5,7 @@ import math
 from countcost.core.rounding import round_together
 from countcost.evaluation.findings import Findings, Ranges, Stretch
 from countcost.report import figures, sentences
+from countcost.report.money import money_of
 
 
 def cheapest_in(found: Findings, stretch: Stretch) -> str:
@@ -30,12 +31,17 @@ def break_even(found: Findings) -> str | None:
     if here.action is None and sentences.is_the_baseline(found):
         # What wins only in hindsight would contradict the verdict.
         return None
-    claim = "would cost least" if _rival(found) else "is cheapest"
+    money, is_only_model = money_of(found.costs), len(found.models) == 1 and here.action is None
+    claim = f"would {money.cost} {money.least}" if _rival(found) else f"is {money.cheapest}"
+    if is_only_model:
+        claim = "beats giving every case the same action"
     free = (m._workings.hull_applies and m._workings.ranking for m in found.models.values())
     start = "With thresholds in hindsight" if any(free) else "On these cases"
-    start += f", {cheapest_in(found, here)} {claim}"
+    who = cheapest_in(found, here)
+    start += f", {'the model' if is_only_model and '{}' in who else who} {claim}"
     if ratio.switch_below is None and ratio.switch_above is None:
-        return f"{start} at any cost ratio."
+        always = f"{start} whatever a miss and a false alarm lose."
+        return None if len(found.models) == 1 else always
     return (
         f"{start} while a miss loses {_span(ratio, False)} times what a false alarm does "
         f"(now {marks(ratio)[ratio.given]}), or while {_span(shares, True)} of cases are "

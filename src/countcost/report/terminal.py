@@ -1,17 +1,19 @@
 """Findings as plain text, 80 columns wide. Users' text is printed, never interpreted."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
+from countcost.core.costs import in_words
 from countcost.core.errors import printable
 from countcost.evaluation.findings import Findings
-from countcost.report import figures, grid, grids, sentences, switches
-from countcost.report.grid import Grid
+from countcost.report import figures, grid, grids, policy_text, sentences, switches
+from countcost.report.grid import Grid, panels, span
 
 WIDTH = 80
 _WIDEST_NAME = 28
 _SMALL_CONFUSION = 4
+_SMALL_MATRIX = 6
 
 
 def evaluation(found: Findings, details: bool = False, seed: int = 0) -> str:
@@ -22,21 +24,42 @@ def evaluation(found: Findings, details: bool = False, seed: int = 0) -> str:
     if found.verdict is not None and rule.method != "predicted":
         is_unwise = sentences.loses_to(found) and not sentences.is_the_baseline(found)
         start = "Policy, if it is used all the same" if is_unwise else "Policy"
-        answer.append(f"{start}: {sentences.policy_of(found, name)}.")
+        answer += [
+            f"{start}: {policy_text.policy_of(found, name)}.",
+            policy_text.shares(found, name),
+        ]
+    elif found.verdict is not None:
+        answer.append(policy_text.shares(found, name, named=len(found.models) > 1))
     if best.hindsight and rule.threshold is None:
-        cut = figures.threshold(best.hindsight.threshold, best._workings.ranking)
+        cut = figures.model_threshold(best, best.hindsight.threshold)
         answer.append(f"Best single threshold, in hindsight: {cut}.")
-    if use := sentences.capacity(found, name):
+    if use := policy_text.capacity(found, name):
         answer.append(f"Capacity: {use}")
     blocks = [paragraphs(answer), table(grids.summary(found), titled=False)]
-    if not details and len(found.models) == 1 and len(found.classes) <= _SMALL_CONFUSION:
-        blocks.append(table(grids.charged(name, best), titled=bool(best.adjusted_confusion)))
-    context = [sentences.sample(found), f"Costs: {sentences.costs(found.costs)}"]
+    blocks += () if details else _matrices(found)
+    context = [sentences.sample(found), sentences.entries(found.costs, found.positive)]
     changes = [switches.break_even(found), switches.why_hindsight_differs(found)]
     blocks.append(paragraphs([" ".join(filter(None, context)), *changes]))
     blocks += map(table, grids.details(found, seed) if details else ())
     blocks += map(table, grids.breakdowns(found))
     return "\n\n".join(blocks)
+
+
+def _matrices(found: Findings) -> Iterator[str]:
+    """The small matrices. Those that may have been typed are shown as read, to catch a slip."""
+    models, size = grid.ordered(found), max(len(found.classes), len(found.actions))
+    if all(model.kind == "predicted" for model in models.values()) and size <= _SMALL_MATRIX:
+        is_cut_short = len(in_words(found.costs)) > sentences.MOST_COSTS_SPELT_OUT
+        for name, model in models.items():
+            is_one_of_several = len(models) > 1 or is_cut_short or bool(model.adjusted_confusion)
+            yield table(grids.confusion(name, model), titled=is_one_of_several)
+            if model.adjusted_confusion and len(models) == 1:
+                yield table(grids.charged(name, model))
+        if is_cut_short:
+            yield table(grids.entries(found.costs))
+    elif len(models) == 1 and len(found.classes) <= _SMALL_CONFUSION:
+        ((name, model),) = models.items()
+        yield table(grids.charged(name, model), titled=bool(model.adjusted_confusion))
 
 
 def paragraphs(texts: Iterable[str | None]) -> str:
@@ -59,18 +82,10 @@ def table(grid: Grid, titled: bool = True) -> str:
     ]
     widths = [max(map(_width, column)) for column in columns]
 
-    def span(chosen: Sequence[int]) -> int:
-        return sum(widths[j] + 2 for j in chosen) - 2
-
     shown = list(range(len(columns)))
     for j in grid.spare:
-        if span(shown) > WIDTH:
+        if span(widths, shown) > WIDTH:
             shown.remove(j)
-    panels = [[0]]
-    for j in shown[1:]:
-        if len(panels[-1]) > 1 and span([*panels[-1], j]) > WIDTH:
-            panels.append([0])
-        panels[-1].append(j)
 
     def line(cells: Sequence[str], panel: Sequence[int]) -> str:
         gaps = [" " * (widths[j] - _width(cell)) for j, cell in zip(panel, cells, strict=True)]
@@ -79,7 +94,7 @@ def table(grid: Grid, titled: bool = True) -> str:
 
     body = "\n\n".join(
         "\n".join(line(cells, panel) for cells in zip_longest(*(columns[j] for j in panel)))
-        for panel in panels
+        for panel in panels(widths, shown, WIDTH)
     )
     parts = [paragraphs([grid.title]) if titled else "", body, paragraphs([grid.note])]
     return "\n".join(part for part in parts if part)

@@ -8,7 +8,7 @@ import numpy as np
 
 from countcost.core.types import Floats
 from countcost.evaluation.curves.traces import Trace, traces
-from countcost.evaluation.findings import Findings, Interval
+from countcost.evaluation.findings import Findings, Interval, Workings
 from countcost.evaluation.short_thresholds import shortened
 from countcost.metrics.operating_points import OperatingPoints
 from countcost.metrics.sorted_scores import hull_points
@@ -23,6 +23,7 @@ class Choices:
 
     `hull` holds every threshold that can be cheapest, and `ladder` those that can be typed.
     `scale` spans its scores: 0 to 1 for probabilities, and otherwise their range, rounded outwards.
+    `sign` is -1 where the user's own column is minus the score, and is to be shown so.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Choices:
     hull: OperatingPoints | None
     ladder: OperatingPoints | None
     scale: Interval | None
+    sign: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,6 @@ class WhatIf:
     positives: float
     negatives: float
     models: tuple[Choices, ...]
-    is_free: bool
     is_exact: bool
 
 
@@ -60,13 +61,13 @@ def what_if(found: Findings) -> WhatIf | None:
         costs=first.matrix,
         positives=first.positives,
         negatives=first.negatives,
-        models=tuple(_choices(t, most, found.models[t.name]._workings.score_range) for t in models),
-        is_free=any(trace.is_free for trace in models),
+        models=tuple(_choices(t, most, found.models[t.name]._workings) for t in models),
         is_exact=found.break_even.is_exact,
     )
 
 
-def _choices(trace: Trace, most: int, scores: Interval | None) -> Choices:
+def _choices(trace: Trace, most: int, workings: Workings) -> Choices:
+    scores = workings.score_range
     assert trace.chosen is not None
     if trace.ranking is None or scores is None:
         return Choices(trace.name, trace.chosen, None, None, None)
@@ -85,7 +86,9 @@ def _choices(trace: Trace, most: int, scores: Interval | None) -> Choices:
             for name in ("thresholds", "tp", "fp")
         )
         ladder = replace(ladder, thresholds=thresholds, tp=tp, fp=fp)
-    return Choices(trace.name, chosen, hull, ladder, _scale(*scores))
+    return Choices(
+        trace.name, chosen, hull, ladder, _scale(*scores), workings.rule.model.shown(1.0)
+    )
 
 
 def _readable(trace: Trace, cuts: OperatingPoints) -> OperatingPoints:

@@ -14,6 +14,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from countcost.core.costs import in_words, outcome_name
 from countcost.core.errors import printable
 from countcost.evaluation.curves.what_if import WhatIf, what_if
 from countcost.evaluation.findings import Findings
@@ -22,7 +23,9 @@ from countcost.metrics.operating_points import OperatingPoints
 from countcost.report import grids, lift_text, sentences, switches
 from countcost.report.as_json import plain
 from countcost.report.charts import catalogue
+from countcost.report.grid import Grid, panels
 from countcost.report.lift_grid import lift_grid
+from countcost.report.money import money_of
 from countcost.report.page import answer, lift_answer
 
 # The charts that the decision rests on. The others are about the scores.
@@ -35,6 +38,9 @@ _RIGHT_TO_LEFT_RUN = re.compile(f"{_RIGHT_TO_LEFT}(?:[ _\u200c\u200d-]*{_RIGHT_T
 _WITH_LIMITS = re.compile(r"([-~\d.,]+) (\([-\d.,]+ to [-\d.,]+\))")
 _MOST_COSTS_LISTED = 12
 _WIDE = 440
+# About how many characters of a table fit across a sheet of paper, and in a name before it wraps.
+_PRINTED, _PRINTED_NAME = 100, 24
+
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ def page(found: Findings | LiftFindings, seed: int, how: Sequence[str]) -> str:
     for name in catalogue.names(subject):
         chart, (svg, width) = catalogue.CHARTS[name], inline_svg(subject, name)
         pictures.append(_Picture(name, chart.title, chart.reading(subject), Markup(svg), width))
-    panel, caution, costs = None, None, found.costs.describe()
+    panel, caution, costs = None, None, in_words(found.costs, found.positive)
     if isinstance(found, Findings):
         panel, caution = what_if(found), switches.why_hindsight_differs(found)
         context = [sentences.sample(found), switches.break_even(found), caution]
@@ -82,6 +88,7 @@ def page(found: Findings | LiftFindings, seed: int, how: Sequence[str]) -> str:
         style=_asset("page.css"),
         panel=panel,
         caution=caution,
+        fields=panel and _fields(panel, found),
         counts=panel and _counts(panel, found),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -94,12 +101,14 @@ def fragment(found: Findings | LiftFindings) -> str:
         tables = [grids.summary(found), *grids.breakdowns(found)]
     else:
         tables = [lift_grid(found)]
-    return _render("fragment.html", found, tables=tables, costs=sentences.costs(found.costs))
+    costs = sentences.entries(found.costs, found.positive)
+    return _render("fragment.html", found, tables=tables, costs=costs)
 
 
 def _render(template: str, found: Findings | LiftFindings, **values: Any) -> str:
     top = answer.of_evaluation(found) if isinstance(found, Findings) else lift_answer.of_lift(found)
-    return _templates().get_template(template).render(found=found, answer=top, **values)
+    values |= {"found": found, "answer": top, "money": money_of(found.costs)}
+    return _templates().get_template(template).render(values)
 
 
 @cache
@@ -112,7 +121,8 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(prose=_prose, figure=_figure)
+    templates.filters.update(prose=_prose, figure=_figure, on_paper=_on_paper)
+    templates.globals.update(class_name=sentences.class_name)
     return templates
 
 
@@ -132,6 +142,33 @@ def _figure(cell: str) -> Markup:
     return _prose(cell)
 
 
+def _on_paper(grid: Grid) -> list[Grid]:
+    """A table in as many parts as it takes to print it. Paper cannot scroll."""
+    widths = [
+        max(min(max(map(len, head.split() or [""])), _PRINTED_NAME), *map(len, cells), 0)
+        for head, *cells in zip(grid.header, *grid.rows, strict=True)
+    ]
+    widths[0] = min(widths[0], _PRINTED_NAME)
+    return [
+        Grid(
+            f"{grid.title}, continued" if place and grid.title else grid.title,
+            [grid.header[j] for j in part],
+            [[row[j] for j in part] for row in grid.rows],
+        )
+        for place, part in enumerate(panels(widths, range(len(widths)), _PRINTED))
+    ]
+
+
+def _fields(panel: WhatIf, found: Findings | LiftFindings) -> dict[str, str]:
+    """The label of each of the panel's four costs, by its id."""
+    names = (
+        outcome_name(found.costs, label, action, found.positive)
+        for label in panel.classes
+        for action in panel.actions
+    )
+    return dict(zip(("tp", "fn", "fp", "tn"), names, strict=True))
+
+
 def _asset(name: str) -> Markup:
     return Markup(files("countcost.report.page").joinpath("assets", name).read_text("utf-8"))
 
@@ -143,15 +180,21 @@ def _counts(panel: WhatIf, found: Findings | LiftFindings) -> Markup:
         keys = ("thresholds", "tp", "fp")
         return {key: plain(getattr(cuts, key)) for key in keys} if cuts else None
 
+    assert isinstance(found, Findings) and found.verdict and found.baseline
+    money, recommended = money_of(found.costs), found.verdict.best
+    if sentences.loses_to(found):
+        recommended = sentences.for_everyone(found.costs, found.baseline.action)
     data = {
         "costs": panel.costs.ravel().tolist(),
+        "money": {"sign": money.sign, "cost": money.cost, "least": money.least},
+        "recommended": printable(recommended),
         "positives": panel.positives,
         "negatives": panel.negatives,
         "constants": [
             printable(sentences.for_everyone(found.costs, a)) for a in panel.actions[::-1]
         ],
         "models": [
-            {"name": printable(model.name), "scale": plain(model.scale)}
+            {"name": printable(model.name), "scale": plain(model.scale), "sign": model.sign}
             | {key: columns(getattr(model, key)) for key in ("policy", "hull", "ladder")}
             for model in panel.models
         ],

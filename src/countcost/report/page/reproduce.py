@@ -5,6 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from countcost.core.costs import gains_of, is_profit
 from countcost.core.errors import join_words
 from countcost.evaluation.findings import Findings
 from countcost.evaluation.lift_findings import LiftFindings
@@ -28,9 +29,15 @@ _WRITTEN_APART = (
 
 
 def python_call(
-    found: Findings | LiftFindings, options: Options, inputs: Sequence[Path]
+    found: Findings | LiftFindings,
+    options: Options,
+    inputs: Sequence[Path],
+    reading: Mapping[str, Any] | None = None,
 ) -> list[str]:
-    """The lines of a program. Costs and counts are written out, so only the table is needed."""
+    """The lines of a program. Costs and counts are written out, so only the table is needed.
+
+    `reading` holds the keywords that said how to read the table, such as `sheet`.
+    """
     given: dict[str, Any] = {}
     notes = []
     if isinstance(found, Findings) and options.actual is None:
@@ -44,6 +51,7 @@ def python_call(
         notes.append("# data is the same table as before.")
         notes += [f"# This result read {join_words(names)}."] if names else []
         given["actual"] = options.actual
+        given |= {key: _settings(value) for key, value in (reading or {}).items() if value}
         for kind, name in options.models:
             given.setdefault(kind, []).append(name)
     if options.saved is None:
@@ -66,17 +74,26 @@ def python_call(
 
     arguments = [first, *(f"{key}={value!r}" for key, value in given.items() if value is not None)]
     if options.threshold is not None:
-        threshold = plain(float(options.threshold))
-        arguments.append(
-            f"threshold={f'float({threshold!r})' if isinstance(threshold, str) else threshold}"
-        )
-    if options.saved is None:
+        arguments.append(f"threshold={_threshold(options.threshold)}")
+    if options.threshold_probability is not None:
+        arguments.append(f"threshold_probability={_settings(options.threshold_probability)!r}")
+    elif options.saved is None and is_profit(found.costs):
+        arguments += [f"costs=cc.{gains_of(found.costs)!r}", "profit=True"]
+    elif options.saved is None:
         arguments.append(f"costs=cc.{found.costs!r}")
     else:
         notes.append("# policy is the same saved policy.")
         arguments.append("policy=policy")
     call = [f"result = cc.{function}(", *(f"    {argument}," for argument in arguments), ")"]
     return ["import countcost as cc", "", *notes, *call]
+
+
+def _threshold(given: float | Mapping[str, float]) -> str:
+    """A threshold, or one for each model, as source. Infinity has no literal."""
+    if isinstance(given, Mapping):
+        return "{" + ", ".join(f"{name!r}: {_threshold(one)}" for name, one in given.items()) + "}"
+    value = plain(float(given))
+    return f"float({value!r})" if isinstance(value, str) else repr(value)
 
 
 def _settings(given: Any) -> Any:

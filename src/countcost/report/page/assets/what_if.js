@@ -8,15 +8,17 @@
   const size = data.positives + data.negatives;
   const givenShare = Number(((100 * data.positives) / size).toPrecision(10));
   const hasScores = data.models.some((model) => model.hull);
-  const firstMode = hasScores ? form.elements.mode.value : "policy";
+  // Sums are in costs. Under profit, the sign turns round as a figure is read or shown.
+  const { money } = data;
 
   // JSON has no infinity, and a model that gives labels has no threshold.
   const number = (value) => ({ inf: Infinity, "-inf": -Infinity })[value] ?? value ?? NaN;
   const cutsOf = (columns) =>
     columns?.tp.map((tp, i) => ({ threshold: number(columns.thresholds[i]), tp, fp: columns.fp[i] }));
-  const models = data.models.map(({ name, scale, policy, hull, ladder }) => ({
+  const models = data.models.map(({ name, sign, scale, policy, hull, ladder }) => ({
     name,
-    scale: scale?.map(number),
+    sign,
+    scale: scale?.map((end) => sign * number(end)).sort((a, b) => a - b),
     policy: cutsOf(policy)[0],
     hull: cutsOf(hull),
     ladder: cutsOf(ladder),
@@ -59,7 +61,9 @@
 
   function choose(model, settings) {
     if (!model.hull || settings.mode === "policy") return charged(model.policy, settings);
-    if (settings.mode === "typed") return charged(atThreshold(model.ladder, settings.threshold), settings);
+    if (settings.mode === "typed") {
+      return charged(atThreshold(model.ladder, model.sign * settings.threshold), settings);
+    }
     return cheapest(model.hull.map((cut) => charged(cut, settings)))[0];
   }
 
@@ -82,65 +86,84 @@
   const isOffScale = ({ scale }, threshold) => threshold < scale[0] || threshold > scale[1];
   const scaleText = ({ name, scale }) => `The scores of \u2068${name}\u2069 run from ${scale[0]} to ${scale[1]}.`;
 
-  // The settings, or else what is wrong with them.
+  // The settings, and what is wrong with them, by the id of the field at fault.
   function read() {
-    const costs = costFields.map(typed);
-    const share = typed(byId("prevalence"));
-    const mode = hasScores ? form.elements.mode.value : "policy";
-    const threshold = mode === "typed" ? typed(byId("threshold")) : NaN;
-    const doubt = [...costs, share, threshold].find((value) => typeof value === "string");
-    if (doubt) return doubt;
-    if (!costs.every((cost) => Math.abs(cost) <= 1e50)) {
-      return "Give a number for each of the four costs, such as 1500 or 1.5.";
+    const faults = {};
+    function value(id, isSound, advice) {
+      const given = typed(byId(id));
+      if (typeof given === "string") faults[id] = given;
+      else if (!isSound(given)) faults[id] = advice;
+      return id in faults ? NaN : given;
     }
-    if (!(share > 0 && share < 100)) return "Give a share above 0 and below 100.";
-    if (mode === "typed" && Number.isNaN(threshold)) return "Give a number for the threshold.";
+    const costs = costFields.map(
+      ({ id }) => money.sign * value(id, (x) => Math.abs(x) <= 1e50, "Give a number, such as 1500 or 1.5."),
+    );
+    const share = value("prevalence", (x) => x > 0 && x < 100, "Give a share above 0 and below 100.");
+    const mode = hasScores ? form.elements.mode.value : "policy";
+    const threshold = mode === "typed" ? value("threshold", (x) => !Number.isNaN(x), "Give a number.") : NaN;
     if (scored.length && scored.every((model) => isOffScale(model, threshold))) {
-      return `Give a threshold within the range of the scores. ${scored.map(scaleText).join(" ")}`;
+      faults.threshold = `Give a threshold within the range of the scores. ${scored.map(scaleText).join(" ")}`;
     }
     if (mode === "best" && costs[0] > costs[1] && costs[2] < costs[3]) {
-      return "With these costs, both mistakes are cheaper than being right. A reward is a negative cost.";
+      const remedy = money.sign < 0 ? "A loss is a negative number." : "A reward is a negative cost.";
+      faults.fn = faults.fp = `As it stands, both mistakes are better than being right. ${remedy}`;
     }
     const wanted = [(share / 100) * size, (1 - share / 100) * size];
     const factors = share === givenShare ? [1, 1] : [wanted[0] / data.positives, wanted[1] / data.negatives];
-    return { costs, factors, mode, threshold };
+    return { costs, factors, mode, threshold, faults };
   }
 
   function element(tag, text) {
     return Object.assign(document.createElement(tag), { textContent: text });
   }
 
-  function thresholdText({ threshold, isRounded }) {
+  function thresholdText({ threshold, isRounded, sign }) {
     if (Number.isNaN(threshold)) return "";
-    if (!Number.isFinite(threshold)) return threshold > 0 ? "inf" : "-inf";
-    return threshold + (isRounded ? "*" : "");
+    if (!Number.isFinite(threshold)) return threshold > 0 ? "flag nobody" : "flag everybody";
+    return sign * threshold + (isRounded ? "*" : "");
   }
 
-  function showOutcome(winners, mode) {
+  // Under the models' own policies the recommended one leads, even where another does better here.
+  function showOutcome(choices, winners, mode) {
     const outcome = byId("outcome");
+    const figure = ({ cost }) => `${amount(money.sign * cost)} ${outcome.dataset.unit}`.trim();
     const names = winners.flatMap((winner, i) => [i ? " or " : "", element("bdi", winner.name)]);
-    const cost = `${amount(winners[0].cost)} ${outcome.dataset.unit}`.trim();
+    const wins = ` would ${money.cost} ${money.least}, at ${figure(winners[0])}.`;
+    const own = mode === "policy" && choices.find((choice) => choice.name === data.recommended);
     const start = mode === "best" ? "On this file, in hindsight, " : "On this file, ";
-    outcome.replaceChildren(start, ...names, ` would cost least, at ${cost}.`);
-    byId("winner").textContent = winners[0].name;
+    const parts = own ? ["the recommended policy (", element("bdi", own.name), ")"] : [...names, wins];
+    if (winners.includes(own)) parts.push(wins);
+    else if (own) parts.push(` would ${money.cost} ${figure(own)}, and `, ...names, wins);
+    outcome.replaceChildren(start, ...parts);
+    const shown = own || winners[0];
+    byId("winner").textContent = shown.name;
     byId("cells").querySelectorAll("td").forEach((cell, i) => {
-      cell.textContent = amount(winners[0].cells[i]);
+      cell.textContent = amount(shown.cells[i]);
     });
   }
 
   function update() {
     const settings = read();
-    byId("figures").hidden = typeof settings === "string";
-    if (typeof settings === "string") {
-      byId("outcome").textContent = settings;
+    for (const field of form.querySelectorAll("[type=text]")) {
+      const fault = settings.faults[field.id];
+      field.setAttribute("aria-invalid", Boolean(fault));
+      Object.assign(byId(`${field.id}-fault`), { textContent: fault ?? "", hidden: !fault });
+    }
+    const faulty = Object.keys(settings.faults).length;
+    byId("figures").hidden = faulty > 0;
+    if (faulty) {
+      byId("outcome").textContent = `Correct the marked field${faulty > 1 ? "s" : ""} to see the figures.`;
       return;
     }
     const constants = [0, 1].map((all) => ({
       name: data.constants[all],
       ...charged({ threshold: NaN, tp: all * data.positives, fp: all * data.negatives }, settings),
     }));
-    const choices = [...models.map((model) => ({ name: model.name, ...choose(model, settings) })), ...constants];
-    // A model that only matches treating everyone alike has not won.
+    const choices = [
+      ...models.map((model) => ({ name: model.name, sign: model.sign, ...choose(model, settings) })),
+      ...constants,
+    ];
+    // A model that only matches one action for everyone has not won.
     const tied = cheapest(choices);
     const plain = tied.filter((choice) => constants.includes(choice));
     const winners = plain.length ? plain : tied;
@@ -149,7 +172,7 @@
       row.classList.toggle("winner", winners.includes(choice));
       row.append(Object.assign(element("th", choice.name), { scope: "row" }));
       if (hasScores) row.append(element("td", thresholdText(choice)));
-      row.append(element("td", amount(choice.cost)));
+      row.append(element("td", amount(money.sign * choice.cost)));
       return row;
     });
     byId("choices").tBodies[0].replaceChildren(...rows);
@@ -157,19 +180,20 @@
     const offScale = scored.filter((model) => isOffScale(model, settings.threshold));
     byId("off-scale").hidden = !offScale.length;
     byId("off-scale").textContent = offScale
-      .map((model) => `${scaleText(model)} This threshold treats all its cases alike.`)
+      .map((model) => `${scaleText(model)} This threshold gives all its cases the same action.`)
       .join(" ");
-    showOutcome(winners, settings.mode);
+    showOutcome(choices, winners, settings.mode);
   }
 
   function restore() {
     const give = (field, value) => (field.value = field.dataset.given = value);
-    costFields.forEach((field, i) => give(field, data.costs[i]));
+    costFields.forEach((field, i) => give(field, money.sign * data.costs[i]));
     give(byId("prevalence"), givenShare);
     if (hasScores) {
-      const own = scored.map((model) => model.policy.threshold).find(Number.isFinite);
-      give(byId("threshold"), own ?? scored[0].hull.at(-1).threshold);
-      form.elements.mode.value = firstMode;
+      const first = scored.find((model) => Number.isFinite(model.policy.threshold));
+      const own = first ? first.policy : scored[0].hull.at(-1);
+      give(byId("threshold"), (first ?? scored[0]).sign * own.threshold);
+      form.elements.mode.value = "policy";
     }
     update();
   }
