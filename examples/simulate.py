@@ -1,4 +1,4 @@
-"""Write the simulated examples: a fraud queue, a mailing and a triage. No row is a real case.
+"""Write the simulated examples: fraud, a mailing, a triage and biopsies. No row is a real case.
 
 python examples/simulate.py
 """
@@ -43,12 +43,25 @@ def triage(random: np.random.Generator) -> pl.DataFrame:
     return pl.DataFrame({"actual": np.array(classes)[actual], **columns})
 
 
+def biopsies(random: np.random.Generator) -> pl.DataFrame:
+    """800 patients, about 20 % with cancer, and two models' risks. One also knows a marker."""
+    signs, marker = random.normal(0, 0.9, 800), random.normal(0, 1.0, 800)
+    return pl.DataFrame(
+        {
+            "cancer": random.binomial(1, expit(-1.8 + signs + marker)),
+            "clinical": expit(-1.55 + 0.85 * signs).round(4),
+            "with_marker": expit(-1.9 + 1.2 * (signs + marker)).round(4),
+        }
+    )
+
+
 def main() -> None:
     random = np.random.default_rng(0)
     payments(random, date(2026, 3, 2), 20).write_csv(HERE / "fraud.csv")
     payments(random, date(2026, 3, 22), 2).drop("actual").write_csv(HERE / "fraud_new.csv")
     mailing(random).write_csv(HERE / "mailing.csv")
     triage(random).write_csv(HERE / "triage.csv")
+    biopsies(random).write_csv(HERE / "biopsy.csv")
 
 
 if __name__ == "__main__":

@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 from sklearn import metrics as peer
 
 from countcost import confusion, ranking
+from countcost.metrics.calibration import Forecasts
 from countcost.metrics.confusion import Confusion
 from countcost.metrics.registry import (
     METRICS,
+    calibration_metrics,
     confusion_metrics,
     label_metric_draws,
     probability_terms,
@@ -37,10 +39,13 @@ def measure(rows, size, names=(0, 1, 2), weighted=True):
     spelt = [[names[k] for k in column] for column in (actual, predicted)]
     counts = confusion(*spelt, weights, classes=names[:size], positive=names[0])
     terms = probability_terms(actual, [scores, *[(1 - scores) / (size - 1)] * (size - 1)])
+    mass = np.ones(len(actual)) if weights is None else weights.astype(float)
+    forecasts = Forecasts(*(column[mass > 0] for column in (actual == 0, scores, mass)))
     return {
         **confusion_metrics(counts),
         **ranking_metrics(ranking(actual == 0, scores, weights)),
         **{name: np.average(column, weights=weights) for name, column in terms.items()},
+        **calibration_metrics(forecasts),
     }
 
 
@@ -77,7 +82,8 @@ def test_a_better_model_moves_every_metric_its_declared_way():
 
     worse, better = model(3), model(9)
     for name, metric in METRICS.items():
-        assert (better[name] - worse[name]) * (1 if metric.direction == "higher" else -1) > 0, name
+        target = {"higher": 1e9, "lower": -1e9, "nearer 0": 0, "nearer 1": 1}[metric.direction]
+        assert abs(better[name] - target) < abs(worse[name] - target), name
 
 
 @pytest.mark.parametrize("size", [2, 3, 5])

@@ -9,7 +9,7 @@ import pytest
 
 from countcost import confusion, ranking
 from countcost.core.costs import Costs, from_rows
-from countcost.evaluation.curves.banded import net_benefit_of_all
+from countcost.evaluation.curves.decision import net_benefit_of_all
 from countcost.evaluation.curves.traces import Trace
 from countcost.metrics import curves, delong
 from countcost.metrics.registry import confusion_metrics, probability_terms

@@ -85,7 +85,7 @@ def test_net_benefit_flags_by_the_probability_in_deployment(credit, judge, preva
     bad, said = (credit["actual"] == "bad").to_numpy(), credit["logistic"].to_numpy()
     up, down = prevalence / 0.3, (1 - prevalence) / 0.7
     chances = said * up / (said * up + (1 - said) * down)
-    for _, t, benefit, of_all in of(result, "net_benefit", "logistic").rows():
+    for _, t, benefit, of_all, *_ in of(result, "net_benefit", "logistic").rows():
         worth = np.where(bad, up, -down * t / (1 - t))
         assert benefit == pytest.approx(np.mean(worth * (chances >= t)))
         assert of_all == pytest.approx(worth.mean())

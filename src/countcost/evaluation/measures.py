@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from countcost.core.types import Floats
+from countcost.evaluation.calibration import calibration
 from countcost.evaluation.findings import AucTest, Interval
 from countcost.evaluation.intervals import TAIL, critical_value, metric_intervals
 from countcost.evaluation.policy_costs import PolicyCosts, charge
@@ -28,6 +29,8 @@ _WITH_INTERVALS = (
     "fpr",
     "npv",
     "f1",
+    "positive_likelihood_ratio",
+    "negative_likelihood_ratio",
 )
 _MOST_CLASSES_RESAMPLED = 30
 _GROUP_BATCHES = 500
@@ -90,6 +93,9 @@ def measure(problem: Problem, model: Model, charged: PolicyCosts, sure: bool) ->
         bounds = {"auc": max(errors)} if errors else None
     for name, sums in problem.term_sums.get(model.name, {}).items():
         metrics[name] = float(sums @ problem.class_weights) / problem.total_weight
+    if "brier" in metrics and len(schema.classes) == 2 and problem.positive is not None:
+        figures, limits = calibration(problem, model, metrics["brier"], sure)
+        metrics, intervals = metrics | figures, intervals | limits
     return Measures(
         observed, adjusted, metrics, intervals or None, per_class or None, bounds, scores
     )

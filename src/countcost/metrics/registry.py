@@ -12,6 +12,7 @@ from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Column, Floats
 from countcost.metrics.tally import Cells, Tally, over_classes, tally
 
+Direction = Literal["higher", "lower", "nearer 0", "nearer 1"]
 AVERAGES = ("macro", "micro", "weighted")
 _CLIP = float(np.finfo(np.float64).eps)
 
@@ -20,18 +21,19 @@ _CLIP = float(np.finfo(np.float64).eps)
 class Metric:
     """A metric's name, range and formula. `direction` says which way is better.
 
-    By `source`, `compute` takes a `Tally`, a `Ranking`, or the arguments of `probability_terms`.
-    A metric of one class against the rest also has `of_class`, which takes `Cells`.
+    By `source`, `compute` takes a `Tally`, a `Ranking`, `Forecasts`, or the arguments of
+    `probability_terms`. A metric of one class against the rest also has `of_class`, which takes
+    `Cells`.
     """
 
     name: str
     title: str
-    direction: Literal["higher", "lower"]
+    direction: Direction
     low: float
     high: float
     formula: str
     synonyms: tuple[str, ...]
-    source: Literal["confusion", "ranking", "probability"]
+    source: Literal["confusion", "ranking", "probability", "calibration"]
     compute: Callable[..., Any]
     of_class: Callable[[Cells], Any] | None = None
 
@@ -42,8 +44,8 @@ def _declare(
     formula: str,
     compute: Callable[..., Any],
     *synonyms: str,
-    source: Literal["confusion", "class", "ranking", "probability"] = "confusion",
-    direction: Literal["higher", "lower"] = "higher",
+    source: Literal["confusion", "class", "ranking", "probability", "calibration"] = "confusion",
+    direction: Direction = "higher",
     low: float = 0.0,
     high: float = 1.0,
 ) -> Metric:
@@ -144,9 +146,9 @@ _DECLARED = [
              lambda t: _weighted_kappa(t, 2), "QWK", low=-1.0),
     _declare("mcc", "MCC", "correlation between actual and predicted class",
              _mcc, "Matthews correlation coefficient", "phi", low=-1.0),
-    _declare("precision", "Precision", "TP / (TP + FP)",
+    _declare("precision", "Precision (PPV)", "TP / (TP + FP)",
              _precision, "positive predictive value", "PPV", source="class"),
-    _declare("recall", "Recall", "TP / (TP + FN)",
+    _declare("recall", "Recall (sensitivity)", "TP / (TP + FN)",
              _recall, "sensitivity", "true positive rate", "hit rate", source="class"),
     _declare("specificity", "Specificity", "TN / (TN + FP)",
              _specificity, "true negative rate", "selectivity", source="class"),
@@ -179,6 +181,16 @@ _DECLARED = [
              _brier, "quadratic loss", source="probability", direction="lower", high=2.0),
     _declare("log_loss", "Log loss", "mean of -ln(probability given to the actual class)",
              _log_loss, "cross-entropy", source="probability", direction="lower", high=math.inf),
+    _declare("calibration_slope", "Calibration slope",
+             "b in the logistic regression logit P(positive) = a + b logit(probability)",
+             attrgetter("slope"), "Cox's slope",
+             source="calibration", direction="nearer 1", low=-math.inf, high=math.inf),
+    _declare("calibration_intercept", "Calibration intercept", "a in the same, with b held at 1",
+             attrgetter("intercept"), "calibration-in-the-large",
+             source="calibration", direction="nearer 0", low=-math.inf, high=math.inf),
+    _declare("observed_to_expected", "Observed / expected", "positives / sum of the probabilities",
+             attrgetter("observed_to_expected"), "O/E ratio",
+             source="calibration", direction="nearer 1", high=math.inf),
 ]
 # fmt: on
 METRICS: dict[str, Metric] = {metric.name: metric for metric in _DECLARED}
@@ -214,6 +226,11 @@ def label_metric_draws(
 def ranking_metrics(ranking: object) -> dict[str, float]:
     """Every metric that needs only the order of the scores, each an attribute of a `Ranking`."""
     return {metric.name: metric.compute(ranking) for metric in _from("ranking")}
+
+
+def calibration_metrics(forecasts: object) -> dict[str, float]:
+    """Every metric of calibration, each an attribute of `Forecasts`."""
+    return {metric.name: metric.compute(forecasts) for metric in _from("calibration")}
 
 
 def probability_terms(

@@ -108,6 +108,11 @@ class Problem:
     def gives_probabilities(self, model: Model) -> bool:
         return model.name in self.term_sums
 
+    def chance(self, model: Model, rows: Rows) -> Column:
+        """Each row's probability of the positive class, by a model that gives probabilities."""
+        assert self.positive is not None
+        return rows.numbers[model.columns[self.positive if len(model.columns) > 1 else 0]]
+
     def context(self, model: Model) -> Context:
         """What a rule for one of the models is for."""
         class_weights = tuple(self.class_weights.tolist()) if self.is_adjusted else None

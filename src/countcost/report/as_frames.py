@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from countcost.core.errors import InputError, quote, suggest
-from countcost.evaluation.curves import banded
+from countcost.core.types import Floats
+from countcost.evaluation.curves import banded, decision
 from countcost.evaluation.curves.traces import Trace, traces
 from countcost.evaluation.findings import Findings, Interval
 from countcost.evaluation.lift_findings import LiftFindings
@@ -39,7 +40,8 @@ def makers(found: Findings | LiftFindings, seed: int) -> dict[str, _Maker]:
     else:
         tables = _of_evaluation(found) | {
             "cost_curves": (found.break_even, lambda: _each(every, lambda t: _cost_curve(t, seed))),
-            "net_benefit": (found.break_even and probable, lambda: _each(every, _net_benefit)),
+            "net_benefit": (found.break_even and probable, lambda: _each(every, _charted_benefit)),
+            "decision_curve": (found.break_even, lambda: _each(every, _decision_curve)),
             "calibration": (probable, lambda: _each(probable, _calibration)),
         }
     tables["threshold"] = (scored, lambda: _each(scored, _thresholds))
@@ -191,8 +193,10 @@ def _break_even(found: Findings) -> Iterator[_Row]:
             }
 
 
-def _banded(curve: banded.Curve) -> _Row:
-    return {key: pl.Series(getattr(curve, key), nan_to_null=True) for key in ("low", "high")}
+def _banded(curve: banded.Curve, prefix: str = "") -> _Row:
+    return {
+        prefix + key: pl.Series(getattr(curve, key), nan_to_null=True) for key in ("low", "high")
+    }
 
 
 def _cost_curve(trace: Trace, seed: int) -> _Row:
@@ -205,13 +209,25 @@ def _cost_curve(trace: Trace, seed: int) -> _Row:
     }
 
 
-def _net_benefit(trace: Trace) -> _Row:
-    probabilities = banded.benefit_thresholds(trace)
+def _net_benefit(trace: Trace, probabilities: Floats) -> _Row:
+    benefit = decision.net_benefit(trace, probabilities)
+    avoided = decision.interventions_avoided(trace, probabilities)
     return {
         "threshold": probabilities,
-        "net_benefit": banded.net_benefit(trace, probabilities),
-        "net_benefit_of_all": banded.net_benefit_of_all(trace, probabilities),
+        "net_benefit": benefit.y,
+        "net_benefit_of_all": decision.net_benefit_of_all(trace, probabilities),
+        **_banded(benefit),
+        "interventions_avoided": pl.Series(avoided.y, nan_to_null=True),
+        **_banded(avoided, "avoided_"),
     }
+
+
+def _charted_benefit(trace: Trace) -> _Row:
+    return _net_benefit(trace, decision.benefit_thresholds(trace))
+
+
+def _decision_curve(trace: Trace) -> _Row:
+    return _net_benefit(trace, decision.around(decision.break_even_probability(trace)))
 
 
 def _calibration(trace: Trace) -> _Row:

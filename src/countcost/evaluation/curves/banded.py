@@ -1,4 +1,4 @@
-"""Cost curves with their bands, net benefit and calibration, for one model's trace."""
+"""Cost curves with their bands, and calibration, for one model's trace."""
 
 from dataclasses import dataclass
 
@@ -52,42 +52,6 @@ def cost_curve(trace: Trace, x: Floats | None = None, seed: int = 0) -> Curve:
     if trace.cases is None:
         return Curve(x, y, *np.full((2, len(x)), np.nan))
     return Curve(x, y, *cost_band(x, cuts.fpr, cuts.recall, trace.cases, seed))
-
-
-def break_even_probability(trace: Trace) -> float:
-    """The probability of being positive at which the two actions cost the same."""
-    assert trace.matrix is not None
-    (tp, fn), (fp, tn) = trace.matrix.tolist()
-    return float((fp - tn) / ((fp - tn) + (fn - tp)))
-
-
-def benefit_thresholds(trace: Trace) -> Floats:
-    """A hundred round threshold probabilities, which reach well past the one that matters."""
-    wanted = 3 * max(break_even_probability(trace), trace.prevalence)
-    ends = (digit * 10.0**power for power in range(-12, 0) for digit in (1, 2, 5))
-    end = next((end for end in ends if end >= wanted), 1.0)
-    return np.array([float(f"{end * share:.6g}") for share in HUNDREDTHS[:-1]])
-
-
-def net_benefit(trace: Trace, probabilities: Floats) -> Floats:
-    """The net benefit of flagging by the model's probabilities, or else as its policy does.
-
-    Probabilities are moved to the prevalence in deployment, as the bayes rule moves them.
-    """
-    cuts = trace.chosen
-    if trace.is_probability:
-        positive, negative = trace.class_weights
-        moved = (
-            probabilities * negative / (probabilities * negative + (1 - probabilities) * positive)
-        )
-        cuts = trace.at(probabilities if positive == negative else moved)
-    assert cuts is not None
-    return curves.benefit(trace.positives + trace.negatives, probabilities, cuts.tp, cuts.fp)
-
-
-def net_benefit_of_all(trace: Trace, probabilities: Floats) -> Floats:
-    """The net benefit of flagging everybody."""
-    return curves.benefit(1.0, probabilities, trace.prevalence, 1 - trace.prevalence)
 
 
 def calibration(trace: Trace) -> tuple[Curve, Floats]:

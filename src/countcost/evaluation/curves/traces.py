@@ -49,6 +49,7 @@ class Trace:
     is_probability: bool = False
     class_weights: tuple[float, float] = (1.0, 1.0)
     cases: tuple[float, float] | None = None
+    is_adjusted: bool = False
 
     @property
     def prevalence(self) -> float:
@@ -184,6 +185,7 @@ def _of_model(found: Findings, name: str, model: ModelResult) -> Trace | None:
         is_probability=ranking is not None and "brier" in model.metrics,
         class_weights=(adjusted[0] / (observed[0] or 1), adjusted[1] / (observed[1] or 1)),
         cases=sides(workings.effective_cases) if is_sure else None,
+        is_adjusted=found.prevalence is not None,
     )
 
 

@@ -8,7 +8,7 @@ from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from countcost.core.wording import exact
-from countcost.evaluation.curves import banded
+from countcost.evaluation.curves import banded, decision
 from countcost.evaluation.curves.traces import Trace
 from countcost.evaluation.short_thresholds import shortened
 from countcost.report import sentences, switches
@@ -109,18 +109,18 @@ def cost_curves(sheet: Sheet) -> None:
 def net_benefit(sheet: Sheet) -> None:
     found, ax, models = sheet.subject.found, sheet.ax, sheet.subject.traces
     first = models[0]
-    probabilities = banded.benefit_thresholds(first)
+    probabilities = decision.benefit_thresholds(first)
     for trace in models:
-        sheet.line(trace.name, probabilities, 100 * banded.net_benefit(trace, probabilities))
+        sheet.line(trace.name, probabilities, 100 * decision.net_benefit(trace, probabilities).y)
         sheet.key(trace.name, marker=False, more="" if trace.is_probability else " (its policy)")
     sheet.guide(
         "flagging everyone",
         probabilities,
-        100 * banded.net_benefit_of_all(first, probabilities),
+        100 * decision.net_benefit_of_all(first, probabilities),
         DASHED,
     )
     sheet.level("flagging nobody", 0, DOTTED)
-    given = banded.break_even_probability(first)
+    given = decision.break_even_probability(first)
     sheet.upright("these costs", given)
     ax.set_xlim(0, probabilities[-1] + probabilities[1])
     ax.set_ylim(-15 * first.prevalence, 105 * first.prevalence)

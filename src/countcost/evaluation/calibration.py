@@ -1,0 +1,105 @@
+"""How well probabilities of two classes are calibrated, with intervals, from one pass."""
+
+import math
+
+import numpy as np
+
+from countcost.core.types import Bools, Floats
+from countcost.evaluation.findings import Interval
+from countcost.evaluation.intervals import TAIL, critical_value
+from countcost.metrics.calibration import CERTAIN, Forecasts, log_odds
+from countcost.metrics.registry import calibration_metrics
+from countcost.policy.cases import Model
+from countcost.problem.engine import Query
+from countcost.problem.problem import Problem
+from countcost.problem.rows import Rows
+
+# Each bin of log odds stands at its mean, so the error is of the order of its width squared.
+_WIDEST, _NARROWEST, _LEAST_BINS = 1 / 512, 1e-7, 4_096
+# A slope needs this many bins to a standard deviation, and to a unit of fitted log odds.
+_RESOLUTION = 20
+
+
+def calibration(
+    problem: Problem, model: Model, brier: float, sure: bool
+) -> tuple[dict[str, float], dict[str, Interval]]:
+    """The calibration metrics at the file's own prevalence; intervals for them and for `brier`."""
+    forecasts, squares, width = _binned(problem, model)
+    metrics = calibration_metrics(forecasts)
+    if not _RESOLUTION * width < min(forecasts.spread, 1 / (abs(forecasts.slope) or 1)):
+        metrics["calibration_slope"] = math.nan
+    if not sure:
+        return metrics, {}
+
+    rows, groups = problem.engine.arrays, None
+    is_positive, probabilities = forecasts.is_positive, forecasts.probabilities
+    if rows is not None and rows.group is not None:
+        is_positive, probabilities = rows.actual == problem.positive, problem.chance(model, rows)
+        groups = int(rows.group.max()) + 1
+
+    def reach(influence: Floats) -> float:
+        if rows is None or groups is None:
+            return critical_value(TAIL) * math.sqrt(squares @ influence**2)
+        by_group = np.bincount(rows.group, rows.total_weight * influence)
+        return critical_value(TAIL, groups) * math.sqrt(by_group @ by_group * groups / (groups - 1))
+
+    intervals = {}
+    for name, influence in forecasts.influences(is_positive, probabilities).items():
+        value, far = metrics[name], reach(influence)
+        if name == "observed_to_expected":
+            intervals[name] = (value * math.exp(-far), value * math.exp(far))
+        elif math.isfinite(value + far):
+            intervals[name] = (value - far, value + far)
+    if 0 < brier < 1:
+        # On the scale of log odds, which follows the skew and stays between 0 and 1.
+        far = reach(_on_brier(problem, model, is_positive, probabilities, brier))
+        factor = math.exp(min(far / (brier * (1 - brier)), 100))
+        intervals["brier"] = (
+            brier / (brier + (1 - brier) * factor),
+            brier / (brier + (1 - brier) / factor),
+        )
+    return metrics, intervals
+
+
+def _on_brier(
+    problem: Problem, model: Model, is_positive: Bools, probabilities: Floats, brier: float
+) -> Floats:
+    """Each case's influence. A prevalence that was given is not estimated, so adds no variance."""
+    errors = (probabilities - is_positive) ** 2
+    if not problem.is_adjusted:
+        return np.asarray((errors - brier) / problem.total_weight)
+    assert problem.positive is not None
+    actual = np.where(is_positive, problem.positive, 1 - problem.positive)
+    means = problem.term_sums[model.name]["brier"] / np.maximum(problem.weights, 1e-300)
+    return np.asarray(
+        (errors - means[actual]) * problem.class_weights[actual] / problem.total_weight
+    )
+
+
+def _binned(problem: Problem, model: Model) -> tuple[Forecasts, Floats, float]:
+    """Each class's cases in narrow bins of log odds, their squared weights, and the bins' width.
+
+    Every engine has the same bins, so all give the same figures.
+    """
+    assert problem.positive is not None
+    column = model.columns[problem.positive if len(model.columns) > 1 else 0]
+    ends = log_odds(np.clip(problem.ranges[column], 2 * CERTAIN, 1 - 2 * CERTAIN))
+    width = float(np.clip((ends[1] - ends[0]) / _LEAST_BINS, _NARROWEST, _WIDEST))
+    # No round probability lies on an edge, where engines might round it to different sides.
+    start, last = float(ends[0]) - width / math.e, float(ends[1] - ends[0]) / width + 2
+
+    def ask(rows: Rows) -> Query:
+        ops, chance = rows.ops, problem.chance(model, rows)
+        p = ops.keep(ops.clip(chance, CERTAIN, 1 - CERTAIN))
+        # Certainties fall beyond both ends, and get bins of their own.
+        place = ops.clip((ops.log(p / (1 - p)) - start) / width + 1, 0.0, last + 1)
+        weight = rows.total_weight
+        return Query(
+            [ops.floor(place), rows.actual], [weight, weight * chance, weight * rows.weight]
+        )
+
+    found = problem.engine.totals(ask)
+    kept = found.sums[0] > 0
+    weights, sums, squares = (column[kept] for column in found.sums)
+    is_positive = np.asarray(found.keys[1])[kept] == problem.positive
+    return Forecasts(is_positive, np.clip(sums / weights, 0, 1), weights), squares, width
