@@ -70,9 +70,9 @@ def test_the_intervals_of_brier_and_the_ratio_are_as_wide_as_a_bootstrap(options
     mass = random.poisson(size=(1_500, len(y))) * (
         table["w"].to_numpy() if "weight" in options else 1.0
     )
-    wanted = {"observed_to_expected": mass @ y / (mass @ p)}
     if "prevalence" in options:
         mass *= np.where(y, 0.05 / (mass @ y)[:, None], 0.95 / (mass @ (1 - y))[:, None])
+    wanted = {"observed_to_expected": mass @ y / (mass @ p)}
     wanted["brier"] = mass @ (p - y) ** 2 / mass.sum(axis=1)
     for name, draws in wanted.items():
         low, high = judged(table, **options).metric_intervals[name]
@@ -89,8 +89,12 @@ def test_a_count_is_a_repetition():
         assert counted.metric_intervals[name] == pytest.approx(repeated.metric_intervals[name])
 
 
-def test_calibration_stays_at_the_files_own_prevalence():
-    assert figures(judged(world(500), prevalence={1: 0.02})) == figures(judged(world(500)))
+def test_a_prevalence_is_a_weight_on_each_class():
+    table = world(500)
+    share = table["y"].mean()
+    table = table.with_columns(w=pl.when(y=1).then(0.02 / share).otherwise(0.98 / (1 - share)))
+    wanted = figures(judged(table, weight="w"))
+    assert figures(judged(table, prevalence={1: 0.02})) == pytest.approx(wanted)
 
 
 def test_a_column_for_each_class_gives_the_same():

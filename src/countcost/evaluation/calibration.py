@@ -1,10 +1,11 @@
 """How well probabilities of two classes are calibrated, with intervals, from one pass."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from countcost.core.types import Bools, Floats
+from countcost.core.types import Floats
 from countcost.evaluation.findings import Interval
 from countcost.evaluation.intervals import TAIL, critical_value
 from countcost.metrics.calibration import CERTAIN, Forecasts, log_odds
@@ -23,8 +24,14 @@ _RESOLUTION = 20
 def calibration(
     problem: Problem, model: Model, brier: float, sure: bool
 ) -> tuple[dict[str, float], dict[str, Interval]]:
-    """The calibration metrics at the file's own prevalence; intervals for them and for `brier`."""
-    forecasts, squares, width = _binned(problem, model)
+    """The calibration metrics, and intervals for them and for the Brier score.
+
+    Like that score, they are for the probabilities as they stand, at the prevalence in deployment.
+    """
+    assert problem.positive is not None
+    observed, squares, width = _binned(problem, model)
+    factors = problem.class_weights[[1 - problem.positive, problem.positive]]
+    forecasts = replace(observed, weights=observed.weights * factors[1 * observed.is_positive])
     metrics = calibration_metrics(forecasts)
     if not _RESOLUTION * width < min(forecasts.spread, 1 / (abs(forecasts.slope) or 1)):
         metrics["calibration_slope"] = math.nan
@@ -32,15 +39,24 @@ def calibration(
         return metrics, {}
 
     rows, groups = problem.engine.arrays, None
-    is_positive, probabilities = forecasts.is_positive, forecasts.probabilities
+    is_positive, probabilities = observed.is_positive, observed.probabilities
+    weights = observed.weights
     if rows is not None and rows.group is not None:
         is_positive, probabilities = rows.actual == problem.positive, problem.chance(model, rows)
-        groups = int(rows.group.max()) + 1
+        weights, groups = (
+            np.broadcast_to(rows.total_weight, len(rows.group)),
+            int(rows.group.max()) + 1,
+        )
 
     def reach(influence: Floats) -> float:
+        if problem.is_adjusted:
+            # A prevalence that was given is not estimated, so only what varies in a class counts.
+            side = 1 * is_positive
+            means = np.bincount(side, weights * influence) / np.bincount(side, weights)
+            influence = (influence - means[side]) * factors[side]
         if rows is None or groups is None:
             return critical_value(TAIL) * math.sqrt(squares @ influence**2)
-        by_group = np.bincount(rows.group, rows.total_weight * influence)
+        by_group = np.bincount(rows.group, weights * influence)
         return critical_value(TAIL, groups) * math.sqrt(by_group @ by_group * groups / (groups - 1))
 
     intervals = {}
@@ -52,28 +68,13 @@ def calibration(
             intervals[name] = (value - far, value + far)
     if 0 < brier < 1:
         # On the scale of log odds, which follows the skew and stays between 0 and 1.
-        far = reach(_on_brier(problem, model, is_positive, probabilities, brier))
+        far = reach(((probabilities - is_positive) ** 2 - brier) / problem.total_weight)
         factor = math.exp(min(far / (brier * (1 - brier)), 100))
         intervals["brier"] = (
             brier / (brier + (1 - brier) * factor),
             brier / (brier + (1 - brier) / factor),
         )
     return metrics, intervals
-
-
-def _on_brier(
-    problem: Problem, model: Model, is_positive: Bools, probabilities: Floats, brier: float
-) -> Floats:
-    """Each case's influence. A prevalence that was given is not estimated, so adds no variance."""
-    errors = (probabilities - is_positive) ** 2
-    if not problem.is_adjusted:
-        return np.asarray((errors - brier) / problem.total_weight)
-    assert problem.positive is not None
-    actual = np.where(is_positive, problem.positive, 1 - problem.positive)
-    means = problem.term_sums[model.name]["brier"] / np.maximum(problem.weights, 1e-300)
-    return np.asarray(
-        (errors - means[actual]) * problem.class_weights[actual] / problem.total_weight
-    )
 
 
 def _binned(problem: Problem, model: Model) -> tuple[Forecasts, Floats, float]:

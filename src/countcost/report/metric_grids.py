@@ -113,7 +113,10 @@ def _calibration_notes(models: dict[str, ModelResult]) -> list[str]:
     fitted = [model for model in models.values() if "calibration_slope" in model.metrics]
     notes = []
     if any(model.adjusted_confusion for model in fitted):
-        notes.append("Slope, intercept and observed / expected are at the file's own prevalence.")
+        notes.append(
+            "The Brier score and calibration are for the probabilities as they stand, not moved, "
+            "among cases at the prevalence given."
+        )
     if any(math.isnan(model.metrics["calibration_slope"]) for model in fitted):
         notes.append(
             "A calibration slope is undefined if a probability of 0 or 1 proved wrong, if the "
