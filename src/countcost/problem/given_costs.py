@@ -118,7 +118,8 @@ def _positive_first(typed: WrittenCosts, keywords: Mapping[str, Any]) -> Costs:
 
 def _from_cells(cells: dict[str, Any], profit: bool) -> Costs:
     if profit:
-        return from_profits(Costs.binary(**{"fn": 0, "fp": 0} | cells))
+        gains: dict[str, Any] = {"fn": 0, "fp": 0, **cells}
+        return from_profits(Costs.binary(**gains))
     if "fn" not in cells or "fp" not in cells:
         raise InputError(
             "Give both --fn, the cost of missing a positive case, and --fp, the cost of "

@@ -107,6 +107,8 @@ def test_the_reference_exports(shared, name, options, total):
         ("##     obs\n## pred  n y\n##    n 14 2\n##    y  3 9\n", "y"),
         ("Predictions in rows\n[[14  2]\n [ 3  9]]\n", 1),
         ("rows: predicted\n14,2\n3,9\n", 1),
+        ("y_pred n y\ny_true\nn 14 3\ny 2 9\nAccuracy: 0.82\n", "y"),
+        ("```\ny_true,,n,y\nn,,14,3\ny,,2,9\n```\n", "y"),
         ("Model 2\n14 3\n2 9\n", 1),
         ("     [,1] [,2]\n[1,]   14    3\n[2,]    2    9\n", 1),
     ],
@@ -144,6 +146,8 @@ def test_numbered_classes_are_not_taken_for_counts(save, text):
             " obs\npred a b\n a 1 2\n b 3 4\n c 5 6\n obs\npred c\n a 1\n b 3\n c 5\n",
             "wrapped",
         ),
+        ("pred a b\n a 1 2\n b 3 4\n c 5 NA\n", "line 4"),
+        ("pred a b\n c 5 NA\n a 1 2\n b 3 4\n", "line 2"),
         ("actual,predicted,score\na,a,1\na,a,2\nb,a,1\n", "evaluate"),
         (",Actual a,Actual b\nActual a,1,2\nActual b,3,4\n", "disagree|--rows"),
     ],
@@ -235,3 +239,8 @@ def test_costs_on_another_sheet(tmp_path):
     table = book("table.xlsx", [list(CASES), *zip(*CASES.values(), strict=True)])
     result = cc.evaluate(table, sheet="Data", costs_sheet="Costs", actual="y", predicted="p")
     assert result.models["p"].total_cost == 11
+
+
+def test_carets_statistics_by_class_are_not_taken_for_the_matrix():
+    (model,) = cc.matrix(WRITTEN.parent / "caret_three_classes.txt").models.values()
+    assert model.confusion.counts.tolist() == [[48, 1, 1], [1, 49, 0], [0, 1, 49]]

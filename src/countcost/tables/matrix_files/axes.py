@@ -18,7 +18,7 @@ _WORDS = {
 _KINDS = "class(?:es)?|labels?|values?|outcomes?|condition|category|status|as|y"
 _TITLES = {axis: rf"(?:y ?|test )?(?:{words})(?: ?(?:{_KINDS}))?" for axis, words in _WORDS.items()}
 _ANY = "|".join(_WORDS.values())
-_PREFIX = re.compile(rf"(?i)({_ANY})(?:[ _](?:class|as))?[ _:.=-]*[ _:.=](.+)")
+_PREFIX = re.compile(rf"(?i)({_ANY})(?:[ _](?:class|as))?[\s_:.=-]*[\s_:.=](.+)")
 _SUFFIX = re.compile(rf"(?i)(.+?)(?:_| \()({_ANY})\)?")
 
 

@@ -20,8 +20,8 @@ from countcost.tables.sources import Source, as_utf8, check_small
 _MOST_LINES = MAX_CLASSES + 100
 # An array or a list of lists, as Python shows it.
 ARRAY = re.compile(r"\s*+(?:array\()?(\[\[[-+0-9.e,\s\[\]]*\])(?:, dtype=\w+)?\)?\s*")
-# The line under a Markdown table's header.
-_RULE = re.compile(r"(?::-+:?|-+:|-{3,})?")
+# The line under a Markdown table's header, or a fence around it.
+_RULE = re.compile(r"(?::-+:?|-+:|-{3,}|```\w*)?")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,9 @@ def read_grid(source: Source, sheet: str | None = None) -> RawMatrix:
         marks = dialect.marks(rows)
     rows = [[cell.strip() for cell in row] for row in rows]
     kept = [i for i, row in enumerate(rows) if not all(map(_RULE.fullmatch, row))]
-    return RawMatrix(source.name, [rows[i] for i in kept], [places[i] for i in kept], marks)
+    used = {j for i in kept for j, cell in enumerate(rows[i]) if cell}
+    rows = [[cell for j, cell in enumerate(rows[i]) if j in used] for i in kept]
+    return RawMatrix(source.name, rows, [places[i] for i in kept], marks)
 
 
 def is_workbook(source: Source) -> bool:

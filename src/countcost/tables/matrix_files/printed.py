@@ -13,6 +13,8 @@ from countcost.tables.matrix_files.labelled import AMOUNT
 _NUMBER = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
 _ARRAY = re.compile(r"\[\[[-+0-9.e,\s\[\]]*\]")
 _SEPARATOR = re.compile(r"[\t;,|]")
+# A line such as "Accuracy: 0.82".
+_STATISTIC = re.compile(r"[:=] ++[-0-9.]++$")
 _WEKA_ROW = re.compile(r"([0-9.\s]++)\|\s*+[a-z]++ = (.*)")
 _WEKA_PART = re.compile(r"=== (.*(?:training|cross-validation|test).*) ===", re.IGNORECASE)
 
@@ -93,6 +95,17 @@ def printed_grid(text: str, name: str) -> RawMatrix | None:
         return None
     end, rows, _ = tables[0]
     check_size(rows, name)
+    # A row with NA or a formula in it must not pass for the text around the table.
+    after = end < len(lines) and numbered[end][0] == numbered[end - 1][0] + 1
+    titles = [i for i in range(1, end) if len(rows[i]) == 1 and len(rows[i - 1]) > 2]
+    for i in [*titles, end] if after else titles:
+        words = lines[i].split()
+        has_figure = any(_NUMBER.fullmatch(word) or word in ("NA", "NaN") for word in words[1:])
+        if len(words) >= len(rows[-1]) and has_figure and not _STATISTIC.search(lines[i]):
+            raise InputError(
+                f"In {places[i]} is not a label and {len(rows[-1]) - 1} numbers. Correct it, or "
+                "save the matrix as CSV."
+            )
     if any("..." in row[0] for row in rows):
         raise _shortened(name)
     return RawMatrix(name, rows, places[end - len(rows) : end])
@@ -100,7 +113,10 @@ def printed_grid(text: str, name: str) -> RawMatrix | None:
 
 def _runs(lines: list[str], numbers: list[int]) -> Iterator[tuple[int, int, list[int]]]:
     """Each run of lines that end in numbers: its start and end, and every line's count of them."""
-    widths = [0 if _SEPARATOR.search(line) else _numbers_at_end(line) for line in lines]
+    widths = [
+        0 if _SEPARATOR.search(line) or _STATISTIC.search(line) else _numbers_at_end(line)
+        for line in lines
+    ]
     start = 0
     for i in range(1, len(lines) + 1):
         ended = i == len(lines) or not (widths[i] and widths[i - 1])
@@ -114,6 +130,7 @@ def _runs(lines: list[str], numbers: list[int]) -> Iterator[tuple[int, int, list
 def _tables(lines: list[str], numbers: list[int]) -> Iterator[tuple[int, list[list[str]], bool]]:
     """Each table's end, its rows from the top of the file, and whether its sides share labels."""
     for start, end, widths in _runs(lines, numbers):
+        readings = []
         # Where the classes are numbers, the header is the run's first line or stands above a title.
         for top, body in ((start - 1, start), (start - 2, start), (start, start + 1)):
             if top < 0 or body >= end or _SEPARATOR.search(lines[top]):
@@ -123,8 +140,10 @@ def _tables(lines: list[str], numbers: list[int]) -> Iterator[tuple[int, list[li
                 header, rows, alike = table
                 above = [["", line.strip()] if line[0] == " " else [line] for line in lines[:top]]
                 title = [[line.strip()] for line in lines[top + 1 : body]]
-                yield end, [*above, header, *title, *rows], alike
-                break
+                readings.append((end, [*above, header, *title, *rows], alike))
+        # A title may have as many words as the header, but not the rows' labels.
+        if readings:
+            yield max(readings, key=lambda reading: reading[2])
 
 
 def _table(
