@@ -241,6 +241,12 @@ def test_a_typed_case_may_name_its_classes(command, arguments, answer):
     assert answer in out and checked(out)
 
 
+def test_a_typed_case_is_worked_in_profit(command):
+    out = command("decide", "10%", "--profit", "--tp", "38", "--fp", "-2", "--working")[1]
+    assert "Its expected profit is 2." in out and "0.1 x 38 + 0.9 x -2" in out
+    assert checked(out)["Threshold"] == 0.05 and "cost" not in out.lower()
+
+
 def test_a_tie_is_said_to_be_one(command):
     out = command("decide", "0.2", "--fn", "4", "--fp", "1")[1]
     assert "as positive. Its expected cost is 0.8, the same as for negative" in " ".join(

@@ -8,6 +8,7 @@ from typing import Any
 from countcost.core.costs import Costs
 from countcost.core.errors import Notice, join_words, printable
 from countcost.core.wording import amount, exact
+from countcost.evaluation.findings import BreakEven
 from countcost.report.cost_grid import cost_grid
 from countcost.report.grid import Grid
 
@@ -20,8 +21,17 @@ def blocks(part: Any) -> list[str | Grid]:
         return [_cut(cost_grid(part))]
     if isinstance(part, Notice):
         return [f"Warning: {part.message}"]
+    if isinstance(part, BreakEven):
+        each = {"cost_ratio": part.cost_ratio, "prevalence": part.prevalence}
+        note = "" if part.is_exact else ", from bins of scores"
+        return [
+            _records(f"{name}, now {amount(one.given)}{note}", one.ranges)
+            for name, one in each.items()
+        ]
     if isinstance(part, Mapping):
         return [_records("", list(part.values()), list(part))]
+    if isinstance(part, tuple) and isinstance(part[0], Notice):
+        return [block for notice in part for block in blocks(notice)]
     if isinstance(part, tuple):
         return [_records("", part)]
     values, cells = _attributes(part), _cells(part)

@@ -2,6 +2,7 @@
 
 import html
 import json
+import pickle
 import re
 from pathlib import Path
 
@@ -13,10 +14,12 @@ from sklearn.tree import DecisionTreeClassifier
 import countcost as cc
 from countcost import learn
 from countcost.cli.main import run
+from countcost.core.costs import is_profit
 from countcost.learn.compare.candidates import learners
 
 LOANS = Path(__file__).parents[3] / "examples/loans.csv"
 QUICK = {"target": "outcome", "positive": "bad", "folds": 2, "methods": "plain,expected_cost"}
+TREE = QUICK | {"models": "tree", "seed": 3, "ignore": "purpose"}
 COMMAND = ["train", str(LOANS), "--target", "outcome", "--positive", "bad", "--models", "tree"]
 
 
@@ -28,7 +31,13 @@ def in_this_process():
 
 @pytest.fixture(scope="module")
 def tree():
-    return learn.train(LOANS, **QUICK, models="tree", fn=5, fp=1, seed=3, ignore="purpose")
+    return learn.train(LOANS, **TREE, fn=5, fp=1)
+
+
+def reproduced(page):
+    names = {"data": LOANS}
+    exec(html.unescape(re.search(r"<pre><code>(.*)</code>", page, re.DOTALL)[1]), names)
+    return names["result"]
 
 
 def test_a_tree_is_trained_only_on_request(tree):
@@ -44,9 +53,7 @@ def test_the_page_has_the_answer_and_a_program_that_gives_it_again(tree, tmp_pat
     page = (tmp_path / "page.html").read_text()
     assert tree.summary in html.unescape(page) and "tree+plain" in page
     assert page.count("<svg") == 2 and "<script" not in page and str(LOANS.parent) not in page
-    names = {"data": LOANS}
-    exec(html.unescape(re.search(r"<pre><code>(.*)</code>", page, re.DOTALL)[1]), names)
-    assert names["result"].to_dict() == tree.to_dict()
+    assert reproduced(page).to_dict() == tree.to_dict()
     tree.save(tmp_path / "result.json")
     assert json.loads((tmp_path / "result.json").read_text()) == tree.to_dict()
 
@@ -77,3 +84,26 @@ def test_the_command_writes_the_page(tmp_path, capsys):
 def test_a_page_that_cannot_be_written_is_refused_before_training(tmp_path, capsys):
     assert run([*COMMAND, "--report", str(tmp_path / "page.txt")]) == 2
     assert "Cross-validating" not in capsys.readouterr().err
+
+
+def same_winner(result, plain):
+    """The winner, from its pickle, once it is seen to decide as under the plain costs."""
+    assert result.candidates == plain.candidates
+    opened = pickle.loads(pickle.dumps(result.estimator))
+    assert opened.predict(LOANS).tolist() == plain.estimator.predict(LOANS).tolist()
+    return opened[-1]
+
+
+def test_gains_reach_the_winner_its_pickle_and_the_page(tree, tmp_path):
+    result = learn.train(LOANS, **TREE, fn=-5, fp=-1, profit=True)
+    assert is_profit(same_winner(result, tree).costs)
+    result.save(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "Profit per 1,000 cases" in page
+    again = reproduced(page)
+    assert is_profit(again.costs) and again.to_dict() == result.to_dict()
+
+
+def test_a_threshold_probability_reaches_the_winner():
+    result = learn.train(LOANS, **TREE, threshold_probability="20%")
+    same_winner(result, learn.train(LOANS, **TREE, fn=4, fp=1))

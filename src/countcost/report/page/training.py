@@ -31,14 +31,14 @@ _METHODS = {
 
 def page(found: TrainingFindings, how: Sequence[str]) -> str:
     """The whole page. `how` holds the lines of the command or program that gives it again."""
-    methods = dict.fromkeys(candidate.method for candidate in found.candidates)
+    methods = {candidate.method for candidate in found.candidates}
     context = [
         f"{sentences.sample(found._found)} Each was decided by models that never saw it, in "
         f"{found.folds} folds.",
         f"Features: {', '.join(found.features)}.",
         candidates_text._left_out(found, True),
-        "A candidate is a model and a method. "
-        + " ".join(f"The method {method} {_METHODS[method]}." for method in methods),
+        "Each candidate is a model and one of these methods.",
+        *(f"{method}: {words}." for method, words in _METHODS.items() if method in methods),
     ]
     return (
         rendering._templates()
@@ -87,6 +87,12 @@ def python_call(found: TrainingFindings, keywords: Mapping[str, Any]) -> list[st
         notes.append("# models is the same dict of classifiers.")
         given["models"] = "models"
     given["costs"] = f"cc.{found.costs!r}"
+    if (money := money_of(found.costs)).is_profit:
+        gains = {
+            label: {action: money.entry(entry) for action, entry in row.items()}
+            for label, row in found.costs.to_dict().items()
+        }
+        given |= {"costs": f"cc.Costs({gains!r}, unit={found.costs.unit!r})", "profit": "True"}
     arguments = ["data", *(f"{key}={text}" for key, text in given.items())]
     call = ["result = learn.train(", *(f"    {argument}," for argument in arguments), ")"]
     return ["import countcost as cc", "from countcost import learn", "", *notes, *call]
@@ -97,7 +103,7 @@ def _answer(found: TrainingFindings) -> Answer:
     baseline = sentences.baseline(found._found)
     steps = [
         f"Train {best} on all the cases, and follow its decisions.",
-        "In Python, it is the estimator of what learn.train returns.",
+        "In Python, learn.train(...).estimator is that model, ready to predict.",
     ]
     if figures.settled_mean(found._found, expected.mean_saving) <= 0:
         headline = "No candidate beats the baseline"
