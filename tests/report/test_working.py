@@ -190,7 +190,9 @@ def test_many_classes_stay_short():
     assert len(result.to_text(working=True).partition("Working")[2].splitlines()) < 25
 
 
-@pytest.mark.parametrize("arguments", [["matrix", "4,6;3,7"], ["evaluate", "x", "--actual", "y"]])
+@pytest.mark.parametrize(
+    "arguments", [["matrix", "4,6;3,7"], ["evaluate", "x", "--actual", "y", "--score", "z"]]
+)
 def test_working_is_refused_with_json(command, arguments):
     status, out, err = command(*arguments, "--working", "--json")
     assert (status, out) == (2, "") and "--json replaces" in err

@@ -5,6 +5,7 @@ from typing import Any
 import typer
 
 import countcost
+from countcost.cli import first_run
 from countcost.cli.output import checked_files, say, show
 from countcost.cli.repeats import with_repeats
 from countcost.core.errors import InputError
@@ -25,6 +26,9 @@ def evaluate(
 
     countcost evaluate loans.csv --actual outcome --positive bad --score forest --fn 5 --fp 1
     """
+    models = ("predicted", "score", "proba", "policy")
+    if keywords["actual"] is None or not any(keywords[kind] for kind in models):
+        first_run.refuse(file, keywords)
     _check_working(working, as_json)
     inputs = [*file, keywords["costs"], keywords["policy"]]
     files = checked_files(context, report, chart, inputs, save_policy)

@@ -6,7 +6,9 @@ import pickle
 import re
 from pathlib import Path
 
+import polars as pl
 import pytest
+import xlsxwriter
 from joblib import parallel_config
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
@@ -107,3 +109,17 @@ def test_gains_reach_the_winner_its_pickle_and_the_page(tree, tmp_path):
 def test_a_threshold_probability_reaches_the_winner():
     result = learn.train(LOANS, **TREE, threshold_probability="20%")
     same_winner(result, learn.train(LOANS, **TREE, fn=4, fp=1))
+
+
+def test_costs_with_the_predictions_in_rows_reach_the_winner(tree):
+    given = {"costs": "0,1;5,0", "rows": "predicted", "classes": ["bad", "good"]}
+    same_winner(learn.train(LOANS, **TREE, **given), tree)
+
+
+def test_costs_in_the_tables_own_workbook_reach_the_winner(tree, tmp_path):
+    path = tmp_path / "loans.xlsx"
+    with xlsxwriter.Workbook(path) as book:
+        pl.read_csv(LOANS).write_excel(book, "cases")
+        costs = {"actual": ["bad", "good"], "bad": [0, 1], "good": [5, 0]}
+        pl.DataFrame(costs).write_excel(book, "costs")
+    same_winner(learn.train(path, **TREE, sheet="cases", costs_sheet="costs"), tree)

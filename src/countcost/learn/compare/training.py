@@ -32,6 +32,8 @@ from countcost.tables.cells.arrays import library
 from countcost.tables.sources import reading
 from countcost.tables.table import open_table
 
+__all__ = ["Training", "train"]
+
 
 @documented
 def train(

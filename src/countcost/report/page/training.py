@@ -116,7 +116,7 @@ def _answer(found: TrainingFindings) -> Answer:
     else:
         close = found.verdict.too_close
         rivals = f"{close[0]} is" if len(close) == 1 else "others are"
-        headline = f"{best} is {money.cheapest}" + (f", but {rivals} close" if close else "")
+        headline = f"{best} is {money.cheapest}" + (f", but {rivals} close behind" if close else "")
 
     def tile(title: str, shown: Rounded, otherwise: str = "No interval") -> Tile:
         below = f"95% interval: {shown.limits}" if shown.limits else otherwise
@@ -126,9 +126,9 @@ def _answer(found: TrainingFindings) -> Answer:
     (cost,), marks = figures.costs(found._found, [(expected.mean_cost, expected.interval)])
     saving = figures.saving(found._found, expected.mean_saving, expected.saving_interval)
     tiles = [
-        tile(money.saving, saving),
+        tile("extra profit" if money.is_profit else "saving", saving),
         tile(money.noun, cost),
-        tile("baseline", marks["baseline"], f"For {baseline}"),
+        tile(f"baseline {money.noun}", marks["baseline"], f"For {baseline}"),
     ]
     summary = candidates_text.summary(found)
     return Answer(headline, summary, found.verdict.beats_baseline, tiles, steps)
