@@ -30,7 +30,7 @@ def test_the_answer_leads_and_fits_one_screen(countcost):
     lines = out.splitlines()
     assert status == 0 and "+expected_cost is the cheapest of 12" in lines[0]
     assert len(lines) <= 23 and max(map(len, lines)) <= 80
-    assert all(text in out for text in ("+plain", "(no model)", "(baseline)", " tie"))
+    assert all(text in out for text in ("+plain", "(no model)", "(baseline)", " close"))
     assert "Cross-validating" in err
 
 

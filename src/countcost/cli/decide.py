@@ -12,7 +12,6 @@ from countcost.core.errors import InputError, join_words, quote
 from countcost.core.wording import cases
 from countcost.problem.roles import flag_of
 from countcost.report import one_case_text, sentences
-from countcost.report.money import money_of
 
 
 def decide(context: typer.Context, file: str, working: bool, **keywords: Any) -> None:
@@ -38,7 +37,8 @@ def decide(context: typer.Context, file: str, working: bool, **keywords: Any) ->
     made = decide_file(file, **keywords)
     mix = "; ".join(f"{action}: {made.taken[action]:,}" for action in made.rule.costs.actions)
     say(f"Decided {cases(made.taken.total())} ({mix}). Policy: {sentences.policy(made.rule)}.")
-    say(f"{money_of(made.rule.costs).entries}: {sentences.costs(made.rule.costs)}")
+    costs, positive = made.rule.costs, made.rule.positive
+    say(sentences.entries(costs, None if positive is None else costs.classes[positive]))
     if made.stored and made.stored.prevalence:
         say(f"The policy is made for {sentences.mix(made.stored.prevalence)}.")
     warn([*repeated(context), *made.warnings])

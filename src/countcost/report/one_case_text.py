@@ -53,7 +53,8 @@ def as_text(case: OneCase, working: bool) -> str:
     head = "classify as" if costs.actions == costs.classes else "action"
     shares = zip(costs.classes, case.probabilities, strict=True)
     given = "; ".join(f"{number(p)} for {class_name(label)}" for label, p in shares)
-    entries = f"{money.entries}: {sentences.costs(costs)}"
+    positive = None if case.rule.positive is None else costs.classes[case.rule.positive]
+    entries = sentences.entries(costs, positive)
     blocks = [
         paragraphs([answer]),
         table(Grid("", [head, f"expected {money.noun}"], rows)),

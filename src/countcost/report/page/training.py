@@ -9,6 +9,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from countcost.core.costs import in_words
 from countcost.core.rounding import Rounded
 from countcost.evaluation.selection import TrainingFindings
 from countcost.report import candidates_text, figures, sentences
@@ -47,7 +48,7 @@ def page(found: TrainingFindings, how: Sequence[str]) -> str:
             found=found,
             money=money_of(found.costs),
             answer=_answer(found),
-            costs=found.costs.describe(),
+            costs=in_words(found.costs, found.positive),
             context=[text for text in context if text],
             leading=_pictures(found),
             others=[],
@@ -73,7 +74,7 @@ def fragment(found: TrainingFindings) -> str:
         [
             candidates_text.summary(found),
             replace(ranking, note=note),
-            f"{money_of(found.costs).entries}: {sentences.costs(found.costs)}",
+            sentences.entries(found.costs, found.positive),
             *(f"Warning: {notice.message}" for notice in found.warnings),
         ]
     )
