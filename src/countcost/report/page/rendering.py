@@ -107,8 +107,7 @@ def fragment(found: Findings | LiftFindings) -> str:
 
 def _render(template: str, found: Findings | LiftFindings, **values: Any) -> str:
     top = answer.of_evaluation(found) if isinstance(found, Findings) else lift_answer.of_lift(found)
-    values |= {"found": found, "answer": top, "money": money_of(found.costs)}
-    return _templates().get_template(template).render(values)
+    return _templates().get_template(template).render(found=found, answer=top, **values)
 
 
 @cache
@@ -122,7 +121,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(prose=_prose, figure=_figure, on_paper=_on_paper)
-    templates.globals.update(class_name=sentences.class_name)
+    templates.globals.update(class_name=sentences.class_name, money_of=money_of)
     return templates
 
 
