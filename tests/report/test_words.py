@@ -12,6 +12,8 @@ import polars as pl
 import pytest
 
 import countcost as cc
+from countcost.report import terminal
+from countcost.report.page import rendering
 
 NUMBER = r"(-?[\d,.]*\d)"
 NOISE = re.compile(r"\de-1\d|\d{12}")
@@ -197,3 +199,10 @@ def test_a_negated_score_is_shown_in_its_own_terms(credit):
     text = " ".join(result.to_text(details=True).split("\n\n", 1)[1].split())
     assert f"-points {-model.threshold:g} " in text
     assert f"{model.threshold:g}" not in text and f"{model.hindsight.threshold:g}" not in text
+
+
+def test_a_threshold_probability_brings_the_decision_curves_table(judge):
+    result = judge(score="logistic", fn=None, fp=None, threshold_probability="20%", threshold=0.2)
+    for text in (terminal.evaluation(result, False, 0, "20%"), rendering.fragment(result, "20%")):
+        assert "calibration slope" in text and "19.5" in text
+    assert "calibration slope" not in terminal.evaluation(result)

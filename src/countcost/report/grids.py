@@ -6,7 +6,7 @@ from functools import partial
 
 from countcost.core.costs import Costs
 from countcost.core.types import Floats
-from countcost.core.wording import amount, ratio
+from countcost.core.wording import amount, ratio, typed_share
 from countcost.evaluation.findings import Findings, ModelResult
 from countcost.metrics.confusion import Confusion
 from countcost.report import figures, metric_grids, switches
@@ -92,6 +92,12 @@ def charged(name: str, model: ModelResult) -> Grid:
     if adjusted := model.adjusted_confusion:
         return matrix(f"Cases under {name}, at the prevalence given", adjusted, adjusted.counts)
     return confusion(name, model)
+
+
+def leading(found: Findings, threshold_probability: float | str | None) -> Iterator[Grid]:
+    """The tables that a threshold probability, as it was typed, brings without `--details`."""
+    if threshold_probability is not None:
+        yield from metric_grids.leading(found, typed_share(threshold_probability))
 
 
 def details(found: Findings, seed: int = 0) -> Iterator[Grid]:

@@ -16,7 +16,12 @@ _SMALL_CONFUSION = 4
 _SMALL_MATRIX = 6
 
 
-def evaluation(found: Findings, details: bool = False, seed: int = 0) -> str:
+def evaluation(
+    found: Findings,
+    details: bool = False,
+    seed: int = 0,
+    threshold_probability: float | str | None = None,
+) -> str:
     """The answer first, then the figures behind it."""
     name, best = next(iter(grid.ordered(found).items()))
     rule = best._workings.rule
@@ -40,6 +45,7 @@ def evaluation(found: Findings, details: bool = False, seed: int = 0) -> str:
     context = [sentences.sample(found), sentences.entries(found.costs, found.positive)]
     changes = [switches.break_even(found), switches.why_hindsight_differs(found)]
     blocks.append(paragraphs([" ".join(filter(None, context)), *changes]))
+    blocks += map(table, grids.leading(found, threshold_probability))
     blocks += map(table, grids.details(found, seed) if details else ())
     blocks += map(table, grids.breakdowns(found))
     return "\n\n".join(blocks)

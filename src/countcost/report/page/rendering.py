@@ -42,7 +42,6 @@ _WIDE = 440
 _PRINTED, _PRINTED_NAME = 100, 24
 
 
-
 @dataclass(frozen=True)
 class _Picture:
     name: str
@@ -56,7 +55,12 @@ class _Picture:
         return self.width > _WIDE
 
 
-def page(found: Findings | LiftFindings, seed: int, how: Sequence[str]) -> str:
+def page(
+    found: Findings | LiftFindings,
+    seed: int,
+    how: Sequence[str],
+    threshold_probability: float | str | None = None,
+) -> str:
     """The whole page. `how` holds the lines of the command or program that gives it again."""
     from countcost.report.charts.drawing import inline_svg
 
@@ -68,7 +72,8 @@ def page(found: Findings | LiftFindings, seed: int, how: Sequence[str]) -> str:
     if isinstance(found, Findings):
         panel, caution = what_if(found), switches.why_hindsight_differs(found)
         context = [sentences.sample(found), switches.break_even(found), caution]
-        tables = [grids.summary(found), *grids.breakdowns(found), *grids.details(found, seed)]
+        tables = [grids.summary(found), *grids.leading(found, threshold_probability)]
+        tables += [*grids.breakdowns(found), *grids.details(found, seed)]
     else:
         context, tables = [lift_text.lift_sample(found)], [lift_grid(found)]
     if len(costs) > _MOST_COSTS_LISTED:
@@ -95,10 +100,13 @@ def page(found: Findings | LiftFindings, seed: int, how: Sequence[str]) -> str:
     )
 
 
-def fragment(found: Findings | LiftFindings) -> str:
+def fragment(
+    found: Findings | LiftFindings, threshold_probability: float | str | None = None
+) -> str:
     """The answer and its main tables, with no chart and no script, for a notebook."""
     if isinstance(found, Findings):
-        tables = [grids.summary(found), *grids.breakdowns(found)]
+        tables = [grids.summary(found), *grids.leading(found, threshold_probability)]
+        tables += grids.breakdowns(found)
     else:
         tables = [lift_grid(found)]
     costs = sentences.entries(found.costs, found.positive)

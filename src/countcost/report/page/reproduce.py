@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from countcost.core.costs import gains_of, is_profit
+from countcost.core.costs import Costs, gains_of, is_profit
 from countcost.core.errors import join_words
 from countcost.evaluation.findings import Findings
 from countcost.evaluation.lift_findings import LiftFindings
@@ -77,15 +77,20 @@ def python_call(
         arguments.append(f"threshold={_threshold(options.threshold)}")
     if options.threshold_probability is not None:
         arguments.append(f"threshold_probability={_settings(options.threshold_probability)!r}")
-    elif options.saved is None and is_profit(found.costs):
-        arguments += [f"costs=cc.{gains_of(found.costs)!r}", "profit=True"]
     elif options.saved is None:
-        arguments.append(f"costs=cc.{found.costs!r}")
+        arguments += [f"{key}={text}" for key, text in costs_keywords(found.costs).items()]
     else:
         notes.append("# policy is the same saved policy.")
         arguments.append("policy=policy")
     call = [f"result = cc.{function}(", *(f"    {argument}," for argument in arguments), ")"]
     return ["import countcost as cc", "", *notes, *call]
+
+
+def costs_keywords(costs: Costs) -> dict[str, str]:
+    """The keywords, as source, that give some costs again: as gains, if they were given so."""
+    if is_profit(costs):
+        return {"costs": f"cc.{gains_of(costs)!r}", "profit": "True"}
+    return {"costs": f"cc.{costs!r}"}
 
 
 def _threshold(given: float | Mapping[str, float]) -> str:
