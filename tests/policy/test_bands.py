@@ -51,6 +51,13 @@ def test_costs_that_vary_need_a_value_for_their_column(table):
     assert flagged.start == pytest.approx(0.1, rel=1e-10)
 
 
+def test_costs_that_compare_text_take_a_fixed_text(table):
+    costs = cc.Costs.binary(fn='9 if land == "DE" else 4', fp=1)
+    rule = rule_of(judged(table | {"land": ["DE", "FR"] * 1_000}, costs, rule="bayes"))
+    cuts = [score_bands(rule, 0, 1, {"land": land})[1].start for land in ("DE", "FR")]
+    assert cuts == pytest.approx([0.1, 0.2], rel=1e-10)
+
+
 @pytest.mark.parametrize("rule", ["tuned", "bayes"])
 @pytest.mark.parametrize("prevalence", [None, {"bad": 0.2}])
 def test_the_printed_cuts_decide_every_case_as_the_policy_does(table, rule, prevalence):

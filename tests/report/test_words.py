@@ -204,5 +204,5 @@ def test_a_negated_score_is_shown_in_its_own_terms(credit):
 def test_a_threshold_probability_brings_the_decision_curves_table(judge):
     result = judge(score="logistic", fn=None, fp=None, threshold_probability="20%", threshold=0.2)
     for text in (terminal.evaluation(result, False, 0, "20%"), rendering.fragment(result, "20%")):
-        assert "calibration slope" in text and "19.5" in text
-    assert "calibration slope" not in terminal.evaluation(result)
+        assert "Calibration slope" in text and "19.5" in text
+    assert "Calibration slope" not in terminal.evaluation(result)

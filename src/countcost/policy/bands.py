@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from countcost.core.costs import is_constant
+from countcost.core.costs import Entry, is_constant
 from countcost.core.formulas import parse_formula
 from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Column, Floats
@@ -26,27 +26,40 @@ class Band:
 @dataclass(frozen=True)
 class _Cases:
     numbers: Mapping[str, Column]
-    costs: Sequence[Sequence[Column]]
+    texts: Mapping[str, str]
+    entries: Sequence[Sequence[Entry]]
     predicted: Mapping[str, Column] = field(default_factory=dict)
     ops: Ops = NUMPY
 
+    @property
+    def costs(self) -> list[list[Column]]:
+        return [[self._value(entry) for entry in row] for row in self.entries]
+
+    def lookup(self, column: str, values: Mapping[str, float], default: float = 0.0) -> Column:
+        return values.get(self.texts[column], default)
+
+    def _value(self, entry: Entry) -> Column:
+        if not isinstance(entry, str):
+            return entry
+        formula = parse_formula(entry, [*self.numbers, *self.texts])
+        return formula.evaluate(self.numbers, lookup=self.lookup)
+
 
 def score_bands(
-    rule: DecisionRule, low: float, high: float, fixed: Mapping[str, float] | None = None
+    rule: DecisionRule, low: float, high: float, fixed: Mapping[str, float | str] | None = None
 ) -> list[Band] | None:
     """The bands between two scores, lowest first and before any capacity. The first is open below.
 
     `fixed` gives a value to each other column that the rule or its costs read, and must name them
-    all. Without it, the answer is None for a rule that depends on more than one score. It is
-    always None for one that looks up a category.
+    all. Without it, the answer is None for a rule that depends on more than one score.
 
     The rule is only asked for its actions, so any kind will do. Each change between two probes is
     bisected down to neighbouring floats. Expected costs are straight lines in the probability, so
     while that rises with the score no action comes back, and no band is missed however narrow.
     """
-    if not rule.model.has_one_score or rule.text_columns:
+    if not rule.model.has_one_score:
         return None
-    if fixed is None and (rule.number_columns or not is_constant(rule.costs)):
+    if fixed is None and (rule.number_columns or rule.text_columns or not is_constant(rule.costs)):
         return None
     decide = _decider(rule, fixed or {})
     along = np.linspace(0, 1, _PROBES)
@@ -61,22 +74,17 @@ def score_bands(
     return bands
 
 
-def _decider(rule: DecisionRule, fixed: Mapping[str, float]) -> Callable[[Floats], Column]:
+def _decider(rule: DecisionRule, fixed: Mapping[str, float | str]) -> Callable[[Floats], Column]:
     """The rule as a function of the score alone."""
+    texts = {name: value for name, value in fixed.items() if isinstance(value, str)}
 
     def decide(scores: Floats) -> Column:
-        numbers = {name: np.full(len(scores), float(value)) for name, value in fixed.items()}
+        numbers = {
+            name: np.full(len(scores), fixed[name], float) for name in fixed.keys() - texts.keys()
+        }
         numbers[rule.model.columns[0]] = scores
-        costs = [
-            [
-                parse_formula(entry, [*numbers]).evaluate(numbers)
-                if isinstance(entry, str)
-                else entry
-                for entry in row
-            ]
-            for row in rule.costs.entries
-        ]
-        return np.broadcast_to(rule.actions(_Cases(numbers, costs)), len(scores))
+        actions = rule.actions(_Cases(numbers, texts, rule.costs.entries))
+        return np.broadcast_to(actions, len(scores))
 
     return decide
 

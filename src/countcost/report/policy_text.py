@@ -4,9 +4,10 @@ from countcost.core.errors import join_words
 from countcost.core.wording import about, cases, exact, percent
 from countcost.evaluation.findings import Findings, ModelResult
 from countcost.policy.bands import score_bands
+from countcost.policy.rules import class_name
 from countcost.report import figures
 from countcost.report.money import money_of
-from countcost.report.sentences import as_class, limit, policy
+from countcost.report.sentences import limit, policy
 
 _MOST_SHARES = 6
 
@@ -39,7 +40,7 @@ def bands(model: ModelResult) -> str | None:
         return None
     by_class = rule.costs.actions == rule.costs.classes
     names = [rule.costs.actions[band.action] for band in found]
-    names = [*map(as_class, names)] if by_class else names
+    names = [*map(class_name, names)] if by_class else names
     if len(found) == 1:
         start = f"classify every case as {names[0]}"
         return start if by_class else f"choose {names[0]} for every case"
@@ -66,7 +67,7 @@ def shares(found: Findings, name: str, named: bool = False) -> str:
     where += f", under {name}" if named else ""
     if found.actions == found.classes:
         verbs = ["are classified as", *["as"] * (len(parts) - 1)]
-        parts = [(share, as_class(action)) for share, action in parts]
+        parts = [(share, class_name(action)) for share, action in parts]
     else:
         verbs = ["get"] * len(parts)
     phrases = [f"{share} {verb} {to}" for (share, to), verb in zip(parts, verbs, strict=True)]
@@ -82,7 +83,7 @@ def capacity(found: Findings, name: str) -> str | None:
     text = f"{cases(use.used)} got {given.action}"
     if found.actions == found.classes:
         verb = "was" if use.used == 1 else "were"
-        text = f"{cases(use.used)} {verb} classified as {as_class(given.action)}"
+        text = f"{cases(use.used)} {verb} classified as {class_name(given.action)}"
     if not use.full_periods:
         return f"{text}; no case was turned away, so more room would {save} nothing."
     each = f" per {given.per}" if given.per else ""

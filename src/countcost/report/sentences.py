@@ -13,6 +13,7 @@ from countcost.evaluation.findings import Comparison, Findings, Interval
 from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.ranking import Ranking
 from countcost.policy.rules import DecisionRule
+from countcost.policy.rules import class_name as as_class
 from countcost.report import figures
 from countcost.report.figures import PER
 from countcost.report.money import money_of
@@ -275,10 +276,6 @@ def mix(shares: Mapping[str, float]) -> str:
 def class_name(label: str) -> str:
     """A label as it follows a number or "to be"."""
     return label if label[0].isalpha() else f"of class {label}"
-
-
-def as_class(label: str) -> str:
-    return label if label[0].isalpha() else f"class {label}"
 
 
 def of_class(label: str) -> str:
