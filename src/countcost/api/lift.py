@@ -73,4 +73,4 @@ def lift(
     options = options_of(locals(), folds=False)
     source, options, inputs = open_data(data, options, locals())
     found = lift_tables(resolve(source, options), depths, budget, contact_cost)
-    return Lift(**parts_of(found), _origin=Origin(options, inputs))
+    return Lift(**parts_of(found), _origin=Origin(options, inputs), _source=source)

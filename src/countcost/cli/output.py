@@ -17,10 +17,10 @@ from countcost.core.errors import InputError, Notice, quote
 from countcost.problem.options import paths_of
 from countcost.report.charts import catalogue
 from countcost.report.terminal import paragraphs
-from countcost.tables.writing import check_output, format_of
+from countcost.tables.writing import check_output, format_of, table_format
 
 # These change no figure on the page, and their paths are nobody else's business.
-_NOT_REPRODUCED = ("report", "chart", "save_policy", "as_json")
+_NOT_REPRODUCED = ("report", "chart", "save_policy", "out", "as_json")
 _COMMAND_WIDTH = 72
 
 
@@ -60,6 +60,7 @@ def checked_files(
     chart: Sequence[str] | None,
     inputs: Iterable[str | None],
     policy: str | None = None,
+    table: str | None = None,
 ) -> Files:
     """Check every output's name and place, before any work is done."""
     charts = []
@@ -76,7 +77,10 @@ def checked_files(
         format_of(report, (".html", ".htm"))
     if policy is not None:
         format_of(policy, (".json",))
-    outputs = [path for path in (report, policy, *(p for _, p in charts)) if path is not None]
+    if table is not None and table != "-":
+        table_format(table)
+    named = (report, policy, table, *(path for _, path in charts))
+    outputs = [path for path in named if path is not None]
     seen = set()
     for path in outputs:
         check_output(path, [one for one in paths_of(*inputs) if _is_there(one)])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,12 +11,22 @@ from countcost.core.labels import need_positive
 from countcost.core.wording import typed_share
 from countcost.evaluation import baselines, diagnostics
 from countcost.evaluation.assess import prevalence
-from countcost.evaluation.lift_findings import BestDepth, LiftFindings, LiftRow, ModelLift
+from countcost.evaluation.depth_costs import Choice, expected_at_depths
+from countcost.evaluation.lift_findings import (
+    BestDepth,
+    ExpectedAtDepth,
+    LiftFindings,
+    LiftRow,
+    ModelLift,
+)
 from countcost.evaluation.ranked import Ranked, oriented_costs, ranked
 from countcost.metrics.confusion import Baseline
 from countcost.metrics.delong import auc_interval, auc_variance
 from countcost.metrics.operating_points import cut_cost
-from countcost.metrics.sorted_scores import cheapest_cut, points_at, positives_at_depth
+from countcost.metrics.sorted_scores import cheapest_cut, every_point, points_at, positives_at_depth
+from countcost.policy.capacity import Capacity
+from countcost.policy.cases import Model
+from countcost.policy.rules import ThresholdRule
 from countcost.problem.problem import Problem
 
 DECILES = tuple(tenth / 10 for tenth in range(1, 11))
@@ -53,7 +64,7 @@ def lift_tables(
     """Each model's table."""
     schema, reach = problem.schema, None
     if budget is not None and contact_cost is not None:
-        reach = float(np.floor(budget / contact_cost * (1 + 1e-12)))
+        reach = float(np.floor(min(budget / contact_cost * (1 + 1e-12), 1e300)))
     positive = need_positive(schema.classes, schema.positive)
     if problem.flagging is None:
         raise InputError(
@@ -61,7 +72,7 @@ def lift_tables(
             f"{listing(schema.costs.actions)}. Use evaluate, which takes any number."
         )
     most = 1.0 if reach is None else min(reach / problem.total_weight, 1.0)
-    models, warnings = {}, diagnostics.about_input(problem)
+    tables, choices, warnings = [], [], diagnostics.about_input(problem)
     if schema.options.costs is None:
         message = (
             "No costs were given, so the cheapest depth is only the one with the fewest errors. "
@@ -71,12 +82,27 @@ def lift_tables(
     for model in schema.models:
         scores = ranked(problem, model.columns[0], problem.positive or 0, depths, most)
         *rows, edge = (_row(problem, scores, depth) for depth in (*depths, most))
-        best = _best(problem, scores, edge if most < 1 else None)
-        last, steps = None if reach is None else edge, scores.steps and scores.steps.thinned()
-        models[model.name] = ModelLift(tuple(rows), best, last, scores.ranking, steps)
+        choices.append(_choice(problem, model, scores, edge if most < 1 else None, reach))
+        tables.append((tuple(rows), None if reach is None else edge, scores))
         auc = scores.observed.auc
         upper = auc_interval(auc, auc_variance(scores.observed))[1]
         warnings += diagnostics.inverted(model.name, auc, upper)
+    too_few, models = diagnostics.too_few(problem), {}
+    warnings += too_few
+    expected = expected_at_depths(problem, choices, most, has_intervals=not too_few)
+    depth = min(min(choices, key=lambda one: one.total_cost).cases / problem.total_weight, 1.0)
+    for choice, cost, (table, last, scores) in zip(choices, expected, tables, strict=True):
+        model, best = choice.rule.model, _best(problem, choice, most, cost)
+        models[model.name] = ModelLift(
+            rows=table,
+            best=best,
+            at_budget=last,
+            _ranking=scores.ranking,
+            _steps=scores.steps and scores.steps.thinned(),
+            _at_best=_row(problem, scores, depth),
+            _rule=_policy(choice, best),
+            _score_range=problem.ranges[model.columns[0]],
+        )
     totals, flagging = baselines.constant_costs(problem), problem.flagging
     nobody = totals[1 - flagging]
     at_random = (1 - most) * nobody + most * totals[flagging]
@@ -112,7 +138,9 @@ def _row(problem: Problem, scores: Ranked, depth: float) -> LiftRow:
     return LiftRow(depth, flagged, tp, gain, gain / (depth or math.nan), cost + 0.0)
 
 
-def _best(problem: Problem, scores: Ranked, edge: LiftRow | None) -> BestDepth:
+def _choice(
+    problem: Problem, model: Model, scores: Ranked, edge: LiftRow | None, reach: float | None
+) -> Choice:
     """The cheapest threshold within the budget, or else the budget's very end, among equals."""
     most = None if edge is None else edge.cases * (1 + 1e-12)
     if scores.steps is None:
@@ -121,8 +149,31 @@ def _best(problem: Problem, scores: Ranked, edge: LiftRow | None) -> BestDepth:
     else:
         step = scores.steps.cheapest(True if most is None else scores.steps.flagged <= most)
         threshold, cost = float(scores.steps.thresholds[step]), float(scores.steps.costs[step])
+    context = problem.context(model)
+    if reach is not None:
+        assert context.flagging is not None
+        cap = Capacity(context.costs.actions[context.flagging], reach, is_share=False)
+        context = replace(context, capacity=cap)
     if edge is not None and edge.total_cost < cost - 1e-9 * abs(cost):
-        return BestDepth(edge.depth, edge.cases, edge.total_cost, None)
+        points = every_point(scores.ranking)
+        flagged = points.tp + points.fp
+        tie = min(int(np.searchsorted(flagged, edge.cases)), len(flagged) - 1)
+        above, wanted = float(flagged[tie - 1]), float(flagged[tie])
+        rule = ThresholdRule.within(context, "tuned", cut=float(points.thresholds[tie]))
+        share = (edge.cases - above) / (wanted - above)
+        return Choice(rule, edge.total_cost, edge.cases, wanted, share)
     point = points_at(scores.ranking, np.array([threshold]))
-    flagged = float(point.tp[0] + point.fp[0])
-    return BestDepth(min(flagged / problem.total_weight, 1.0), flagged, cost, threshold)
+    cases = float(point.tp[0] + point.fp[0])
+    return Choice(ThresholdRule.within(context, "tuned", cut=threshold), cost, cases, cases)
+
+
+def _best(problem: Problem, choice: Choice, most: float, expected: ExpectedAtDepth) -> BestDepth:
+    if choice.edge_share is not None:
+        return BestDepth(most, choice.cases, choice.total_cost, None, expected)
+    depth = min(choice.cases / problem.total_weight, 1.0)
+    return BestDepth(depth, choice.cases, choice.total_cost, choice.rule.threshold, expected)
+
+
+def _policy(choice: Choice, best: BestDepth) -> ThresholdRule:
+    """Where the whole list pays, so does a new case that scores lower than any on it."""
+    return replace(choice.rule, cut=-math.inf) if best.depth > 1 - 1e-12 else choice.rule

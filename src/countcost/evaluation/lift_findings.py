@@ -7,6 +7,7 @@ from countcost.core.errors import Notice
 from countcost.evaluation.threshold_costs import ThresholdCosts
 from countcost.metrics.confusion import Baseline
 from countcost.metrics.ranking import Ranking
+from countcost.policy.rules import ThresholdRule
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,25 @@ class LiftRow:
 
 
 @dataclass(frozen=True)
+class ExpectedAtDepth:
+    """What a depth's policy should cost on as many new cases, with a 95 % interval."""
+
+    total_cost: float
+    interval: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
 class BestDepth:
-    """The cheapest depth on these cases. `threshold` is None if a budget splits a tie."""
+    """The cheapest depth on these cases. `threshold` is None if a budget splits a tie.
+
+    All but `expected` is hindsight.
+    """
 
     depth: float
     cases: float
     total_cost: float
     threshold: float | None
+    expected: ExpectedAtDepth
 
 
 @dataclass(frozen=True)
@@ -40,6 +53,11 @@ class ModelLift:
     at_budget: LiftRow | None
     _ranking: Ranking = field(repr=False)
     _steps: ThresholdCosts | None = field(repr=False)
+    # This model's row at the depth that is best for the cheapest model.
+    _at_best: LiftRow = field(repr=False)
+    # The policy for the best depth, and the least and greatest score that it was made on.
+    _rule: ThresholdRule = field(repr=False)
+    _score_range: tuple[float, float] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -58,3 +76,8 @@ class LiftFindings:
     models: dict[str, ModelLift]
     warnings: tuple[Notice, ...]
     _baseline_fills: bool = field(repr=False)
+
+    @property
+    def _cheapest(self) -> str:
+        """The model whose best depth costs least."""
+        return min(self.models, key=lambda name: self.models[name].best.total_cost)

@@ -1,10 +1,16 @@
 """What `lift` found, in plain words."""
 
-from countcost.core.wording import amount, cases, percent
+import math
+
+from countcost.core.costs import a_case
+from countcost.core.rounding import Rounded, round_together
+from countcost.core.wording import amount, cases, exact, percent
 from countcost.evaluation.curves.traces import flagging_of
 from countcost.evaluation.lift_findings import LiftFindings
-from countcost.report import figures
-from countcost.report.sentences import baseline, flagged_action, prevalence, who_gets_what
+from countcost.evaluation.short_thresholds import shortened
+from countcost.report import figures, sentences
+from countcost.report.money import money_of
+from countcost.report.sentences import flagged_action, prevalence, who_gets_what
 
 
 def lift_sample(found: LiftFindings) -> str:
@@ -12,9 +18,28 @@ def lift_sample(found: LiftFindings) -> str:
     return f"{cases(found.cases)}{prevalence(found)}; the positive class is {found.positive}."
 
 
+def lift_costs(found: LiftFindings) -> str:
+    """The costs in plain words, as those of a contact where the actions have no names."""
+    money, costs = money_of(found.costs), found.costs
+    unit, phrases = f" {costs.unit}" if costs.unit else "", []
+    if flagged_action(found) is not None or set(costs.actions) != set(costs.classes):
+        return f"{money.entries}: {sentences.costs(costs)}"
+    for label, row in zip(costs.classes, costs.entries, strict=True):
+        for action, entry in zip(costs.actions, row, strict=True):
+            if isinstance(entry, str):
+                worth = f"{money.costs} {money.entry(entry)}"
+            elif entry:
+                worth = f"{'costs' if entry > 0 else 'earns'} {abs(entry):,.12g}"
+            else:
+                continue
+            doing = "contacting" if action == found.positive else "not contacting"
+            phrases.append(f"{doing} {a_case(label)} {worth}{unit}")
+    return f"{money.entries}: {'; '.join(phrases) or 'nothing costs anything'}."
+
+
 def cheapest_lift(found: LiftFindings) -> str:
     """The model whose best depth costs least."""
-    return min(found.models, key=lambda name: found.models[name].best.total_cost)
+    return found._cheapest
 
 
 def lift_actions(found: LiftFindings) -> str | None:
@@ -26,27 +51,91 @@ def lift_actions(found: LiftFindings) -> str | None:
     return f"{who}, and {found.actions[1 - flagging]} for the rest"
 
 
-def flag_nobody(found: LiftFindings) -> str:
-    """A depth of 0, as an instruction."""
-    others = [action for action in found.actions if action != flagged_action(found)]
-    return f"choose {others[0]} for everyone" if len(others) == 1 else "flag nobody"
+def baseline(found: LiftFindings) -> str:
+    """The best that can be done with no model, as a noun phrase."""
+    if found._baseline_fills:
+        return "spending the budget at random"
+    if flagged_action(found) is not None:
+        return f"choosing {found.baseline.action} for everyone"
+    return f"contacting {'everyone' if found.baseline.action == found.positive else 'nobody'}"
+
+
+def instruction(found: LiftFindings) -> str:
+    """What to do, in a few words."""
+    name, action = found._cheapest, flagged_action(found)
+    best = found.models[name].best
+    if best.cases == 0:
+        other = next(one for one in found.actions if one != action)
+        return f"Choose {other} for everyone" if action else "Contact nobody"
+    if _takes_all(found):
+        return f"Choose {action} for everyone" if action else "Contact everyone"
+    verb = f"Choose {action} for" if action else "Contact"
+    return f"{verb} the top {percent(best.depth)} by {name}"
+
+
+def condition(found: LiftFindings) -> str | None:
+    """The scores that the best depth takes, unless a budget ends among equal ones."""
+    model = found.models[found._cheapest]
+    if model.best.threshold is None or model.best.cases == 0 or _takes_all(found):
+        return None
+    return model._rule.model.condition(shortened(model.best.threshold, model._ranking), exact)
+
+
+def _takes_all(found: LiftFindings) -> bool:
+    return found.models[found._cheapest]._rule.threshold == -math.inf
+
+
+def expected(found: LiftFindings) -> Rounded:
+    """The best depth's cost or profit on as many new cases."""
+    money, estimate = money_of(found.costs), found.models[found._cheapest].best.expected
+    shown = money.shown(figures.settled(found, estimate.total_cost))
+    mark = money.shown(figures.settled(found, found.baseline.total_cost))
+    return round_together([(shown, money.interval(estimate.interval))], [mark], abs(mark))[0]
+
+
+def is_clear(found: LiftFindings) -> bool:
+    """Whether the best depth's whole interval beats the baseline."""
+    interval = found.models[found._cheapest].best.expected.interval
+    return interval is not None and interval[1] < found.baseline.total_cost
+
+
+def is_lost(found: LiftFindings) -> bool:
+    """Whether the best depth should do no better on new cases than the baseline did."""
+    cost = found.models[found._cheapest].best.expected.total_cost
+    return figures.settled(found, found.baseline.total_cost - cost) <= 0
 
 
 def best_depth(found: LiftFindings) -> str:
-    """The cheapest depth of the cheapest model."""
-    name = cheapest_lift(found)
-    best, ranking = found.models[name].best, found.models[name]._ranking
-    within = "" if found.budget is None else f" within a budget of {amount(found.budget)}"
+    """What to do, what that should come to on new cases, and what it came to on these."""
+    money, best = money_of(found.costs), found.models[found._cheapest].best
     unit = f" {found.costs.unit}" if found.costs.unit else ""
-    cost = f"{figures.total(found, best.total_cost)}{unit}"
-    if best.cases == 0:
-        return f"The cheapest depth{within} is 0: {flag_nobody(found)}, which costs {cost}."
-    cut = ""
-    if best.threshold is not None:
-        cut = f", down to a score of {figures.threshold(best.threshold, ranking)}"
-    who = lift_actions(found)
+    within = "" if found.budget is None else f" within a budget of {amount(found.budget)}"
+    seen = f"{figures.outcome(found, best.total_cost)}{unit}"
+    cut, who, estimate = condition(found), lift_actions(found), expected(found)
+    limits = f" (95% interval {estimate.limits})" if estimate.limits else ""
+    if best.cases == 0 or _takes_all(found):
+        text = (
+            f"{instruction(found)}: no other depth{within} is {money.cheaper}. That "
+            f"{money.costs} {seen} on these {cases(found.cases)}."
+        )
+        ends = best.expected.interval
+        if ends is None or ends[0] == ends[1]:
+            return text
+        return f"{text} On as many new cases, expect about {estimate.figure}{unit}{limits}."
+    text = f"{instruction(found)}: {cases(best.cases)}{f', those with {cut}' if cut else ''}."
+    if found.budget is not None and found.contact_cost is not None:
+        spent = amount(best.cases * found.contact_cost)
+        text += f" That uses {spent} of the budget."
+    text += f" That is, {who}." if who else ""
+    text += (
+        f" On as many new cases, expect a {money.noun} of about {estimate.figure}{unit}{limits}, "
+        f"against {figures.outcome(found, found.baseline.total_cost)} for {baseline(found)}."
+    )
+    if is_lost(found):
+        text += f" So this depth is not shown to beat {baseline(found)}."
+    elif estimate.limits and not is_clear(found):
+        text += " The difference could be luck."
     return (
-        f"The cheapest depth{within}, in hindsight, is the top {percent(best.depth)} by {name} "
-        f"({cases(best.cases)}{cut}){f': {who}' if who else ''}. It costs {cost}, against "
-        f"{figures.total(found, found.baseline.total_cost)} for {baseline(found)}."
+        f"{text} It {money.costs} {seen} on these cases, where in hindsight it is the "
+        f"{money.cheapest} depth{within}."
     )

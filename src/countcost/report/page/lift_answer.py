@@ -1,52 +1,37 @@
 """The top of `lift`'s page."""
 
-from countcost.core.wording import percent
+from countcost.core.wording import cases, percent
 from countcost.evaluation.lift_findings import LiftFindings
-from countcost.report import figures, lift_text, sentences
-from countcost.report.page.answer import Answer, Tile, capital
+from countcost.report import figures, lift_text
+from countcost.report.money import money_of
+from countcost.report.page.answer import Answer, Tile
 
 
 def of_lift(found: LiftFindings) -> Answer:
-    name = lift_text.cheapest_lift(found)
+    """What to do, what it is worth, and the steps."""
+    name, noun = lift_text.cheapest_lift(found), money_of(found.costs).noun.capitalize()
     best, unit = found.models[name].best, found.costs.unit or ""
-    saving, baseline = (
-        found.baseline.total_cost - best.total_cost,
-        f"For {sentences.baseline(found)}",
-    )
+    expected, baseline = lift_text.expected(found), lift_text.baseline(found)
+    limits = f"95% interval {expected.limits}" if expected.limits else "Too few for an interval"
+    seen, base = (figures.outcome(found, one.total_cost) for one in (best, found.baseline))
     tiles = [
-        Tile("Saving on these cases", figures.total(found, saving), unit, "In hindsight"),
-        Tile(
-            "Cost on these cases",
-            figures.total(found, best.total_cost),
-            unit,
-            f"At {percent(best.depth)} depth",
-        ),
-        Tile(
-            "Baseline on these cases",
-            figures.total(found, found.baseline.total_cost),
-            unit,
-            baseline,
-        ),
+        Tile(f"{noun} on as many new cases", expected.figure, unit, limits),
+        Tile(f"{noun} on these cases", seen, unit, f"At {percent(best.depth)} depth, in hindsight"),
+        Tile("Baseline on these cases", base, unit, f"For {baseline}"),
     ]
-    if best.cases == 0:
-        return Answer(
-            capital(lift_text.flag_nobody(found)), lift_text.best_depth(found), tiles=tiles
-        )
-    if figures.settled(found, saving) <= 0:
-        headline = f"No depth beats {sentences.baseline(found)}"
-        return Answer(headline, lift_text.best_depth(found), tiles=tiles)
-    stop = f"after {percent(best.depth)} of them"
-    if best.threshold is not None:
-        cut = figures.threshold(best.threshold, found.models[name]._ranking)
-        stop += f", which here is at a score of {cut}"
+    headline, summary = lift_text.instruction(found), lift_text.best_depth(found)
+    if best.depth in (0, 1):
+        return Answer(headline, summary, tiles=tiles)
+    if lift_text.is_lost(found):
+        return Answer(f"No depth is shown to beat {baseline}", summary, tiles=tiles)
+    stop = f"after {percent(best.depth)} of them, which here is {cases(best.cases)}"
+    if cut := lift_text.condition(found):
+        stop += f", those with {cut}"
     if who := lift_text.lift_actions(found):
         stop += f". That is, {who}"
     steps = [
-        f"Sort the cases by {name}, highest first, and stop {stop}.",
-        "That depth was chosen on the cases it is charged on, so new cases will tend to cost more.",
+        f"Sort the cases by {name}, best first, and stop {stop}.",
+        "The scores say who responds, not who responds because of the contact. To learn that, "
+        "leave a random part of the list uncontacted, and compare.",
     ]
-    action = sentences.flagged_action(found)
-    headline = (
-        f"{f'Choose {action} for' if action else 'Flag'} the top {percent(best.depth)} by {name}"
-    )
-    return Answer(headline, lift_text.best_depth(found), False, tiles, steps)
+    return Answer(headline, summary, lift_text.is_clear(found), tiles, steps)
