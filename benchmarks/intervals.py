@@ -11,6 +11,7 @@ from multiprocessing import get_context
 import numpy as np
 
 import countcost as cc
+from benchmarks import designs
 from benchmarks.worlds import VARIANTS, WORLDS, World
 
 ALL = (*WORLDS, *VARIANTS)
@@ -66,8 +67,9 @@ def main(samples: int = 600) -> None:
             print(
                 f"| {world.name} | {shown} | {' | '.join(f'{x:.1%}' for x in shares)} |", flush=True
             )
-    means = " | ".join(f"{x:.1%}" for x in np.mean(rows, 0))
-    print(f"| mean, of those that cost something | | {means} |")
+        means = " | ".join(f"{x:.1%}" for x in np.mean(rows, 0))
+        print(f"| mean, of those that cost something | | {means} |\n")
+        designs.main(samples, spread=pool.map)
 
 
 if __name__ == "__main__":

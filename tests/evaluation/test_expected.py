@@ -139,7 +139,8 @@ def test_twins_are_too_close_to_call(table):
 def test_comparisons_are_paired_and_corrected_for_every_pair():
     random = np.random.default_rng(1)
     actual = random.random(40_000) < 0.4
-    said = {name: actual ^ (random.random(40_000) < 0.2) for name in "abc"}
+    errors = {"a": 0.2, "b": 0.204, "c": 0.21}
+    said = {name: actual ^ (random.random(40_000) < error) for name, error in errors.items()}
     result = cc.evaluate({"y": actual, **said}, actual="y", predicted=list(said), fn=2, fp=1)
     losses = {name: (labels != actual) * (1 + actual) for name, labels in said.items()}
     found = result.verdict.comparisons[0]
@@ -149,7 +150,8 @@ def test_comparisons_are_paired_and_corrected_for_every_pair():
         (gaps.mean() - reach, gaps.mean() + reach), abs=0.01 * reach
     )
     needed = (stats.norm.isf(0.025 / 6) + stats.norm.ppf(0.8)) ** 2 * gaps.var() / gaps.mean() ** 2
-    assert found.cases_to_settle == pytest.approx(needed, rel=0.06)
+    assert 0.98 * needed < found.cases_to_settle < needed + 10 ** np.floor(np.log10(needed))
+    assert not found.shows_no_difference
 
 
 def test_a_model_gets_no_credit_for_what_the_amounts_save():

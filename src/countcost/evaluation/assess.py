@@ -18,6 +18,7 @@ from countcost.evaluation.findings import (
 )
 from countcost.evaluation.measures import auc_tests, measure
 from countcost.evaluation.ranked import hindsight
+from countcost.evaluation.selection import selected
 from countcost.evaluation.verdict import verdict
 from countcost.problem.problem import Problem
 
@@ -57,8 +58,8 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
         no_model=found.no_model,
         perfect=found.perfect,
         models=models,
-        expected=models[found.best].expected,
-        verdict=verdict(found.best, found.savings, cases, not unsure),
+        expected=selected(models[found.best], found.selection_bias),
+        verdict=verdict(found.best, found.savings, cases, not unsure, found.selection_bias),
         auc_tests=None if unsure else auc_tests(problem),
         break_even=break_even(models),
         warnings=(*warnings, *diagnostics.about_models(models, found.best)),

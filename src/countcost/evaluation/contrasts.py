@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import numpy as np
+
 from countcost.evaluation import baselines
 from countcost.evaluation.cross_fitting import Fitted
 from countcost.evaluation.findings import Rival, Total
-from countcost.evaluation.influence import estimates
+from countcost.evaluation.influence import estimates, products
 from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.policy_costs import PolicyCosts, charge
+from countcost.evaluation.selection import selection_bias
 from countcost.metrics.confusion import Baseline
 from countcost.policy.allocation import Assignment, Constant
 from countcost.problem.problem import Problem
@@ -20,12 +23,16 @@ Pair: TypeAlias = tuple[Assignment, Assignment | None]
 
 @dataclass(frozen=True)
 class Contrasts:
-    """`best` is the cheapest model out of fold, and `savings` what it saves on each rival."""
+    """`best` is the cheapest model out of fold, and `savings` what it saves on each rival.
+
+    `selection_bias` is how much of its cost per case it should owe to the luck of being picked.
+    """
 
     costs: Mapping[Assignment, PolicyCosts]
     estimates: Mapping[Pair, Estimate]
     best: str
     savings: list[tuple[str, Rival, Estimate]]
+    selection_bias: float
     constant: Constant
     baseline: Baseline
     no_model: Total | None
@@ -55,7 +62,7 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
         pairs += [(one.out_of_fold, None), (base, one.out_of_fold)]
         pairs += [(one.trusted, one.recalibrated)] if one.trusted else []
     pairs = list(dict.fromkeys(pairs))
-    found = estimates(problem, [(costs[a], costs[b] if b else None) for a, b in pairs])
+    found = estimates(problem, [(costs[a], costs[b] if b else None) for a, b in pairs], costs[base])
 
     optimism: dict[Assignment | None, float] = {
         one.out_of_fold: costs[one.out_of_fold].mean_cost - costs[one.randomised].mean_cost
@@ -65,11 +72,19 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
         pair: estimate.widened(optimism.get(assignment, 0.0) for assignment in pair)
         for pair, estimate in zip(pairs, found, strict=True)
     }
+    others = [rival for _, kind, rival in rivals if kind == "model"]
+    bias = selection_bias(
+        np.array([by_pair[other, winner].mean for other in others]),
+        np.array([by_pair[other, winner].variance for other in others]),
+        lambda some: products(problem, [(costs[others[j]], costs[winner]) for j in some]),
+        problem.schema.options.seed,
+    )
     return Contrasts(
         costs,
         by_pair,
         best,
         [(name, kind, by_pair[rival, winner]) for name, kind, rival in rivals],
+        bias,
         constant,
         Baseline(problem.schema.costs.actions[constant.action], costs[base].total_cost),
         Total(costs[amounts].total_cost) if amounts else None,

@@ -148,6 +148,12 @@ class Comparison:
         """Whether the best model is surely the cheaper."""
         return self.interval is not None and self.interval[0] > 0
 
+    @property
+    def shows_no_difference(self) -> bool:
+        """Whether the gap is within a standard error of zero, and so has no `cases_to_settle`."""
+        is_open = self.interval is not None and self.interval[0] <= 0 <= self.interval[1]
+        return is_open and self.cases_to_settle is None
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -203,7 +209,7 @@ class BreakEven:
 
 @dataclass(frozen=True)
 class Findings:
-    """A whole evaluation."""
+    """A whole evaluation. `expected` is the best model's, allowing for its selection."""
 
     cases: float | None
     classes: tuple[str, ...]

@@ -2,98 +2,206 @@
 
 A mean cost is `m = sum(w * loss) / W`, over cases of weight `w` that add up to `W`. A case's
 influence on it is `w * (loss - m) / W`, and the variance of `m` is the sum of the squared
-influences. Three things adjust that:
+influences. Four things adjust that:
 
 - Under a capacity, `loss` includes the shadow price of the place that the case takes.
 - Under a given prevalence the class mix is fixed, so `m` is the mean of the case's own class.
 - Where cases come in groups, a group's influences are added up before they are squared.
+- Where a capacity has periods, so are a period's, if that gives more. See `evaluation.clusters`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations_with_replacement
 from typing import TypeAlias
 
 import numpy as np
 
 from countcost.core.costs import is_constant
 from countcost.core.types import Column, Floats
+from countcost.evaluation import unseen
+from countcost.evaluation.clusters import Clusters, across_periods
 from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.policy_costs import PolicyCosts
-from countcost.problem.engine import Query, Totals
+from countcost.policy.allocation import RowWise
+from countcost.problem.engine import Query
 from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows
 
 # One policy's cost, or its excess over another's.
 Contrast: TypeAlias = tuple[PolicyCosts, PolicyCosts | None]
+# The variance, the sum of the cubed influences, and the least and the greatest influence.
+_Moments: TypeAlias = tuple[float, float, float, float]
+
+# SQL engines limit the columns of a result.
+_MOST_SUMS = 500
+# Another class's amounts may be on another scale, so they stretch a class's own only so far.
+_MOST_STRETCH = 6
 
 
-def estimates(problem: Problem, wanted: Sequence[Contrast]) -> list[Estimate]:
-    """Each contrast's mean per case, with the moments of its influences, in one pass."""
-    total, options = problem.total_weight, problem.schema.options
-    centres = [_centres(problem, one, other) for one, other in wanted]
-    policies = dict.fromkeys(policy for pair in wanted for policy in pair if policy is not None)
-    grouped = options.group is not None
+def estimates(
+    problem: Problem, wanted: Sequence[Contrast], baseline: PolicyCosts | None = None
+) -> list[Estimate]:
+    """Each contrast's mean per case, with the moments of its influences.
 
-    def influences(rows: Rows) -> Iterator[Column]:
-        ops, weight = rows.ops, rows.weight * problem.class_weight(rows)
-        scale = ops.keep(ops.where(rows.count > 0, weight / total, 0.0))
-        losses = {policy: policy.loss(rows) for policy in policies}
-        for (one, other), centre in zip(wanted, centres, strict=True):
-            loss = losses[one] if other is None else losses[one] - losses[other]
-            middle = ops.pick(rows.actual, centre.tolist()) if problem.is_adjusted else centre[0]
-            yield ops.keep((loss - middle) * scale)
-
-    def ask(rows: Rows) -> Query:
-        if grouped:
-            return Query([rows.group], (rows.count * each for each in influences(rows)))
-        each = list(influences(rows))
-        return Query([], (power for one in each for power in _powers(one, rows)), each, each)
-
-    alike = is_constant(problem.schema.costs) and options.weight is None
-    if alike and not grouped and not any(policy.assignment.instead for policy in policies):
-        found = _by_cell(problem, wanted, centres)
+    A cost, or a saving on `baseline`, allows for any sign that groups or periods differ. Other
+    differences need evidence of it, since what raises one policy's cost mostly raises the other's.
+    """
+    options = problem.schema.options
+    needs_evidence = [other is not None and one is not baseline for one, other in wanted]
+    if options.group is None:
+        moments, groups = _by_case(problem, wanted), None
     else:
-        found = problem.engine.totals(ask)
-    units = len(found.keys[0]) if grouped else problem.cases.sum()
-    bessel = units / max(units - 1, 1)
+        by_group = _by_cluster(problem, wanted, wanted, lambda rows: rows.group)
+        moments = [_of_groups(*each) for each in zip(by_group, needs_evidence, strict=True)]
+        groups = by_group[0].count if wanted else None
+    largest = unseen.of_largest_saving(problem, baseline) if baseline else 0.0
     results = []
-    for j, (one, other) in enumerate(wanted):
-        if grouped:
-            by_group = found.sums[j]
-            moments = (by_group @ by_group, np.sum(by_group**3), by_group.min(), by_group.max())
-        else:
-            square, cube = found.sums[2 * j : 2 * j + 2]
-            moments = (square[0], cube[0], found.lows[j][0], found.highs[j][0])
-        variance, third, down, up = map(float, moments)
-        unseen = _of_unseen_cases(problem, one, other, centres[j])
+    for (one, other), (variance, third, down, up) in zip(wanted, moments, strict=True):
+        average = unseen.of_average_cases(problem, one, other, _centres(problem, one, other))
+        best = max(up, float(average.max()), 0.0)
+        if one is baseline and other is not None:
+            best = max(best, min(largest, _MOST_STRETCH * best))
         results.append(
             Estimate(
                 mean=one.mean_cost - (other.mean_cost if other else 0.0),
-                variance=variance * bessel,
+                variance=variance,
                 third=third,
-                up=max(up, float(unseen.max()), 0.0),
-                down=min(down, float(unseen.min()), 0.0),
-                groups=int(units) if grouped else None,
+                up=best,
+                down=min(down, float(average.min()), 0.0),
+                groups=groups,
             )
         )
-    return results
+    capacity = problem.schema.capacity
+    if capacity is None or capacity.per is None:
+        return results
+    # A case displaces another of its own period, so a period's total needs no shadow price.
+    unpriced = {policy: policy.unpriced() for policy in _policies(wanted)}
+    plain = [(unpriced[one], unpriced[other] if other else None) for one, other in wanted]
+    by_period = _by_cluster(problem, plain, wanted, lambda rows: rows.period)
+    return [across_periods(*each) for each in zip(results, by_period, needs_evidence, strict=True)]
 
 
-def _by_cell(problem: Problem, wanted: Sequence[Contrast], centres: Sequence[Floats]) -> Totals:
-    """Where all the cases of a cell have the same influence, no pass over the rows is needed."""
+def products(problem: Problem, wanted: Sequence[Contrast]) -> Floats:
+    """The sums of the products of the contrasts' influences: their covariance, to a factor."""
+    if problem.schema.options.group is not None:
+        by_group = _by_cluster(problem, wanted, wanted, lambda rows: rows.group)
+        sums = np.array([groups.influences for groups in by_group])
+        return sums @ sums.T
+    if (by_cell := _by_cell(problem, wanted)) is not None:
+        return np.asarray(by_cell * wanted[0][0].cases @ by_cell.T)
+    influences, found = _influences(problem, wanted), np.zeros((len(wanted), len(wanted)))
+    pairs = list(combinations_with_replacement(range(len(wanted)), 2))
+    for start in range(0, len(pairs), _MOST_SUMS):
+        some = pairs[start : start + _MOST_SUMS]
+
+        def ask(rows: Rows, some: Sequence[tuple[int, int]] = some) -> Query:
+            each = list(influences(rows))
+            return Query([], (each[i] * each[j] * rows.count for i, j in some))
+
+        for (i, j), total in zip(some, problem.engine.totals(ask).sums, strict=True):
+            found[i, j] = found[j, i] = total[0]
+    return found
+
+
+def _policies(wanted: Sequence[Contrast]) -> list[PolicyCosts]:
+    return list(dict.fromkeys(policy for pair in wanted for policy in pair if policy is not None))
+
+
+def _share(problem: Problem, rows: Rows) -> Column:
+    """The share of the whole weight that one of a row's cases has."""
+    share = rows.weight * problem.class_weight(rows) / problem.total_weight
+    return rows.ops.keep(rows.ops.where(rows.count > 0, share, 0.0))
+
+
+def _influences(problem: Problem, wanted: Sequence[Contrast]) -> Callable[[Rows], Iterator[Column]]:
+    """For each contrast, the influence of one of each row's cases."""
+    centres = [_centres(problem, one, other) for one, other in wanted]
+
+    def influences(rows: Rows) -> Iterator[Column]:
+        ops, share = rows.ops, _share(problem, rows)
+        losses = {policy: policy.loss(rows) for policy in _policies(wanted)}
+        for (one, other), centre in zip(wanted, centres, strict=True):
+            loss = losses[one] if other is None else losses[one] - losses[other]
+            middle = ops.pick(rows.actual, centre.tolist()) if problem.is_adjusted else centre[0]
+            yield ops.keep((loss - middle) * share)
+
+    return influences
+
+
+def _by_case(problem: Problem, wanted: Sequence[Contrast]) -> list[_Moments]:
+    cases = float(problem.cases.sum())
+    bessel = cases / max(cases - 1, 1)
+    if (by_cell := _by_cell(problem, wanted)) is not None:
+        return [
+            (
+                float(one.cases @ x**2) * bessel,
+                float(one.cases @ x**3),
+                float(x.min()),
+                float(x.max()),
+            )
+            for (one, _), x in zip(wanted, by_cell, strict=True)
+        ]
+    influences = _influences(problem, wanted)
+
+    def ask(rows: Rows) -> Query:
+        each = list(influences(rows))
+        return Query([], (power for one in each for power in _powers(one, rows)), each, each)
+
+    found = problem.engine.totals(ask)
+    columns = zip(found.sums[::2], found.sums[1::2], found.lows, found.highs, strict=True)
+    return [
+        (float(square[0]) * bessel, float(cube[0]), float(low[0]), float(high[0]))
+        for square, cube, low, high in columns
+    ]
+
+
+def _by_cell(problem: Problem, wanted: Sequence[Contrast]) -> Floats | None:
+    """Each cell's influence, where all its cases have the same, so that no pass is needed."""
+    alike = is_constant(problem.schema.costs) and problem.schema.options.weight is None
+    if not alike or any(policy.assignment.instead for policy in _policies(wanted)):
+        return None
 
     def loss(policy: PolicyCosts | None) -> Column:
         if policy is None:
             return 0.0
         return (problem.mean_costs + policy.shadow_prices)[policy.actual, policy.action]
 
-    found = Totals([], [], [], [])
-    for (one, other), centre in zip(wanted, centres, strict=True):
-        scale = (one.cases > 0) * problem.class_weights[one.actual] / problem.total_weight
-        influence = (loss(one) - loss(other) - centre[one.actual]) * scale
-        found.sums.extend(np.array([one.cases @ influence**power]) for power in (2, 3))
-        found.lows.append(influence.min(keepdims=True))
-        found.highs.append(influence.max(keepdims=True))
-    return found
+    return np.array(
+        [
+            (loss(one) - loss(other) - _centres(problem, one, other)[one.actual])
+            * ((one.cases > 0) * problem.class_weights[one.actual] / problem.total_weight)
+            for one, other in wanted
+        ]
+    )
+
+
+def _by_cluster(
+    problem: Problem, summed: Sequence[Contrast], squared: Sequence[Contrast], key: RowWise
+) -> list[Clusters]:
+    """Each cluster's sum of the influences on `summed`, and of their squares on `squared`."""
+    plain, for_squares = _influences(problem, summed), _influences(problem, squared)
+
+    def sums(rows: Rows) -> Iterator[Column]:
+        share = _share(problem, rows)
+        yield from (rows.count * share, rows.count * share * share)
+        others = None if squared is summed else for_squares(rows)
+        for each in plain(rows):
+            other = each if others is None else next(others)
+            yield from (rows.count * each, rows.count * other * other)
+
+    found = problem.engine.totals(lambda rows: Query([key(rows)], sums(rows))).sums
+    shares, squares, *rest = (column[found[0] > 0] for column in found)
+    return [Clusters(shares, squares, *pair) for pair in zip(rest[::2], rest[1::2], strict=True)]
+
+
+def _of_groups(groups: Clusters, needs_evidence: bool) -> _Moments:
+    sums = groups.influences
+    return (
+        groups.variance(needs_evidence),
+        float(np.sum(sums**3)),
+        float(sums.min()),
+        float(sums.max()),
+    )
 
 
 def _powers(influence: Column, rows: Rows) -> Iterator[Column]:
@@ -110,21 +218,3 @@ def _centres(problem: Problem, one: PolicyCosts, other: PolicyCosts | None) -> F
         return np.full(len(losses), losses.sum() / problem.total_weight)
     weights = problem.weights * problem.class_weights
     return np.divide(losses, weights, out=np.zeros_like(losses), where=weights > 0)
-
-
-def _of_unseen_cases(
-    problem: Problem, one: PolicyCosts, other: PolicyCosts | None, centres: Floats
-) -> Floats:
-    """The influence of an average case of each class, under each choice that the policies make.
-
-    A dear mistake that happens not to occur in the file can still occur on new cases.
-    """
-    present, actions = problem.weights > 0, problem.cost_sums.shape[1]
-    costs, occurs = problem.mean_costs[present], one.total_weight > 0
-    if other is None:
-        losses = costs[:, np.unique(one.action[occurs])]
-    else:
-        pairs = np.unique((one.action.astype(np.intp) * actions + other.action)[occurs])
-        losses = costs[:, pairs // actions] - costs[:, pairs % actions]
-    scale = (problem.units * problem.class_weights / problem.total_weight)[present]
-    return np.asarray((losses - centres[present, None]) * scale[:, None])

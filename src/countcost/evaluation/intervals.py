@@ -26,6 +26,7 @@ class Estimate:
 
     `variance` and `third` sum the squares and the cubes of the influences. `up` and `down` are
     the furthest that one more case could move it. `groups` is set where cases come in groups.
+    `freedom` is the degrees of freedom that periods leave the variance.
     """
 
     mean: float
@@ -34,9 +35,10 @@ class Estimate:
     up: float
     down: float
     groups: int | None = None
+    freedom: float = math.inf
 
     def __neg__(self) -> "Estimate":
-        return Estimate(-self.mean, self.variance, -self.third, -self.down, -self.up, self.groups)
+        return replace(self, mean=-self.mean, third=-self.third, up=-self.down, down=-self.up)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The difference from an independent estimate."""
@@ -53,6 +55,10 @@ class Estimate:
         extra = _UNSTEADINESS * sum(optimism**2 for optimism in optimisms)
         return replace(self, variance=self.variance + extra)
 
+    def shifted(self, bias: float) -> "Estimate":
+        """Correct the mean for the luck of having been picked."""
+        return replace(self, mean=self.mean + bias)
+
     def interval(self, tail: float = TAIL) -> tuple[float, float]:
         """Limits that each leave `tail` outside.
 
@@ -60,15 +66,19 @@ class Estimate:
         Fay and Feuer, with the skew read from the data, which lets it take rewards and
         differences too.
         """
-        z = critical_value(tail, self.groups)
+        z = self.critical_value(tail)
         return 0.0 - (-self)._upper(z), self._upper(z)
 
     def paired_interval(self, tail: float = TAIL) -> tuple[float, float]:
         """For the difference of two policies. A dear case could have fallen on either side, so a
         skew may widen the normal limits but not narrow them."""
         low, high = self.interval(tail)
-        reach = critical_value(tail, self.groups) * math.sqrt(self.variance)
+        reach = self.critical_value(tail) * math.sqrt(self.variance)
         return min(low, self.mean - reach), max(high, self.mean + reach)
+
+    def critical_value(self, tail: float) -> float:
+        """How many standard errors leave `tail` above them, were there no skew."""
+        return critical_value(tail, min(self.freedom + 1, self.groups or math.inf))
 
     def _upper(self, z: float) -> float:
         variance = self.variance + _EXTRA_CASE * self.up**2
@@ -79,9 +89,9 @@ class Estimate:
         return centre + math.sqrt(variance) * _gamma_quantile(z, skew)
 
 
-def critical_value(tail: float, groups: int | None = None) -> float:
+def critical_value(tail: float, groups: float | None = None) -> float:
     """The normal quantile that leaves `tail` above it, or Student's where there are groups."""
-    if groups is None:
+    if groups is None or math.isinf(groups):
         return -NormalDist().inv_cdf(tail)
     from scipy.special import stdtrit
 
@@ -121,13 +131,19 @@ def metric_intervals(
     if class_totals is not None:
         draws *= class_totals[:, None] / draws.sum(axis=2, keepdims=True)
     defined: Sequence[str] = [name for name, value in estimates.items() if not math.isnan(value)]
-    values = np.sort(np.array(list(label_metric_draws(draws, positive, defined).values())))
+    if not defined:
+        return {}
+    values = np.array(list(label_metric_draws(draws, positive, defined).values()))
     tail, groups = TAIL, len(parts)
     if groups > 1:
         # Few groups understate their own variance, and leave it unsure.
         reach = critical_value(TAIL, groups) * math.sqrt((groups + 1) / (groups - 1))
         tail = NormalDist().cdf(-reach)
-    low, high = values[:, int(tail * _DRAWS)], values[:, -1 - int(tail * _DRAWS)]
+    # Order statistics, since a ratio can be infinite and no mean of two draws would do. A draw
+    # that is undefined counts as extreme on either side.
+    undefined, outside = np.isnan(values), int(tail * _DRAWS)
+    low = np.sort(np.where(undefined, -np.inf, values))[:, outside]
+    high = np.sort(np.where(undefined, np.inf, values))[:, -1 - outside]
     return {
         name: (min(float(low[j]), estimates[name]), max(float(high[j]), estimates[name]))
         for j, name in enumerate(defined)

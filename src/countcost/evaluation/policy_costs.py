@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -60,6 +60,11 @@ class PolicyCosts:
         if assignment.shadow_prices:
             loss = loss + ops.pick(action, self.shadow_prices.tolist())
         return ops.keep(sum(_randomness(self.problem, assignment, rows), start=loss))
+
+    def unpriced(self) -> "PolicyCosts":
+        """The same costs with no shadow prices."""
+        assignment = replace(self.assignment, shadow_prices={})
+        return replace(self, assignment=assignment, shadow_cost=np.zeros_like(self.shadow_cost))
 
     @property
     def shadow_prices(self) -> Floats:

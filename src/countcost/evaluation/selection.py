@@ -1,19 +1,22 @@
 """Many candidates on the same cases: their ranking, and what the pick of them should cost."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from countcost.core.costs import Costs
 from countcost.core.errors import Notice
-from countcost.core.types import Floats
-from countcost.evaluation.findings import Expected, Findings, Interval, Total, Verdict
+from countcost.core.types import Floats, Ints
+from countcost.evaluation.findings import Expected, Findings, Interval, ModelResult, Total, Verdict
 from countcost.metrics.confusion import Baseline
 
-_DRAWS = 1_000
-# Rows are resampled in this many random batches at most, so the work does not grow with them.
-_BATCHES = 2_000
+_DRAWS = 2_000
+# The noise that the choice is made under, in standard errors. Less would follow the actual choice
+# more closely, and give a less steady figure.
+_NOISE = 0.7
+# A rival that is this many standard errors dearer is never picked.
+_OUT_OF_REACH = 5
 
 
 @dataclass(frozen=True)
@@ -67,36 +70,56 @@ def ranked(found: Findings, parts: Mapping[str, tuple[str, str]]) -> tuple[Candi
     return tuple(sorted(each, key=lambda candidate: candidate.total_cost))
 
 
-def optimism(losses: Floats, seed: int) -> float:
-    """How much dearer per case the cheapest column of `losses` should be on new cases.
+def selection_bias(
+    gaps: Floats, variances: Floats, products: Callable[[Ints], Floats], seed: int
+) -> float:
+    """How much dearer per case the cheapest candidate should be on new cases.
 
-    The cheapest of many is partly the luckiest. So the choice is made again on bootstrap samples
-    of the rows, and each choice is charged on the rows that its sample left out (Tsamardinos,
-    Greasidou and Borboudakis, 2018). Charging it against the actual winner, on those same rows,
-    removes most of the resampling noise, and gives 0 where the winner always wins.
+    `gaps` says how much dearer each rival is, with these `variances`. `products` gives the
+    covariance of some of the gaps, to a factor, and is asked only about close rivals.
+
+    The cheapest of many is partly the luckiest. For normal gaps `X`, and noise `Z` of the same
+    covariance, `X + a Z` and `X - Z / a` are independent. So the choice is made again on the
+    first, and charged on the second, as if on cases held out. That is 0 for a clear winner.
     """
-    random, rows = np.random.default_rng(seed), len(losses)
-    size = min(rows, _BATCHES)
-    batch = random.permutation(rows) % size
-    excess = losses - losses[:, [losses.sum(axis=0).argmin()]]
-    sums = np.column_stack([np.bincount(batch, column) for column in excess.T])
-    drawn = random.multinomial(size, np.full(size, 1 / size), _DRAWS).astype(np.float64)
-    picked, left = (drawn @ sums).argmin(axis=1), (drawn == 0).astype(np.float64)
-    extra = (left @ sums)[np.arange(_DRAWS), picked].sum()
-    return max(float(extra / (left @ np.bincount(batch)).sum()), 0.0)
+    errors = np.sqrt(variances)
+    close = np.flatnonzero((gaps < _OUT_OF_REACH * errors) & (errors > 0))
+    if not len(close):
+        return 0.0
+    covariance = products(close)
+    spread = np.sqrt(np.diag(covariance))
+    spread[spread == 0] = np.inf
+    values, vectors = np.linalg.eigh(covariance / np.outer(spread, spread))
+    # The symmetric root, unlike the vectors' signs, does not depend on an engine's rounding.
+    root = vectors * np.sqrt(np.where(values > 1e-9, values, 0.0)) @ vectors.T
+    noise = np.random.default_rng(seed).normal(size=(_DRAWS, len(close))) @ root * errors[close]
+    noise = np.pad(np.vstack([noise, -noise]), ((0, 0), (1, 0)))
+    gaps = np.append(0.0, gaps[close])
+    picked = (gaps + _NOISE * noise).argmin(axis=1)
+    return float(np.mean(gaps[picked] - noise[np.arange(len(noise)), picked] / _NOISE).clip(0))
+
+
+def optimism(losses: Floats, seed: int) -> float:
+    """The `selection_bias` of the cheapest column of `losses`, whose rows are cases."""
+    best, cases = losses.sum(axis=0).argmin(), len(losses)
+    excess = np.delete(losses, best, axis=1) - losses[:, [best]]
+    gaps = excess.mean(axis=0)
+    excess = excess - gaps
+    variances = np.sum(excess**2, axis=0) / (cases * max(cases - 1, 1))
+    return selection_bias(gaps, variances, lambda some: excess[:, some].T @ excess[:, some], seed)
+
+
+def selected(model: ModelResult, bias: float) -> Expected:
+    """A model's cost and saving per new case, where picking it flattered it by `bias`."""
+    if not bias:
+        return model.expected
+    cost, saving = model._workings.cost.shifted(bias), model._workings.saving.shifted(-bias)
+    if model.expected.interval is None:
+        return Expected(cost.mean, None, saving.mean, None)
+    return Expected(cost.mean, cost.interval(), saving.mean, saving.interval())
 
 
 def after_selection(found: Findings, selection_bias: float) -> Expected:
     """The winner's cost and saving per new case, once its `optimism` is added."""
     assert found.verdict is not None
-    best = found.models[found.verdict.best]
-    cost, saving = (
-        replace(estimate, mean=estimate.mean + shift).widened([selection_bias])
-        for estimate, shift in (
-            (best._workings.cost, selection_bias),
-            (best._workings.saving, -selection_bias),
-        )
-    )
-    if best.expected.interval is None:
-        return Expected(cost.mean, None, saving.mean, None)
-    return Expected(cost.mean, cost.interval(), saving.mean, saving.interval())
+    return selected(found.models[found.verdict.best], selection_bias)

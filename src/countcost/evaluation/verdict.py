@@ -8,16 +8,21 @@ from countcost.evaluation.intervals import TAIL, Estimate, critical_value
 
 # The number of cases that would settle a comparison is the one that does so four times in five.
 _POWER = 0.8
-_MOST_CASES = 1e12
 
 
 def verdict(
-    best: str, rivals: Sequence[tuple[str, Rival, Estimate]], cases: float, sure: bool
+    best: str,
+    rivals: Sequence[tuple[str, Rival, Estimate]],
+    cases: float,
+    sure: bool,
+    selection_bias: float = 0.0,
 ) -> Verdict:
     """Judge the best model by the estimate of what it saves against each rival.
 
     The best was picked by looking, so any pair might have been the one compared, and the error
-    rate is shared among them all (Bonferroni).
+    rate is shared among them all (Bonferroni). That already allows for the pick, so a saving on a
+    baseline loses the `selection_bias` from its mean, and its interval only stretches to hold the
+    corrected one.
     """
     tail = TAIL / math.comb(len(rivals) + 1, 2)
     comparisons = []
@@ -27,6 +32,9 @@ def verdict(
         alike = saving.mean == constant.mean and saving.variance == constant.variance
         is_constant = kind == "baseline" or (kind == "no_model" and alike)
         limits = constant.interval(tail) if is_constant else saving.paired_interval(tail)
+        if selection_bias and kind != "model":
+            saving = saving.shifted(-selection_bias)
+            limits = min(limits[0], saving.interval()[0]), limits[1]
         interval = limits if sure else None
         unsettled = interval is not None and interval[0] <= 0 <= interval[1]
         needed = _cases_to_settle(saving, limits, cases, tail) if unsettled else None
@@ -40,11 +48,16 @@ def verdict(
 
 
 def _cases_to_settle(saving: Estimate, limits: Interval, cases: float, tail: float) -> int | None:
-    """How many cases in all it would take, if the difference seen is the true one."""
-    if saving.mean**2 == 0:
-        return None
+    """How many cases in all it would take, to one figure, if the difference seen is the true one.
+
+    That grows as the inverse square of the difference, so for one within a standard error of zero
+    it could be anything, and there is no answer.
+    """
     low, high = limits
     reach = saving.mean - low if saving.mean > 0 else high - saving.mean
-    reach *= 1 + critical_value(1 - _POWER) / critical_value(tail)
-    needed = cases * reach**2 / saving.mean**2
-    return int(float(f"{needed:.2g}")) if needed < _MOST_CASES else None
+    error = reach / critical_value(tail)
+    if abs(saving.mean) <= error or saving.mean**2 == 0:
+        return None
+    needed = cases * ((reach + critical_value(1 - _POWER) * error) / saving.mean) ** 2
+    step = int(10 ** max(math.floor(math.log10(needed)), 0))
+    return math.ceil(needed / step) * step
