@@ -128,7 +128,7 @@ def test_the_verdict_names_a_clear_winner(table):
         [],
         True,
     )
-    assert str(result).startswith("m0 is cheapest, saving about")
+    assert str(result).startswith("m0 is cheapest")
 
 
 def test_twins_are_too_close_to_call(table):

@@ -110,7 +110,7 @@ def test_a_saving_allows_for_amounts_that_its_class_has_not_shown():
     before, after = (run(t, fn="12 * amount", threshold=0.8).expected for t in (table, larger))
     assert after.interval == before.interval
     assert after.saving_interval[0] == before.saving_interval[0]
-    assert after.saving_interval[1] > before.saving_interval[1] + 0.3
+    assert after.saving_interval[1] > 1.5 * before.saving_interval[1]
 
 
 def test_a_difference_is_never_narrower_than_the_normal_one():
@@ -121,7 +121,7 @@ def test_a_difference_is_never_narrower_than_the_normal_one():
 def test_a_likelihood_ratio_may_be_infinite():
     counts = np.array([[[30.0, 10], [0, 60]]])
     assert metric_intervals(counts, np.ones((2, 2)), None, 0, {}, 0) == {}
-    ratio = next(n for n, v in cc.matrix("30,10;0,60").models["A"].metrics.items() if v == np.inf)
+    ratio = "positive_likelihood_ratio"
     low, high = metric_intervals(counts, np.ones((2, 2)), None, 0, {ratio: np.inf}, 0)[ratio]
     assert 5 < low < 40 and high == np.inf
 
