@@ -9,12 +9,11 @@ from countcost.api.lift import lift
 from countcost.api.lift_result import Lift
 from countcost.api.matrix import matrix
 from countcost.api.policy import Policy
-from countcost.api.ranking import ranking
+from countcost.api.ranking import Ranking, ranking
 from countcost.api.results import Evaluation
 from countcost.core.costs import Costs
 from countcost.core.errors import InputError
 from countcost.metrics.confusion import Confusion
-from countcost.metrics.ranking import Ranking
 from countcost.tables.matrix_files.cost_files import read_costs
 
 __all__ = [

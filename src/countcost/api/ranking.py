@@ -1,6 +1,6 @@
 """A ranking, straight from arrays, lists or series."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from countcost.api.arrays import class_positions, read_columns
 from countcost.api.parameters import documented
@@ -9,7 +9,32 @@ from countcost.core.labels import (
     need_positive,
     settle_classes,
 )
-from countcost.metrics.ranking import Ranking, rank
+from countcost.metrics import ranking as numbers
+from countcost.metrics.sorted_scores import sweep_rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Ranking(numbers.Ranking):
+    # The figures are a layer below the charts, so only this class can draw them.
+    __doc__ = numbers.Ranking.__doc__
+
+    def plot(self, name: str, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+        """Draw a curve on `ax`, or on a new pyplot figure, and return the axes.
+
+        Parameters
+        ----------
+        name : {"roc", "precision_recall", "gains", "lift"}
+            The chart's name.
+        ax : matplotlib.axes.Axes, optional
+            The axes to draw on. Rankings that are there already stay, each in its own colour.
+        label : str, optional
+            The model's name in the legend.
+        """
+        from countcost.report.charts import drawing
+
+        return drawing.plot_ranking(self, name, ax, label)
 
 
 @documented
@@ -47,4 +72,7 @@ def ranking(actual: Any, scores: Any, weights: Any = None, positive: object = No
         is_positive = truth.codes == positions.index(0)
     else:
         is_positive = truth.recode(positions) == 0
-    return rank(is_positive, columns.numbers["scores"], columns.numbers.get("weights"), classes)
+    scored = columns.numbers
+    return Ranking(
+        tuple(classes), *sweep_rows(is_positive, scored["scores"], scored.get("weights"))
+    )

@@ -1,6 +1,5 @@
 """Counts per class and action: what they cost, and the metrics read off them."""
 
-import html
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from countcost.core.errors import InputError, listing, printable, quote, suggest
 from countcost.core.labels import Names, listed_names
 from countcost.core.types import Floats
 from countcost.metrics import registry
+from countcost.metrics.display import html_table
 from countcost.metrics.tally import Cells, Tally, tally
 
 
@@ -234,13 +234,7 @@ class Confusion:
     def _repr_html_(self) -> str:
         heading, rows = self._texts()
         rows[0][0] += f" \\ {heading}"
-        head, *body = ([html.escape(cell) for cell in row] for row in rows)
-        lines = [f"<tr><th>{row[0]}</th><td>{'</td><td>'.join(row[1:])}</td></tr>" for row in body]
-        # The classes keep a notebook from reading dollar signs as mathematics.
-        return (
-            f'<table class="tex2jax_ignore mathjax_ignore"><thead><tr><th>{"</th><th>".join(head)}'
-            f"</th></tr></thead><tbody>{''.join(lines)}</tbody></table>"
-        )
+        return html_table(rows[0], rows[1:])
 
     def _texts(self) -> tuple[str, list[list[str]]]:
         """What the columns are, and the table as text."""

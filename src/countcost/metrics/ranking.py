@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike
 
 from countcost.core import threads
 from countcost.core.costs import Costs
-from countcost.core.errors import InputError, quote
+from countcost.core.errors import InputError, printable, quote
 from countcost.core.types import Bools, Floats
+from countcost.core.wording import amount, ratio
 from countcost.metrics import curves
 from countcost.metrics.confusion import Confusion
 from countcost.metrics.cuts import Cut
+from countcost.metrics.display import html_table
 from countcost.metrics.operating_points import OperatingPoints, cut_cost
 from countcost.metrics.sorted_scores import (
     SortedScores,
@@ -209,7 +211,6 @@ class Ranking(SortedScores):
     ) -> "Profit":
         """The expected maximum profit of a retention campaign, where positives would leave.
 
-
         Parameters
         ----------
         alpha, beta : float, default 6 and 14
@@ -253,6 +254,11 @@ class Ranking(SortedScores):
         return max_profit.credit_profit(
             self, success_rate=success_rate, default_rate=default_rate, roi=roi
         )
+
+    def _repr_html_(self) -> str:
+        rows = [("positives", amount(self.positives)), ("negatives", amount(self.negatives))]
+        rows += [(name, ratio(getattr(self, name))) for name in ("auc", "average_precision", "ks")]
+        return html_table(("Ranking", f"positive: {printable(self.positive)}"), rows)
 
     def __repr__(self) -> str:
         return (

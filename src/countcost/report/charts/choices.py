@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import FuncFormatter, NullLocator
 
+from countcost.core.types import Floats
 from countcost.core.wording import exact
-from countcost.evaluation.curves import banded, decision
+from countcost.evaluation.curves import banded
 from countcost.evaluation.curves.traces import Trace
 from countcost.evaluation.short_thresholds import shortened
 from countcost.report import sentences, switches
@@ -19,70 +20,89 @@ from countcost.report.sentences import of_class
 
 def threshold(sheet: Sheet) -> None:
     subject, ax = sheet.subject, sheet.ax
-    first = subject.scored[0]
-    alike = [t for t in subject.scored if _share_a_scale(t, first)]
+    first, money, found = subject.scored[0], subject.money, subject.evaluation
+    assert found is not None
+    models = {name: result._workings.rule.model for name, result in found.models.items()}
+    # The axis is in the user's terms, so scores that were turned round cannot share it with others.
+    is_turned, shown = bool(models[first.name].negated), models[first.name].shown
+    alike = [
+        t
+        for t in subject.scored
+        if _share_a_scale(t, first) and bool(models[t.name].negated) == is_turned
+    ]
     marked = [own for t in alike if math.isfinite(own := _mark(t)[0])]
     ends = [*marked, *(end for trace in alike for end in _span(trace))]
     low, high = min(ends), max(ends)
     margin = (high / 2 - low / 2) / 25 or abs(high) / 10 or 1.0
     left, right = low - margin, high + margin
-    if low >= 0 and marked and min(marked) > 0 and max(marked) < high / 30:
+    if not is_turned and low >= 0 and marked and min(marked) > 0 and max(marked) < high / 30:
         left, right = max(low / 1.2, min(marked) / 30), high * 1.2
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter(FuncFormatter(tick))
         ax.xaxis.set_minor_locator(NullLocator())
     for trace in subject.traces:
         if trace.ranking is None:
-            sheet.line(trace.name, [left, right], [trace.chosen_cost] * 2)
+            sheet.line(
+                trace.name, [shown(left), shown(right)], [money.shown(trace.chosen_cost)] * 2
+            )
             sheet.key(trace.name, marker=False, more=" (labels)")
         elif trace in alike:
             x, y = trace.cost_by_threshold()
             x = np.clip(np.append(x, left), left, right)
-            sheet.line(trace.name, x, np.append(y, y[-1]), drawstyle="steps-post")
+            x, y = np.vectorize(shown)(x), money.shown(np.append(y, y[-1]))
+            sheet.line(trace.name, x, y, drawstyle="steps-post")
             own, cost = _mark(trace)
-            sheet.dots(trace.name, np.clip([own], left, right), [cost])
+            sheet.dots(trace.name, [shown(min(max(own, left), right))], [money.shown(cost)])
             short = shortened(own, trace.ranking)
-            sheet.key(trace.name, more=f", at {exact(short)}" if _is_short(short) else "")
+            sheet.key(trace.name, more=f", at {exact(shown(short))}" if _is_short(short) else "")
     if subject.decides_by_case:
-        sheet.level(f"{first.name}, deciding case by case", first.chosen_cost, DOTTED)
+        sheet.level(f"{first.name}, deciding case by case", money.shown(first.chosen_cost), DOTTED)
     if len(alike) < len(subject.scored):
-        sheet.notes.append("Scores on other scales are left out: see cost by depth.")
-    ax.set_xlim(left, right)
+        sheet.notes.append(f"Scores on other scales are left out: see {money.noun} by depth.")
+    ax.set_xlim(*sorted((shown(left), shown(right))))
     _baseline(sheet, [t for t in subject.traces if t in alike or t.ranking is None])
-    action = sentences.flagged_action(subject.found)
-    verb = f"{action} for" if action else "flag"
-    sheet.label(f"Threshold: {verb} scores at or above it", sheet.in_unit("Cost on these cases"))
+    verb = f"{subject.action} for" if subject.action else "flag"
+    side = "below" if is_turned else "above"
+    sheet.label(f"Threshold: {verb} scores at or {side} it", _on_these_cases(sheet))
 
 
 def depth(sheet: Sheet) -> None:
-    models = sheet.subject.traces
+    models, money = sheet.subject.traces, sheet.subject.money
     for trace in models:
         assert trace.chosen is not None
         if trace.ranking:
-            sheet.line(trace.name, *trace.cost_by_depth())
-        sheet.dots(trace.name, trace.chosen.depth, [trace.chosen_cost])
+            depths, costs = trace.cost_by_depth()
+            sheet.line(trace.name, depths, money.shown(costs))
+        sheet.dots(trace.name, trace.chosen.depth, [money.shown(trace.chosen_cost)])
         sheet.key(trace.name, bool(trace.ranking), more=at_depth(trace))
     _baseline(sheet, models)
-    depth_axis(sheet, sheet.in_unit("Cost on these cases"))
+    depth_axis(sheet, _on_these_cases(sheet))
 
 
 def cost_curves(sheet: Sheet) -> None:
     found, ax, models = sheet.subject.evaluation, sheet.ax, sheet.subject.traces
     assert found is not None and found.break_even is not None
     ratios, first = found.break_even.cost_ratio, models[0]
-    top = 0.55
+    money, top = sheet.subject.money, 0.55
+
+    def height(lost: Floats) -> Floats:
+        """Under profit, what is not lost of the stakes is won."""
+        return 1 - lost if money.is_profit else lost
+
     for trace in models:
         curve = banded.cost_curve(trace, seed=sheet.subject.seed)
-        sheet.line(trace.name, curve.x, curve.y)
+        sheet.line(trace.name, curve.x, height(curve.y))
         sheet.key(trace.name, marker=False)
         if trace.cases:
-            colour = sheet.colour(trace.name)
-            ax.fill_between(curve.x, curve.low, curve.high, color=colour, alpha=0.14, linewidth=0)
+            band, colour = map(height, (curve.low, curve.high)), sheet.colour(trace.name)
+            ax.fill_between(curve.x, *band, color=colour, alpha=0.14, linewidth=0)
         top = max(top, 1.1 * float(np.interp(0.5, curve.x, curve.y)))
-    sheet.guide("treating everyone alike", [0, 0.5, 1], [0, 0.5, 0], DASHED)
+    sheet.guide("flagging all or none", [0, 0.5, 1], height(np.array([0, 0.5, 0])), DASHED)
     given = banded.probability_cost(first, np.array([ratios.given]))[0]
-    sheet.upright(f"these costs (ratio {switches.marks(ratios)[ratios.given]})", given)
+    these = "these gains" if money.is_profit else "these costs"
+    sheet.upright(f"{these} (ratio {switches.marks(ratios)[ratios.given]})", given)
 
+    floor, ceiling = sorted(height(np.array([0, top])))
     strip, shown, used = top / 16, sheet.subject.shown, set()
     for stretch in ratios.ranges:
         start, end = banded.probability_cost(first, np.array([stretch.low, stretch.high]))
@@ -91,75 +111,41 @@ def cost_curves(sheet: Sheet) -> None:
         colours = list(dict.fromkeys(colours)) or [PALE]
         used.update(colours)
         for j, colour in enumerate(colours):
-            bottom = -strip * (0.3 + (j + 1) / len(colours))
+            bottom = floor - strip * (0.3 + (j + 1) / len(colours))
             look: dict[str, Any] = {"facecolor": colour, "edgecolor": "white", "linewidth": 0.5}
             ax.add_patch(Rectangle((start, bottom), end - start, strip / len(colours), **look))
     for colour, winner in ((PALE, "no model helps"), (INK, "another model wins")):
         if colour in used:
             sheet.entries.append((Patch(color=colour), winner))
-    ax.set(xlim=(0, 1), ylim=(-1.3 * strip, top))
-    heights = [y for y in ax.get_yticks() if 0 <= y <= top]
-    ax.set_yticks([-0.9 * strip, *heights], ["cheapest", *(f"{y:.0%}" for y in heights)])
+    ax.set(xlim=(0, 1), ylim=(floor - 1.3 * strip, ceiling))
+    heights = [y for y in ax.get_yticks() if floor <= y <= ceiling + 1e-9]
+    ax.set_yticks(
+        [floor - 0.9 * strip, *heights],
+        ["best" if money.is_profit else "cheapest", *(f"{y:.0%}" for y in heights)],
+    )
     sheet.percent("x")
     stake = of_class(found.positive or "")
-    sheet.label(f"Share of the stakes on {stake} (probability cost)", "Share of the stakes lost")
+    fate = "won" if money.is_profit else "lost"
+    sheet.label(f"Share of the stakes on {stake} (probability cost)", f"Share of the stakes {fate}")
     _ratio_axis(sheet, first)
-
-
-def net_benefit(sheet: Sheet) -> None:
-    found, ax, models = sheet.subject.found, sheet.ax, sheet.subject.traces
-    first = models[0]
-    probabilities = decision.benefit_thresholds(first)
-    for trace in models:
-        sheet.line(trace.name, probabilities, 100 * decision.net_benefit(trace, probabilities).y)
-        sheet.key(trace.name, marker=False, more="" if trace.is_probability else " (its policy)")
-    sheet.guide(
-        "flagging everyone",
-        probabilities,
-        100 * decision.net_benefit_of_all(first, probabilities),
-        DASHED,
-    )
-    sheet.level("flagging nobody", 0, DOTTED)
-    given = decision.break_even_probability(first)
-    sheet.upright("these costs", given)
-    ax.set_xlim(0, probabilities[-1] + probabilities[1])
-    ax.set_ylim(-15 * first.prevalence, 105 * first.prevalence)
-    sheet.percent("x")
-    positives = of_class(found.positive or "")
-    sheet.label("Probability at which a case is flagged", f"Net {positives} found, per 100 cases")
-
-
-def calibration(sheet: Sheet) -> None:
-    found, ax = sheet.subject.found, sheet.ax
-    top = 0.0
-    for trace in sheet.subject.traces:
-        if trace.is_probability:
-            curve, _ = banded.calibration(trace)
-            sheet.line(trace.name, curve.x, curve.y, linewidth=1.2)
-            sheet.dots(trace.name, curve.x, curve.y, size=5.5)
-            sheet.key(trace.name)
-            if trace.cases:
-                colour = sheet.colour(trace.name)
-                ax.vlines(curve.x, curve.low, curve.high, color=colour, linewidth=0.8, alpha=0.7)
-            top = max(top, float(np.nanmax([curve.x, curve.y, curve.high])))
-    sheet.guide("true to its word", [0, 1], [0, 1], DASHED)
-    top = min(1.08 * top, 1.0) or 1.0
-    ax.set(xlim=(-0.01 * top, 1.01 * top), ylim=(-0.01 * top, 1.01 * top))
-    sheet.percent("xy")
-    sheet.label("Probability that the model gave", f"Share of {of_class(found.positive or '')}")
 
 
 def _baseline(sheet: Sheet, models: list[Trace]) -> None:
     """Draw the baseline, and keep the dearest choices from flattening the valley."""
     found, ax = sheet.subject.found, sheet.ax
     assert found.baseline is not None
-    base = found.baseline.total_cost
-    sheet.level(sentences.baseline(found), base, DASHED)
-    low, high = min(ax.dataLim.y0, base), max(ax.dataLim.y1, base)
+    base, money = found.baseline.total_cost, sheet.subject.money
+    sheet.level(sentences.baseline(found), money.shown(base), DASHED)
+    drawn = [base, *money.shown(ax.dataLim.intervaly)]
+    low, high = min(drawn), max(drawn)
     needed = max(base, *(trace.chosen_cost for trace in models))
     high = min(high, needed + max(1.5 * (needed - low), (high - low) / 20))
     margin = (high - low) / 14 or abs(high) / 10 or 1.0
-    ax.set_ylim(low - margin, high + margin)
+    ax.set_ylim(*sorted(map(money.shown, (low - margin, high + margin))))
+
+
+def _on_these_cases(sheet: Sheet) -> str:
+    return sheet.in_unit(f"{sheet.subject.money.noun.capitalize()} on these cases")
 
 
 def _ratio_axis(sheet: Sheet, trace: Trace) -> None:

@@ -15,10 +15,12 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from countcost.core.errors import InputError, Notice
-from countcost.report.charts import choices, fonts, outcomes, ranks, style
-from countcost.report.charts.catalogue import CHARTS, Subject, check
+from countcost.core.errors import InputError, Notice, listing, quote
+from countcost.metrics.ranking import Ranking
+from countcost.report.charts import choices, fonts, outcomes, probabilities, ranks, style
+from countcost.report.charts.catalogue import CHARTS, check
 from countcost.report.charts.style import Sheet
+from countcost.report.charts.subjects import MOST_MODELS, Curves, Scores, Subject
 
 _DRAW: dict[str, Callable[[Sheet], None]] = {
     "costs": outcomes.costs,
@@ -30,9 +32,10 @@ _DRAW: dict[str, Callable[[Sheet], None]] = {
     "lift": ranks.lift,
     "roc": ranks.roc,
     "precision_recall": ranks.precision_recall,
-    "net_benefit": choices.net_benefit,
-    "calibration": choices.calibration,
+    "net_benefit": probabilities.decision_curve,
+    "calibration": probabilities.calibration,
 }
+_OF_RANKINGS = ("roc", "precision_recall", "gains", "lift")
 _POINTS_PER_INCH, _PAD, _LEAST_WIDTH = 72, 6, 346
 # With no date in it, the same chart has the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
@@ -52,25 +55,50 @@ if hasattr(os, "register_at_fork"):
 
 def plot(subject: Subject, name: str, ax: Axes | None) -> Axes:
     """Draw on some axes, or on a new pyplot figure."""
-    check(name, subject)
+    return _plot(subject, check(name, subject), _checked(ax))
+
+
+def plot_ranking(ranking: Ranking, name: str, ax: Axes | None, label: str | None) -> Axes:
+    """Draw a bare ranking, beside any that are on the axes already."""
+    if name not in _OF_RANKINGS:
+        raise InputError(
+            f"A ranking has no chart {quote(name)}. It has {listing(_OF_RANKINGS)}; evaluate "
+            "gives the others."
+        )
+    if not (ranking.positives and ranking.negatives):
+        raise InputError("A chart needs cases of both classes, with weights above 0.")
+    lines = ax.lines if _checked(ax) and ax else ()
+    earlier = tuple(str(line.get_label()) for line in lines if line.get_color() in style.COLOURS)
+    earlier = tuple(dict.fromkeys(earlier))
+    if len(earlier) >= MOST_MODELS:
+        raise InputError(f"These axes have {MOST_MODELS} models, the most that fit. Use new ones.")
+    label = f"model {len(earlier) + 1}" if label is None else str(label)
+    return _plot(Scores(ranking, label, earlier), name, ax)
+
+
+def _checked(ax: Axes | None) -> Axes | None:
     if not isinstance(ax, Axes | None):
         raise InputError(
             f"ax= takes one Matplotlib Axes, not a value of type {type(ax).__name__}. "
             "Give one of those that plt.subplots() returns, or leave it out."
         )
+    return ax
+
+
+def _plot(subject: Curves, name: str, ax: Axes | None) -> Axes:
     figure = None
     with _turn:
         if ax is None:
             from matplotlib import pyplot
 
             # Outside our settings: a notebook's back end makes its own when the first figure opens.
-            figure, ax = pyplot.subplots(schema="none")
+            figure, ax = pyplot.subplots(layout="none")
         with _styled(subject) as notices:
             _draw(subject, name, ax, figure, titled=True)
         if figure is not None:
             figure.set_layout_engine("constrained")
     for notice in notices:
-        warnings.warn(notice.message, stacklevel=3)
+        warnings.warn(notice.message, stacklevel=4)
     return ax
 
 
@@ -78,7 +106,7 @@ def render(
     subject: Subject, name: str, kind: str, titled: bool = True
 ) -> tuple[bytes, list[Notice]]:
     """A chart as "png", "svg" or "pdf", whatever the user's settings, and any warning about it."""
-    check(name, subject)
+    name = check(name, subject)
     with _turn, matplotlib.style.context("default"), _styled(subject) as notices:
         # TrueType keeps a PDF's text as text, but cannot hold every installed font.
         is_plain = len(mpl.rcParams["font.family"]) == 2
@@ -109,10 +137,8 @@ def _shortened(path: re.Match[str]) -> str:
 
 
 @contextmanager
-def _styled(subject: Subject) -> Iterator[list[Notice]]:
-    found = subject.found
-    words = [*found.models, *found.classes, *found.actions, found.costs.unit or ""]
-    families, notices = fonts.families(words)
+def _styled(subject: Curves) -> Iterator[list[Notice]]:
+    families, notices = fonts.families(subject.words)
     settings: Any = style.SETTINGS | {"font.family": [*families, "sans-serif"]}
     with mpl.rc_context(settings), warnings.catch_warnings():
         # Matplotlib would warn of each character, each time that it is measured.
@@ -120,23 +146,21 @@ def _styled(subject: Subject) -> Iterator[list[Notice]]:
         yield notices
 
 
-def _draw(subject: Subject, name: str, ax: Axes, ours: Figure | None, titled: bool) -> None:
+def _draw(subject: Curves, name: str, ax: Axes, ours: Figure | None, titled: bool) -> None:
     scale = _POINTS_PER_INCH / ax.figure.dpi
     size = (style.WIDTH, style.HEIGHT) if ours else (ax.bbox.width * scale, ax.bbox.height * scale)
     sheet = Sheet(ax, subject, ours is not None, size)
-    if len(subject.shown) < len(subject.ranked):
-        some = "cheapest" if subject.is_comparable else "first"
-        sheet.notes.append(f"The {len(subject.shown)} {some} of {len(subject.ranked)} models.")
-    if subject.found.prevalence:
-        whose = "file's own prevalence" if name == "calibration" else "prevalence given"
-        sheet.notes.append(f"At the {whose}.")
-    if name != "confusion" and any(trace.is_binned for trace in subject.traces):
-        sheet.notes.append("Drawn from bins of scores.")
+    sheet.notes += subject.notes(name)
+    if isinstance(subject, Scores) and (legend := ax.get_legend()):
+        # The earlier models keep their entries. The guides are drawn again.
+        pairs = zip(legend.legend_handles, legend.get_texts(), strict=True)
+        sheet.entries += [(h, text.get_text()) for h, text in pairs if h][: len(subject.earlier)]
     sheet.begin()
     _DRAW[name](sheet)
     sheet.finish()
     if titled:
-        ax.set_title(CHARTS[name].title, loc="left", size=11, weight="bold", color=style.INK, pad=9)
+        title = CHARTS[name].title_for(subject)
+        ax.set_title(title, loc="left", size=11, weight="bold", color=style.INK, pad=9)
     if ours is not None:
         _fit(ours, ax, *sheet.size)
 

@@ -13,6 +13,7 @@ from countcost.report import figures, sentences
 from countcost.report.charts.fonts import fold, width
 from countcost.report.charts.style import GREY, INK, PALE, SIZE, SMALL, WIDTH, Sheet, tick
 from countcost.report.figures import PER
+from countcost.report.money import Money
 
 _MOST_BARS = 20
 _MOST_STRIPS = 20
@@ -23,6 +24,7 @@ def costs(sheet: Sheet) -> None:
     found, ax, ranked = sheet.subject.evaluation, sheet.ax, sheet.subject.ranked
     assert found is not None
     sheet.resize(WIDTH + 40, 0)
+    money = sheet.subject.money
     shown, marks = figures.expected_costs(found)
     bars = [
         (name, sheet.colour(name), expected.mean_cost, expected.interval, str(shown[name]))
@@ -48,9 +50,9 @@ def costs(sheet: Sheet) -> None:
         for x, text, side in ((0.005, label, "left"), (0.995, figure, "right")):
             place = ax.get_yaxis_transform()
             ax.text(x, down, text, transform=place, ha=side, va="bottom", bbox=on_white)
-        ax.barh(down + 8, mean * PER, height=12, color=colour, label=name)
+        ax.barh(down + 8, money.shown(mean) * PER, height=12, color=colour, label=name)
         if interval:
-            ends = [end * PER for end in interval]
+            ends = [money.shown(end) * PER for end in interval]
             ax.plot(ends, [down + 8] * 2, color=INK, linewidth=1.2, marker="|", markersize=7)
         down += 14
     sheet.resize(sheet.size[0], down + 8)
@@ -58,9 +60,9 @@ def costs(sheet: Sheet) -> None:
     ax.set_ylim(down + 8, 0)
     ax.set_yticks([])
     ax.spines["left"].set_visible(False)
-    some = f", for the {_MOST_BARS} cheapest models" if len(ranked) > _MOST_BARS else ""
+    some = f", for the {_MOST_BARS} {money.cheapest} models" if len(ranked) > _MOST_BARS else ""
     some += ", at the prevalence given" if found.prevalence else ""
-    sheet.label(sheet.in_unit(f"Cost per {PER:,} new cases") + some, "")
+    sheet.label(sheet.in_unit(f"{money.noun.capitalize()} per {PER:,} new cases") + some, "")
 
 
 def confusion(sheet: Sheet) -> None:
@@ -94,64 +96,71 @@ def confusion(sheet: Sheet) -> None:
     ax.set_yticks(np.arange(rows) + 0.5, sides, parse_math=False)
     ax.tick_params(length=0)
     ax.xaxis.labelpad = 7
-    sheet.label("Treated as" if found.actions == found.classes else "Action", "Actual")
+    sheet.label("Classified as" if found.actions == found.classes else "Action", "Actual")
 
 
 def _strips(sheet: Sheet, found: Findings, names: list[str]) -> None:
-    """In each cell a line for each model, on a bar as long as its cost."""
+    """In each cell a line for each model, on a bar as long as its cost or profit."""
     ax, models = sheet.ax, [found.models[name] for name in names]
-    dearest = max(max(model.cell_costs.max() for model in models), 0) or 1.0
+    money = sheet.subject.money
+    sums = [money.shown(figures.cell_costs(found, model)) for model in models]
+    largest = max(max(cells.max() for cells in sums), 0) or 1.0
     room, height = sheet.size[0] / len(found.actions), 0.88 / len(names)
     counts = [model._charged.counts for model in models]
     texts = {
         (j, k, a): (_short(float(counts[j][k, a]), room / 2), _short(cost, room / 2 - 3))
-        for j, model in enumerate(models)
-        for (k, a), cost in np.ndenumerate(figures.cell_costs(found, model))
+        for j, cells in enumerate(sums)
+        for (k, a), cost in np.ndenumerate(cells)
     }
-    is_roomy = all(width(f"{n} cases {_spent(c)}", SMALL) < room - 20 for n, c in texts.values())
+    is_roomy = all(
+        width(f"{n} cases {_spent(c, money)}", SMALL) < room - 20 for n, c in texts.values()
+    )
     for (j, k, a), (count, cost) in texts.items():
         top, colour = k + 0.06 + j * height, sheet.colour(names[j])
-        share = max(float(models[j].cell_costs[k, a]), 0) / dearest * sheet.subject.is_comparable
+        share = max(float(sums[j][k, a]), 0) / largest * sheet.subject.is_comparable
         for length, shade in ((0.94 * share, 0.28), (3 / room, 1.0)):
             place = (a + 0.03, top + 0.06 * height), length, 0.88 * height
             ax.add_patch(Rectangle(*place, facecolor=to_rgba(colour, shade), linewidth=0))
         if is_roomy:
-            count, cost = f"{count} case{'s' * (count != '1')}", _spent(cost)
+            count, cost = f"{count} case{'s' * (count != '1')}", _spent(cost, money)
         middle = top + height / 2
         ax.text(a + 0.03 + 6 / room, middle, count, va="center_baseline", size=SMALL)
         ink, weight = (INK, "bold") if models[j].cell_costs[k, a] else (GREY, "normal")
         look: dict[str, Any] = {"color": ink, "weight": "normal" if is_roomy else weight}
         ax.text(a + 0.94, middle, cost, ha="right", va="center_baseline", size=SMALL, **look)
-    sheet.notes.append(sheet.in_unit("Cases on the left, their cost on the right"))
+    sheet.notes.append(sheet.in_unit(f"Cases on the left, their {money.noun} on the right"))
     sheet.entries += [(Patch(color=sheet.colour(name)), name) for name in names]
 
 
 def _shades(sheet: Sheet, found: Findings, name: str) -> None:
-    """One model, each cell shaded by its cost. A reward is left white."""
+    """One model, each cell shaded by its cost or profit. One below zero is left white."""
     ax, model = sheet.ax, found.models[name]
     counts = model._charged.counts
-    dearest, room = max(model.cell_costs.max(), 0) or 1.0, sheet.size[0] / len(found.actions)
+    money = sheet.subject.money
+    sums = money.shown(figures.cell_costs(found, model))
+    largest, room = max(sums.max(), 0) or 1.0, sheet.size[0] / len(found.actions)
     size = SIZE if room > 60 else SMALL if room > 36 else 7.5
-    for (k, a), cost in np.ndenumerate(figures.cell_costs(found, model)):
+    for (k, a), cost in np.ndenumerate(sums):
         count = float(counts[k, a])
         if cost > 0:
-            shade = to_rgba(sheet.colour(name), 0.06 + 0.4 * cost / dearest)
+            shade = to_rgba(sheet.colour(name), 0.06 + 0.4 * cost / largest)
             ax.add_patch(Rectangle((a, k), 1, 1, linewidth=0, facecolor=shade))
         if not count and counts.size > 36:
             continue
-        lines = [cases(count), _spent(amount(cost))]
+        lines = [cases(count), _spent(amount(cost), money)]
         if room < 66 or width("\n".join(lines), size) > room - 6:
             lines = [_short(count, room), _short(cost, room)]
         for text, side in zip(lines, ("bottom", "top"), strict=True):
             ink = GREY if side == "top" and not cost else INK
             y = k + 0.5 + (side == "top") * 1.5 * len(counts) / sheet.size[1]
             ax.text(a + 0.5, y, text, ha="center", va=side, size=size, color=ink)
-    sheet.notes.append(sheet.in_unit("Cases above, their cost below"))
+    sheet.notes.append(sheet.in_unit(f"Cases above, their {money.noun} below"))
     sheet.entries.append((Patch(color=to_rgba(sheet.colour(name), 0.46)), name))
 
 
-def _spent(cost: str) -> str:
-    return f"earned {cost[1:]}" if cost.startswith("-") else f"cost {cost}"
+def _spent(figure: str, money: Money) -> str:
+    above, below = ("earned", "lost") if money.is_profit else ("cost", "earned")
+    return f"{below} {figure[1:]}" if figure.startswith("-") else f"{above} {figure}"
 
 
 def _short(value: float, room: float) -> str:

@@ -5,25 +5,25 @@ from collections.abc import Callable
 import numpy as np
 
 from countcost.core.types import Floats
-from countcost.core.wording import percent
+from countcost.core.wording import percent, ratio
 from countcost.evaluation.curves.traces import Trace, equal_cost_slope, joint_hull
-from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.operating_points import OperatingPoints
-from countcost.report.charts.style import DASHED, DOTTED, PALE, SOLID, Sheet
-from countcost.report.sentences import flagged_action, of_class
+from countcost.report.charts.style import DASHED, DOTTED, PALE, SOLID, SQUARE, Sheet
+from countcost.report.charts.subjects import Scores
+from countcost.report.sentences import of_class
 
 
 def gains(sheet: Sheet) -> None:
     overlay(sheet, lambda cuts: (cuts.depth, cuts.recall), more=at_depth)
     sheet.guide("random", [0, 1], [0, 1], DASHED)
-    sheet.guide("perfect", [0, sheet.subject.traces[0].prevalence, 1], [0, 1, 1], DOTTED)
+    sheet.guide("perfect", [0, sheet.curves.traces[0].prevalence, 1], [0, 1, 1], DOTTED)
     sheet.ax.set_ylim(0, 1.02)
     sheet.percent("y")
     depth_axis(sheet, f"Share of {_positives(sheet)} found")
 
 
 def lift(sheet: Sheet) -> None:
-    models = sheet.subject.traces
+    models = sheet.curves.traces
     chosen = [trace.chosen for trace in models if trace.chosen and trace.chosen.depth[0] > 0]
     # Nearer the top than this, lift rests on a case or two.
     least = min([0.01, *(float(cuts.depth[0]) for cuts in chosen)])
@@ -37,22 +37,23 @@ def lift(sheet: Sheet) -> None:
 
 
 def roc(sheet: Sheet) -> None:
-    subject = sheet.subject
-    overlay(sheet, lambda cuts: (cuts.fpr, cuts.recall))
-    sheet.guide("convex hull", *joint_hull(subject.traces), DOTTED)
+    subject = sheet.curves
+    sheet.resize(SQUARE, SQUARE)
+    overlay(sheet, lambda cuts: (cuts.fpr, cuts.recall), more=lambda trace: _auc(sheet, trace))
+    # The hull shows what a choice of threshold can reach, and a bare ranking makes no choice.
+    if not isinstance(subject, Scores):
+        sheet.guide("convex hull", *joint_hull(subject.traces), DOTTED)
     if subject.has_equal_cost:
         best = min(subject.traces, key=lambda trace: trace.chosen_cost)
         slope = equal_cost_slope(best)
         assert best.chosen is not None and slope is not None
         x, y = best.chosen.fpr[0], best.chosen.recall[0]
         ends = np.clip([x - y / slope, x + (1.02 - y) / slope], -0.01, 1)
-        sheet.guide("equal cost", ends, y + slope * (ends - x), SOLID)
+        sheet.guide(f"equal {subject.money.noun}", ends, y + slope * (ends - x), SOLID)
     sheet.guide("random", [0, 1], [0, 1], DASHED | {"color": PALE})
     sheet.ax.set(xlim=(-0.01, 1), ylim=(0, 1.02))
     sheet.percent("xy")
-    others = [label for label in subject.found.classes if label != subject.found.positive]
-    negatives = of_class(others[0]) if len(others) == 1 else "other cases"
-    sheet.label(f"Share of {negatives} flagged (false alarms)", _recall(sheet))
+    sheet.label("1 - specificity", "Sensitivity")
 
 
 def precision_recall(sheet: Sheet) -> None:
@@ -64,10 +65,10 @@ def precision_recall(sheet: Sheet) -> None:
 
     # A straight line between two points would claim a precision that no threshold has.
     overlay(sheet, steps, drawstyle="steps-pre")
-    sheet.level("random", sheet.subject.traces[0].prevalence, DASHED)
+    sheet.level("random", sheet.curves.traces[0].prevalence, DASHED)
     sheet.ax.set(xlim=(0, 1), ylim=(0, 1.04 * sheet.ax.dataLim.y1))
     sheet.percent("xy")
-    sheet.label(_recall(sheet), "Share of flags right (precision)")
+    sheet.label("Recall (sensitivity)", "Precision (PPV)")
 
 
 def overlay(
@@ -78,7 +79,7 @@ def overlay(
     **style: str,
 ) -> None:
     """Each model's curve if it has scores, and its marker if it flags cases."""
-    for trace in sheet.subject.traces:
+    for trace in sheet.curves.traces:
         if cuts := trace.ranking and curve(trace):
             sheet.line(trace.name, *place(cuts), **style)
         if trace.chosen:
@@ -92,22 +93,23 @@ def at_depth(trace: Trace) -> str:
 
 def depth_axis(sheet: Sheet, y: str) -> None:
     """The axis of depths, with any budget."""
-    found = sheet.subject.found
-    if isinstance(found, LiftFindings):
-        budget = next(iter(found.models.values())).at_budget
-        if budget is not None and budget.depth < 1:
-            sheet.upright("end of the budget", budget.depth)
+    budget, action = sheet.curves.budget_depth, sheet.curves.action
+    if budget is not None and budget < 1:
+        sheet.upright("end of the budget", budget)
     sheet.ax.set_xlim(0, 1)
     sheet.percent("x")
-    action = flagged_action(found)
     sheet.label(
         f"Share of cases {f'given {action}' if action else 'flagged'}, highest scores first", y
     )
 
 
 def _positives(sheet: Sheet) -> str:
-    return of_class(sheet.subject.found.positive or "")
+    return of_class(sheet.curves.positive)
 
 
-def _recall(sheet: Sheet) -> str:
-    return f"Share of {_positives(sheet)} found (recall)"
+def _auc(sheet: Sheet, trace: Trace) -> str:
+    if trace.ranking is None:
+        return ""
+    text, found = f", AUC {ratio(trace.ranking.auc)}", sheet.curves.evaluation
+    limits = (found.models[trace.name].metric_intervals or {}).get("auc") if found else None
+    return f"{text} (95% CI {ratio(limits[0])} to {ratio(limits[1])})" if limits else text

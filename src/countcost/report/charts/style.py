@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from countcost.core.rounding import denoised
 from countcost.core.wording import amount
-from countcost.report.charts.catalogue import Subject
 from countcost.report.charts.fonts import fold, width
+from countcost.report.charts.subjects import Curves, Subject
 
 # Six of Okabe and Ito's colours, and Tol's wine. Markers differ too, for print in grey.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#882255")
@@ -24,6 +24,8 @@ INK, GREY, PALE, RULE = "#1f2933", "#66707a", "#b8bfc6", "#e6e9ec"
 SIZE, SMALL = 10.0, 9.0
 # The plot's own size in points. It is small, so that its text stays legible on a phone.
 WIDTH, HEIGHT = 280.0, 200.0
+# Where both axes have one scale, so that the diagonal is at 45 degrees.
+SQUARE = 260.0
 
 DASHED: dict[str, Any] = {"color": GREY, "linewidth": 1.1, "linestyle": (0, (4, 2.5))}
 DOTTED: dict[str, Any] = {"color": GREY, "linewidth": 1.2, "linestyle": (0, (1, 1.8))}
@@ -46,14 +48,20 @@ class Sheet:
     """
 
     ax: Axes
-    subject: Subject
+    curves: Curves
     is_ours: bool
     size: tuple[float, float]
     entries: list[tuple[Artist, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def subject(self) -> Subject:
+        """The whole result, for the charts that need more than the curves."""
+        assert isinstance(self.curves, Subject)
+        return self.curves
+
     def colour(self, model: str) -> str:
-        shown = self.subject.shown
+        shown = self.curves.shown
         return COLOURS[shown.index(model)] if model in shown else PALE
 
     def resize(self, across: float, down: float) -> None:
@@ -63,13 +71,13 @@ class Sheet:
     def line(self, model: str, x: ArrayLike, y: ArrayLike, **style: Any) -> None:
         """A model's curve. The cheapest model's is on top."""
         style.setdefault("linewidth", 1.6)
-        style.update(linestyle="-", zorder=3 - self.subject.ranked.index(model) / 100)
+        style.update(linestyle="-", zorder=3 - self.curves.ranked.index(model) / 100)
         self.ax.plot(x, y, color=self.colour(model), label=model, **style)
 
     def dots(self, model: str, x: ArrayLike, y: ArrayLike, size: float = 7) -> None:
         style = self._marker(model)
         style.update(markersize=size, linestyle="none")
-        above = 5 - self.subject.ranked.index(model) / 100
+        above = 5 - self.curves.ranked.index(model) / 100
         self.ax.plot(x, y, zorder=above, clip_on=False, in_layout=False, label=model, **style)
 
     def key(self, model: str, line: bool = True, marker: bool = True, more: str = "") -> None:
@@ -137,7 +145,7 @@ class Sheet:
     def _marker(self, model: str) -> dict[str, Any]:
         return {
             "color": self.colour(model),
-            "marker": MARKERS[self.subject.shown.index(model)],
+            "marker": MARKERS[self.curves.shown.index(model)],
             "markersize": 7,
             "markeredgecolor": "white",
             "markeredgewidth": 0.8,

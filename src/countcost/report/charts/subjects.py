@@ -1,0 +1,189 @@
+"""What charts are drawn from: a whole result, or one bare ranking."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from countcost.evaluation.curves.traces import Trace, equal_cost_slope, traces
+from countcost.evaluation.findings import Findings
+from countcost.evaluation.lift_findings import LiftFindings
+from countcost.metrics.ranking import Ranking
+from countcost.report import grid, sentences
+from countcost.report.money import COST, Money, money_of
+
+# There are no more colours that everyone can tell apart.
+MOST_MODELS = 7
+
+
+class Curves(ABC):
+    """All that the charts of ranks need. The defaults are for scores that come with no costs."""
+
+    @property
+    @abstractmethod
+    def ranked(self) -> list[str]:
+        """The models, the one to draw on top first."""
+
+    @property
+    @abstractmethod
+    def shown(self) -> list[str]:
+        """The models that get a colour, in the order of the colours."""
+
+    @property
+    @abstractmethod
+    def traces(self) -> list[Trace]:
+        """The models to draw."""
+
+    @property
+    @abstractmethod
+    def positive(self) -> str:
+        """The class that high scores point to."""
+
+    @property
+    def scored(self) -> list[Trace]:
+        return [trace for trace in self.traces if trace.ranking is not None]
+
+    @property
+    def words(self) -> list[str]:
+        """The user's words, which need fonts."""
+        return [*self.ranked, self.positive]
+
+    @property
+    def action(self) -> str | None:
+        """The action for high scores, where "flag" would not say what it is."""
+        return None
+
+    @property
+    def budget_depth(self) -> float | None:
+        return None
+
+    @property
+    def evaluation(self) -> Findings | None:
+        return None
+
+    @property
+    def has_equal_cost(self) -> bool:
+        return False
+
+    @property
+    def money(self) -> Money:
+        return COST
+
+    def notes(self, chart: str) -> Iterator[str]:
+        """What a reader of one chart should know of what it shows."""
+        return iter(())
+
+
+@dataclass(frozen=True)
+class Scores(Curves):
+    """One ranking, under a label. `earlier` are the labels of those already on the axes."""
+
+    ranking: Ranking
+    label: str
+    earlier: tuple[str, ...] = ()
+
+    @property
+    def ranked(self) -> list[str]:
+        return [*self.earlier, self.label]
+
+    @property
+    def shown(self) -> list[str]:
+        return self.ranked
+
+    @property
+    def traces(self) -> list[Trace]:
+        totals = self.ranking.positives, self.ranking.negatives
+        return [Trace(self.label, *totals, self.ranking, None, math.nan, None, None)]
+
+    @property
+    def positive(self) -> str:
+        return self.ranking.positive
+
+
+@dataclass(frozen=True)
+class Subject(Curves):
+    """A result, and what its charts have in common."""
+
+    found: Findings | LiftFindings
+    seed: int = 0
+
+    @cached_property
+    def ranked(self) -> list[str]:
+        """The models, cheapest first."""
+        found = self.found
+        if isinstance(found, Findings):
+            return list(grid.ordered(found))
+        return sorted(found.models, key=lambda name: found.models[name].best.total_cost)
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """The models that get a colour, in the order given."""
+        return [name for name in self.found.models if name in self.ranked[:MOST_MODELS]]
+
+    @cached_property
+    def traces(self) -> list[Trace]:
+        every = traces(self.found)
+        return [every[name] for name in self.ranked[:MOST_MODELS] if name in every]
+
+    @property
+    def positive(self) -> str:
+        return self.found.positive or ""
+
+    @property
+    def words(self) -> list[str]:
+        found = self.found
+        return [*found.models, *found.classes, *found.actions, found.costs.unit or ""]
+
+    @property
+    def action(self) -> str | None:
+        return sentences.flagged_action(self.found)
+
+    @property
+    def budget_depth(self) -> float | None:
+        if isinstance(self.found, Findings):
+            return None
+        budget = next(iter(self.found.models.values())).at_budget
+        return budget.depth if budget else None
+
+    @property
+    def money(self) -> Money:
+        return money_of(self.found.costs)
+
+    def notes(self, chart: str) -> Iterator[str]:
+        if len(self.shown) < len(self.ranked):
+            some = self.money.cheapest if self.is_comparable else "first"
+            yield f"The {len(self.shown)} {some} of {len(self.ranked)} models."
+        if self.found.prevalence:
+            whose = "file's own prevalence" if chart == "calibration" else "prevalence given"
+            yield f"At the {whose}."
+        if chart != "confusion" and any(trace.is_binned for trace in self.traces):
+            yield "Drawn from bins of scores."
+
+    @property
+    def evaluation(self) -> Findings | None:
+        return self.found if isinstance(self.found, Findings) else None
+
+    @property
+    def is_comparable(self) -> bool:
+        """Whether the models were tested on the same cases."""
+        return self.found.baseline is not None
+
+    @property
+    def has_break_even(self) -> bool:
+        return self.evaluation is not None and self.evaluation.break_even is not None
+
+    @property
+    def has_equal_cost(self) -> bool:
+        return self.is_comparable and equal_cost_slope(self.traces[0]) is not None
+
+    @property
+    def decides_by_case(self) -> bool:
+        """Whether the policies of scores weigh each case's own costs, and so have no threshold."""
+        cuts = self.scored[0].chosen
+        return bool(self.evaluation and cuts and math.isnan(cuts.thresholds[0]))
+
+    @property
+    def dot(self) -> str:
+        """What the marker on each curve stands for."""
+        return "policy" if self.evaluation else f"{self.money.cheapest} depth"
