@@ -97,6 +97,6 @@ def test_a_ranking_and_its_parts_display_as_short_tables():
     ranks = cc.ranking(["<b>", "no", "<b>", "no"], [4, 3, 2, 1], positive="<b>")
     assert "&lt;b&gt;" in ranks._repr_html_() and "<td>0.750</td>" in ranks._repr_html_()
     cut = ranks.cheapest(cc.Costs.binary(fn=5, fp=1))
-    assert "<th>threshold</th><td>2</td>" in cut._repr_html_()
+    assert "threshold</th><td>2</td>" in cut._repr_html_()
     profit = ranks.expected_max_profit(lambda x: cc.Costs.binary(fn=x, fp=1), {5: 1})
-    assert "<th>mean_profit</th><td>2.25</td>" in profit._repr_html_()
+    assert "mean_profit</th><td>2.25</td>" in profit._repr_html_()

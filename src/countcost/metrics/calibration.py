@@ -127,7 +127,7 @@ class Forecasts:
         one that did not makes it 0.
         """
         undefined = np.full(2, np.nan)
-        x, y, weights = (v[self._open] for v in (self._x, self.is_positive, self.weights))
+        x, y, weights = self._x[self._open], self.is_positive[self._open], self.weights[self._open]
         was_wrong = (self.is_positive != (self._x > 0)) & ~self._open
         if was_wrong.any() or y.all() or not y.any():
             return undefined

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from countcost.core.types import Floats
-from countcost.core.wording import amount, exact, percent
-from countcost.metrics.display import html_table
 from countcost.metrics.operating_points import OperatingPoints, cut_cost
 from countcost.metrics.sweep import Sweep
 
@@ -28,18 +26,6 @@ class Cut:
     cases: float
     true_positives: float
     false_positives: float
-
-    def _repr_html_(self) -> str:
-        rows = {
-            "threshold": "flag nobody" if self.threshold == math.inf else exact(self.threshold),
-            "total_cost": amount(self.total_cost),
-            "mean_cost": amount(self.mean_cost),
-            "depth": percent(self.depth),
-            "cases": amount(self.cases),
-            "true_positives": amount(self.true_positives),
-            "false_positives": amount(self.false_positives),
-        }
-        return html_table(("Cut", "in hindsight"), list(rows.items()))
 
 
 def find_cut(sweep: Sweep, units: tuple[float, float], matrix: Floats, most: float | None) -> Cut:

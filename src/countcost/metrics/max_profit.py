@@ -16,8 +16,6 @@ import numpy as np
 from countcost.core.costs import Costs
 from countcost.core.errors import InputError, quote
 from countcost.core.types import Floats
-from countcost.core.wording import amount, percent
-from countcost.metrics.display import html_table
 from countcost.metrics.hull import upper_hull
 from countcost.metrics.sorted_scores import SortedScores, cheapest_cut, flagging_matrix
 
@@ -31,10 +29,6 @@ class Profit:
 
     mean_profit: float
     depth: float
-
-    def _repr_html_(self) -> str:
-        rows = [("mean_profit", amount(self.mean_profit)), ("depth", percent(self.depth))]
-        return html_table(("Expected maximum profit", ""), rows)
 
 
 def expected_max_profit(

@@ -94,8 +94,8 @@ def cost_curves(sheet: Sheet) -> None:
         sheet.line(trace.name, curve.x, height(curve.y))
         sheet.key(trace.name, marker=False)
         if trace.cases:
-            band, colour = map(height, (curve.low, curve.high)), sheet.colour(trace.name)
-            ax.fill_between(curve.x, *band, color=colour, alpha=0.14, linewidth=0)
+            one, other, colour = height(curve.low), height(curve.high), sheet.colour(trace.name)
+            ax.fill_between(curve.x, one, other, color=colour, alpha=0.14, linewidth=0)
         top = max(top, 1.1 * float(np.interp(0.5, curve.x, curve.y)))
     sheet.guide("flagging all or none", [0, 0.5, 1], height(np.array([0, 0.5, 0])), DASHED)
     given = banded.probability_cost(first, np.array([ratios.given]))[0]
