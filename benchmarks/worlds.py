@@ -98,6 +98,13 @@ class World:
         actions = policy.decide(cases)["action"]
         return float(np.where(actions == "1", flagged, passed).sum())
 
+    def regret(self, policy: cc.Policy) -> float:
+        """The share of the attainable saving, against the best constant action, that is lost."""
+        best, constant = self.optimum, float(self.cost_at(np.array([-np.inf, np.inf])).min())
+        if self.sigma:
+            best = float(np.minimum(*self._population[1:]).sum())
+        return (self.true_cost(policy) - best) / (constant - best)
+
 
 def apart(distance: float, spread: float = 1.0) -> Curve:
     """Normal positives, `distance` above the negatives."""

@@ -7,6 +7,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import softmax
 
 import countcost as cc
 
@@ -143,12 +144,19 @@ class Brute:
         return total
 
 
-def calibrated(policy, scores):
+def calibrated(policy, scores, amounts):
     """The probabilities that the documented policy format gives."""
     columns = []
-    for curve, score in zip(policy["calibration"], scores.T, strict=False):
+    if scaling := policy["scaling"]:
+        logs = np.log(np.maximum(scores, scaling["floor"]))
+        scores = softmax(logs / scaling["temperature"] + scaling["biases"], axis=1)
+    for k, (curve, score) in enumerate(zip(policy["calibration"], scores.T, strict=False)):
         score = np.clip(score, 1e-12, 1 - 1e-12)
         line = np.interp(np.log(score / (1 - score)), curve["knots"], curve["log_odds"])
+        for shift in policy["shifts"] or ():
+            scale = np.log if shift["log"] else np.asarray
+            inside = np.clip(amounts, shift["low"], shift["high"])
+            line += shift["slopes"][k] * (scale(inside) - scale(shift["centre"]))
         columns.append(1 / (1 + np.exp(-line)))
     return np.column_stack(columns if len(columns) > 1 else [columns[0], 1 - columns[0]])
 
@@ -185,7 +193,9 @@ def test_options_in_combination(kind, rule, size, cap, prevalence, tmp_path):
     if rule == "threshold" or (rule == "tuned" and kind == "constant"):
         actions = brute.by_threshold(scores, float(saved["threshold"]))
     else:
-        believed = (chances if rule == "bayes" else calibrated(saved, chances)) * brute.factors
+        amounts = [case["amount"] for case in brute.cases]
+        believed = chances if rule == "bayes" else calibrated(saved, chances, amounts)
+        believed = believed * brute.factors
         actions = brute.by_expectation(believed / believed.sum(axis=1, keepdims=True), scores)
     if not (capacity and kind == "three_classes"):
         # There, unlike probabilities give equal gains, which rounding may put in either order.

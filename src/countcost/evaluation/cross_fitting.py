@@ -1,5 +1,6 @@
 """From a model to its rule: fitted on the whole file, and cross-fitted to judge it by."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -7,12 +8,21 @@ import numpy as np
 
 from countcost.core.errors import Notice
 from countcost.core.types import Column, Floats
+from countcost.evaluation import sampling
+from countcost.evaluation.fit_warnings import not_adjusted, not_monotone
 from countcost.policy import fitting
 from countcost.policy.allocation import Assignment
 from countcost.policy.capacity import CapacityUse
 from countcost.policy.cases import Model
 from countcost.policy.counts import ScoreCounts, unit_weights
-from countcost.policy.rules import DecisionRule, ExpectedCostRule, RulePerKey, ThresholdRule
+from countcost.policy.rules import (
+    Context,
+    DecisionRule,
+    ExpectedCostRule,
+    RulePerKey,
+    ScoreRule,
+    ThresholdRule,
+)
 from countcost.problem.histograms import Bins, Histogram
 from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows
@@ -48,7 +58,7 @@ def fit(problem: Problem, model: Model) -> Fitted:
     fixed = fitting.fixed(context, options.saved, options.threshold, options.rule)
     probable = problem.gives_probabilities(model) and options.folds
     samples = cache(lambda: _samples(problem, model))
-    learned = fitting.tuned(context, samples()) if fixed is None or probable else []
+    learned = _learned(problem, context, samples) if fixed is None or probable else []
     rule = fixed or learned[0]
 
     def calibrated() -> ExpectedCostRule:
@@ -66,13 +76,33 @@ def fit(problem: Problem, model: Model) -> Fitted:
         return Fitted(rule, in_sample, randomised, randomised, use=use)
     by_fold = RulePerKey(learned[1:], lambda rows: rows.fold)
     cross_fitted = allocation.randomised(by_fold, randomised)
-    fitted = Fitted(rule, in_sample, randomised, randomised if fixed else cross_fitted, use=use)
+    warnings = not_monotone(rule, samples()[0][0]) if model.has_one_score else []
+    warnings += [] if fixed else not_adjusted(rule, options.adjust_for)
+    out_of_fold = randomised if fixed else cross_fitted
+    fitted = Fitted(rule, in_sample, randomised, out_of_fold, use=use, warnings=tuple(warnings))
     if not probable:
         return fitted
     trusted = randomised
     if rule.method != "bayes":
         trusted = allocation.randomised(fitting.trusting(context), randomised)
     return replace(fitted, trusted=trusted, recalibrated=cross_fitted)
+
+
+def _learned(
+    problem: Problem, context: Context, samples: Callable[[], list[list[ScoreCounts]]]
+) -> list[ScoreRule]:
+    """The tuned rule: of the whole file, then for each fold."""
+    plain = cache(lambda: fitting.tuned(context, samples()))
+    has_columns = problem.schema.options.adjust_for or sampling.amount_columns(
+        problem, context.model
+    )
+    if not (has_columns or fitting.is_scaled(context)):
+        return plain()
+    sample, fold = sampling.draw(problem, context.model)
+    if not len(fold):
+        return plain()
+    fits = [np.ones(len(fold), dtype=bool), *problem.schema.split.learns_from[:, fold]]
+    return fitting.adjusted(context, sample, fits, plain)
 
 
 def _samples(problem: Problem, model: Model) -> list[list[ScoreCounts]]:

@@ -5,13 +5,14 @@ that need few cases (straight in the score, or in its normal rank), and the data
 So it behaves like Platt scaling on a small file and like isotonic regression on a large one.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
 from countcost.core.ops import NUMPY, Ops
-from countcost.core.types import Column, Floats
+from countcost.core.types import Column, Floats, Ints
 from countcost.policy.counts import ScoreCounts
 
 _PIECES = 12
@@ -31,14 +32,18 @@ class Calibration:
     knots: tuple[float, ...]
     log_odds: tuple[Column, ...]
 
-    def probability(self, score: Column, ops: Ops = NUMPY) -> Column:
-        """The calibrated probability. It is level beyond the first and last knots."""
-        position = ops.keep(_logit(score, ops) if self.logit else score)
+    def probability(self, score: Column, ops: Ops = NUMPY, shifts: Sequence[Column] = ()) -> Column:
+        """The calibrated probability, with any shifts added to the log-odds.
+
+        It is level beyond the first and last knots.
+        """
+        position = ops.keep(logit(score, ops) if self.logit else score)
         line = self.log_odds[0] + 0.0 * position
         for j in range(1, len(self.knots)):
             start, end = self.knots[j - 1], self.knots[j]
             along = (ops.clip(position, start, end) - start) / (end - start)
             line = line + along * (self.log_odds[j] - self.log_odds[j - 1])
+        line = sum(shifts, line)
         return ops.keep(1 / (1 + ops.exp(-ops.clip(line, -_MAX_LOG_ODDS, _MAX_LOG_ODDS))))
 
 
@@ -50,56 +55,70 @@ class Calibrator:
         edge = np.minimum(middle, 1 - middle)
         merged = np.average((edge > 0) & (edge < _EDGE), weights=counts.cases)
         self._logit = bool(counts.low[-1] >= 0 and counts.high[0] <= 1 and merged < _MOST_MERGED)
-        position = _logit(middle, NUMPY) if self._logit else middle
+        position = logit(middle) if self._logit else middle
         self._knots, normal = _knots(position[::-1], counts.cases[::-1])
         steps, normal_steps = np.diff(self._knots), np.diff(normal)
         ramps = np.clip((position[:, None] - self._knots[:-1]) / steps, 0, 1)
         self._centre = np.average(ramps, axis=0, weights=counts.cases)
-        self._design = np.column_stack([np.ones(len(position)), ramps - self._centre])
+        self.design = np.column_stack([np.ones(len(position)), ramps - self._centre])
 
         covariance = np.diag(np.append(_LEVEL**2, _BEND**2 * normal_steps))
         for shape in (steps, normal_steps) if len(steps) else ():
             shape = shape / shape.max()
-            spread = np.sqrt(np.average((self._design[:, 1:] @ shape) ** 2, weights=counts.cases))
+            spread = np.sqrt(np.average((self.design[:, 1:] @ shape) ** 2, weights=counts.cases))
             covariance[1:, 1:] += np.outer(shape, shape) * (_SLOPE / max(spread, 1e-3)) ** 2
-        self._precision = np.linalg.inv(covariance)
+        self.precision = np.linalg.inv(covariance)
         self._start = np.zeros(len(self._knots))
 
     def fit(self, counts: ScoreCounts) -> Calibration:
         """The most probable rising line, given counts over the same bins."""
-        # The evidence is the cases, whatever each class weighs. The weights only shift the odds.
-        positives, negatives = (
-            counts.positives / counts.units[0],
-            counts.negatives / counts.units[1],
-        )
-        self._start = fitted = self._maximise(positives, positives + negatives)
-        level = fitted[0] - self._centre @ fitted[1:] + np.log(counts.units[0] / counts.units[1])
-        heights = level + np.append(0.0, np.cumsum(fitted[1:]))
+        positives, negatives = counts.evidence
+        return self.curve(self.maximise(positives, positives + negatives), counts.tilt)
+
+    def curve(self, terms: Floats, tilt: float) -> Calibration:
+        """The line whose log-odds in each bin are `design @ terms + tilt`."""
+        level = terms[0] - self._centre @ terms[1:] + tilt
+        heights = level + np.append(0.0, np.cumsum(terms[1:]))
         return Calibration(self._logit, tuple(self._knots.tolist()), tuple(heights.tolist()))
 
-    def _maximise(self, positives: Floats, trials: Floats) -> Floats:
-        """Projected Newton steps on a concave posterior, keeping every rise at or above zero."""
-        design, precision = self._design, self._precision
+    def maximise(
+        self, positives: Floats, trials: Floats, place: Ints | None = None, offset: Column = 0.0
+    ) -> Floats:
+        """Projected Newton steps on a concave posterior, keeping every rise at or above zero.
+
+        The counts are by bin, or else by row, with each row's `place` among the bins and an
+        `offset` to its log-odds. Each fit starts from the last, which only saves steps.
+        """
+        design, precision = self.design, self.precision
+
+        def line_at(terms: Floats) -> Column:
+            return design @ terms if place is None else (design @ terms)[place] + offset
+
+        def by_bin(values: Floats) -> Column:
+            return values if place is None else np.bincount(place, values, len(design))
 
         def misfit(terms: Floats) -> float:
-            line = design @ terms
+            line = line_at(terms)
             prior = terms @ precision @ terms / 2
             return float(trials @ np.logaddexp(0, line) - positives @ line + prior)
 
         terms = self._start
         current = misfit(terms)
         for _ in range(100):
-            probability = (1 + np.tanh(design @ terms / 2)) / 2
-            gradient = design.T @ (trials * probability - positives) + precision @ terms
-            hessian = (design.T * (trials * probability * (1 - probability))) @ design + precision
+            probability = expit(line_at(terms))
+            gradient = design.T @ by_bin(trials * probability - positives) + precision @ terms
+            hessian = (design.T * by_bin(trials * probability * (1 - probability))) @ design
+            hessian += precision
             step = _rising_minimum(hessian, hessian @ terms - gradient) - terms
             promised = -gradient @ step
             if promised < 1e-9 * (1 + current):
-                return np.asarray(terms + step)
+                terms = terms + step
+                break
             size = 1.0
             while (tried := misfit(terms + size * step)) > current and size > 1e-6:
                 size /= 2
             terms, current = terms + size * step, tried
+        self._start = terms
         return terms
 
 
@@ -130,6 +149,18 @@ def _knots(position: Floats, cases: Floats) -> tuple[Floats, Floats]:
     return distinct[chosen], np.array([normal.inv_cdf(share) for share in middle[chosen]])
 
 
-def _logit(score: Column, ops: Ops) -> Column:
+def posterior(log_bayes_factors: Floats, prior: float) -> Floats:
+    """The probability of each of some hypotheses, which share `prior`, against a null one."""
+    odds = log_bayes_factors + np.log(prior / (1 - prior) / len(log_bayes_factors))
+    return np.asarray(np.exp(odds - np.logaddexp.reduce(odds, initial=0.0)))
+
+
+def expit(log_odds: Column) -> Column:
+    """The probability that has these log-odds."""
+    return (1 + np.tanh(log_odds / 2)) / 2
+
+
+def logit(score: Column, ops: Ops = NUMPY) -> Column:
+    """A probability's log-odds, held finite."""
     inside = ops.clip(score, _EDGE, 1 - _EDGE)
     return ops.log(inside / (1 - inside))

@@ -1,10 +1,13 @@
 """The summary that rules are fitted to: the weight of each class at each score."""
 
+import math
 from dataclasses import dataclass
+from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 
-from countcost.core.types import Floats
+from countcost.core.types import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,16 @@ class ScoreCounts:
     negatives: Floats
     units: tuple[float, float] = (1.0, 1.0)
 
+    @property
+    def evidence(self) -> tuple[Floats, Floats]:
+        """The positives and negatives as cases. What each class weighs only shifts the odds."""
+        return self.positives / self.units[0], self.negatives / self.units[1]
+
+    @property
+    def tilt(self) -> float:
+        """That shift, in log-odds."""
+        return math.log(self.units[0] / self.units[1])
+
     def occupied(self) -> "ScoreCounts":
         """Without the bins that weigh nothing."""
         keep = self.positives + self.negatives > 0
@@ -30,6 +43,18 @@ class ScoreCounts:
         columns = (self.low, self.high, self.cases, self.positives, self.negatives)
         low, high, cases, positives, negatives = (column[keep] for column in columns)
         return ScoreCounts(low, high, cases, positives, negatives, self.units)
+
+
+def band_starts(cases: Floats, bands: int) -> Ints:
+    """Where to join bins into bands that are evenly spaced in normal rank."""
+    middle = (np.cumsum(cases) - cases / 2) / cases.sum()
+    return np.flatnonzero(np.diff(np.searchsorted(_band_edges(bands), middle), prepend=-1))
+
+
+@cache
+def _band_edges(bands: int) -> Floats:
+    reach = NormalDist().inv_cdf(1 - 2 / bands**2)
+    return np.array([NormalDist().cdf(z) for z in np.linspace(-reach, reach, bands - 1)])
 
 
 def unit_weights(weights: Floats, squares: Floats) -> Floats:

@@ -1,14 +1,16 @@
 """From a context to its decision rule: by the costs alone, or fitted to counts by score."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from countcost.core.costs import constant_matrix, is_constant
 from countcost.core.errors import InputError, listing, quote
-from countcost.policy.calibration import Calibrator
+from countcost.core.types import Bools
+from countcost.policy.adjusted_rules import AdjustedRule, simplest
+from countcost.policy.calibration import Calibration, Calibrator
 from countcost.policy.counts import ScoreCounts
+from countcost.policy.covariates import covariates, curves_and_effects
 from countcost.policy.rules import (
     Context,
     DecisionRule,
@@ -17,7 +19,10 @@ from countcost.policy.rules import (
     ScoreRule,
     ThresholdRule,
 )
-from countcost.policy.threshold import implied_threshold, stakes, tuned_threshold
+from countcost.policy.sample import CaseSample
+from countcost.policy.scaling import MOST_CLASSES, scalings
+from countcost.policy.threshold import implied_threshold, tuned_threshold
+from countcost.policy.trust import trusted_calibration, trusted_threshold
 
 # One summary for each of a model's columns.
 Sample = Sequence[ScoreCounts]
@@ -44,7 +49,7 @@ def fixed(
 
 def trusting(context: Context) -> ScoreRule:
     """The method `bayes`: least expected cost, taking the scores as probabilities."""
-    at_stake = _stakes(context)
+    at_stake = context.stakes
     if at_stake is None or (threshold := implied_threshold(*at_stake)) is None:
         return ExpectedCostRule.within(context, "bayes")
     return ThresholdRule.within(context, "bayes", cut=threshold)
@@ -55,27 +60,67 @@ def tuned(context: Context, samples: Sequence[Sample]) -> list[ScoreRule]:
 
     The first sample is the whole file, and the others are parts of it, over the same bins.
     """
-    at_stake = _stakes(context)
+    at_stake = context.stakes
     if at_stake is None:
         return list(calibrated(context, samples))
-    cuts = (tuned_threshold(sample[0], *at_stake) for sample in samples)
+    implied = implied_threshold(*at_stake)
+    cuts = (trusted_threshold(tuned_threshold(s[0], *at_stake), implied, s[0]) for s in samples)
     return [ThresholdRule.within(context, "tuned", cut=cut) for cut in cuts]
 
 
 def calibrated(context: Context, samples: Sequence[Sample]) -> list[ExpectedCostRule]:
     """Least expected cost, calibrated on each sample in turn, one class against the rest."""
+
+    def curve(calibrator: Calibrator, counts: ScoreCounts) -> Calibration:
+        return trusted_calibration(calibrator.fit(counts), counts)
+
     calibrators = [Calibrator(counts) for counts in samples[0]]
-    each = (tuple(map(Calibrator.fit, calibrators, sample)) for sample in samples)
+    each = (tuple(map(curve, calibrators, sample)) for sample in samples)
     return [ExpectedCostRule.within(context, "tuned", calibration=curves) for curves in each]
 
 
-def _stakes(context: Context) -> tuple[float, float] | None:
-    """The gain and loss of flagging, where one threshold can be the whole policy."""
-    if context.positive is None or context.flagging is None:
-        return None
-    if not context.model.has_one_score or not is_constant(context.costs):
-        return None
-    matrix = constant_matrix(context.costs) * np.reshape(context.class_weights or 1.0, (-1, 1))
-    gain, loss = stakes(matrix, context.positive, context.flagging)
-    # A threshold fills a capacity from the highest score down, and here those cases gain least.
-    return None if context.capacity and gain + loss < 0 else (gain, loss)
+def is_scaled(context: Context) -> bool:
+    """Whether a model's probabilities are scaled together before each is calibrated."""
+    return 3 <= len(context.model.columns) <= MOST_CLASSES
+
+
+def adjusted(
+    context: Context,
+    sample: CaseSample,
+    fits: Sequence[Bools],
+    plain: Callable[[], Sequence[ScoreRule]],
+) -> list[ScoreRule]:
+    """The method `tuned`, with any scaling and shifts, fitted to each set of rows in turn.
+
+    The first set is the whole sample. `plain` gives the rules that counts alone lead to, which
+    stand where there is nothing to add to them.
+    """
+    columns = covariates(sample)
+    scales = is_scaled(context) and all(s.min() >= 0 and s.max() <= 1 for s in sample.scores)
+    if not (columns or scales):
+        return list(plain())
+    scaled = list(scalings(sample, fits)) if scales else [None] * len(fits)
+    scores = [one.scaled(sample.scores) if one else sample.scores for one in scaled]
+    classes = [context.positive or 0] if context.model.has_one_score else range(len(scores[0]))
+    by_class = [
+        curves_and_effects(sample, k, own, fits, columns)
+        for k, own in zip(classes, zip(*scores, strict=True), strict=True)
+    ]
+    rules = []
+    for scaling, *found in zip(scaled, *by_class, strict=True):
+        curves, effects = zip(*found, strict=True)
+        by_column = zip(columns, zip(*effects, strict=True), strict=True)
+        shifts = tuple(column.shift(own) for column, own in by_column if np.any(own))
+        rules.append(
+            AdjustedRule.within(
+                context, "tuned", calibration=curves, scaling=scaling, shifts=shifts
+            )
+        )
+
+    def alone(j: int) -> ScoreRule:
+        return simplest(rules[j]) if scales or rules[j].shifts else plain()[j]
+
+    # Folds are merged row by row, or share a queue, and either way must be of one kind.
+    if (context.stakes is None or context.capacity) and any(r.shifts or scales for r in rules[1:]):
+        return [alone(0), *rules[1:]]
+    return [alone(j) for j in range(len(rules))]

@@ -1,20 +1,35 @@
 """Policies as JSON. docs/policies.md describes the format, which later releases must open."""
 
 import json
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import pairwise
 from typing import Any, get_args
 
 from countcost.core.costs import Costs, as_profit, is_profit
-from countcost.core.errors import InputError, listing, quote
-from countcost.policy.calibration import Calibration
+from countcost.core.errors import InputError, quote
+from countcost.policy.adjusted_rules import AdjustedRule, CutOffRule
 from countcost.policy.capacity import Capacity
 from countcost.policy.cases import Model, ModelKind
-from countcost.policy.rules import METHODS, STORED, Context, DecisionRule
+from countcost.policy.rules import (
+    METHODS,
+    Context,
+    DecisionRule,
+    ExpectedCostRule,
+    LabelRule,
+    ThresholdRule,
+)
+from countcost.policy.stored_parts import PARTS
+from countcost.policy.stored_values import is_names, is_number, is_numbers, is_text, with_keys
 
 FORMAT = 2
+# The kinds of rule that a file may hold.
+STORED: tuple[type[DecisionRule], ...] = (
+    LabelRule,
+    ThresholdRule,
+    ExpectedCostRule,
+    AdjustedRule,
+    CutOffRule,
+)
 _MARK = "countcost policy"
 _KEYS = (
     *("format", "type", "rule", "model", "classes", "actions", "positive", "flagging_action"),
@@ -23,11 +38,11 @@ _KEYS = (
 )
 _MODEL_KEYS = ("name", "kind", "columns")
 # The keys that format 2 adds, each with the value that leaves a policy as format 1 meant it.
-_SINCE_2: dict[str, Any] = {"profit": False}
+_SINCE_2: dict[str, Any] = {"profit": False, "scaling": None, "shifts": None, "cut_offs": None}
 
 
 def _from_1(data: dict[str, Any]) -> dict[str, Any]:
-    model = _keys(_keys(data, _KEYS, "it")["model"], _MODEL_KEYS, "its 'model'")
+    model = with_keys(with_keys(data, _KEYS, "it")["model"], _MODEL_KEYS, "its 'model'")
     return data | _SINCE_2 | {"model": model | {"source": None}}
 
 
@@ -63,12 +78,7 @@ def to_dict(stored: PolicyFile) -> dict[str, Any]:
 
 def _in_present_format(stored: PolicyFile) -> dict[str, Any]:
     rule, costs = stored.rule, stored.rule.costs
-    own = rule.entries()
-    threshold = own.get("threshold")
-    curves = [
-        {"logit": curve.logit, "knots": list(curve.knots), "log_odds": list(curve.log_odds)}
-        for curve in own.get("calibration", ())
-    ]
+    own = dict.fromkeys(PARTS) | {key: PARTS[key].write(x) for key, x in rule.entries().items()}
     return {
         "format": FORMAT,
         "type": _MARK,
@@ -85,8 +95,6 @@ def _in_present_format(stored: PolicyFile) -> dict[str, Any]:
         "flagging_action": None if rule.flagging is None else costs.actions[rule.flagging],
         "costs": costs.to_dict(),
         "unit": costs.unit,
-        "threshold": str(threshold) if threshold in (math.inf, -math.inf) else threshold,
-        "calibration": curves or None,
         "prevalence": stored.prevalence and dict(stored.prevalence),
         "class_factors": rule.class_weights
         and dict(zip(costs.classes, rule.class_weights, strict=True)),
@@ -95,6 +103,7 @@ def _in_present_format(stored: PolicyFile) -> dict[str, Any]:
         "count": stored.count,
         "score_range": stored.score_range and list(stored.score_range),
         "profit": is_profit(costs),
+        **own,
     }
 
 
@@ -122,7 +131,7 @@ def migrated(data: Any) -> dict[str, Any]:
         raise InputError("its 'format' is damaged")
     for older in range(data["format"], FORMAT):
         data = _MIGRATIONS[older](data) | {"format": older + 1}
-    return _keys(data, (*_KEYS, *_SINCE_2), "it")
+    return with_keys(data, (*_KEYS, *_SINCE_2), "it")
 
 
 def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
@@ -137,29 +146,25 @@ def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
             raise InputError(f"its {quote(key)} is damaged")
         return data[key]
 
-    classes, actions = (part(key, _is_names, optional=False) for key in ("classes", "actions"))
-    table = _keys(data["costs"], classes, "its 'costs'")
-    rows = {label: _keys(table[label], actions, "its 'costs'") for label in classes}
-    costs = Costs(rows, part("unit", _is_text))
+    classes, actions = (part(key, is_names, optional=False) for key in ("classes", "actions"))
+    table = with_keys(data["costs"], classes, "its 'costs'")
+    rows = {label: with_keys(table[label], actions, "its 'costs'") for label in classes}
+    costs = Costs(rows, part("unit", is_text))
     if part("profit", lambda value: isinstance(value, bool), optional=False):
         costs = as_profit(costs)
     positive = part("positive", lambda value: value in classes)
     flagging = part("flagging_action", lambda value: value in actions)
-    threshold = part("threshold", lambda value: value in ("inf", "-inf") or _is_number(value))
-    curves = part(
-        "calibration", lambda value: isinstance(value, list) and all(map(_is_curve, value))
-    )
 
     def per_class(key: str, is_sound: Callable[[float], bool]) -> Any:
-        found = part(key, lambda value: _keys(value, classes, f"its {quote(key)}"))
-        part(key, lambda value: all(_is_number(x) and is_sound(x) for x in value.values()))
+        found = part(key, lambda value: with_keys(value, classes, f"its {quote(key)}"))
+        part(key, lambda value: all(is_number(x) and is_sound(x) for x in value.values()))
         return found and {label: found[label] for label in classes}
 
     class_weights = per_class("class_factors", lambda weight: weight > 0)
-    model = _keys(data["model"], (*_MODEL_KEYS, "source"), "its 'model'")
-    part("model", lambda m: _is_text(m["name"]) and m["kind"] in get_args(ModelKind))
-    part("model", lambda m: _is_names(m["columns"]))
-    part("model", lambda m: m["source"] is None or _is_text(m["source"]))
+    model = with_keys(data["model"], (*_MODEL_KEYS, "source"), "its 'model'")
+    part("model", lambda m: is_text(m["name"]) and m["kind"] in get_args(ModelKind))
+    part("model", lambda m: is_names(m["columns"]))
+    part("model", lambda m: m["source"] is None or is_text(m["source"]))
     capacity = part("capacity", lambda value: _is_capacity(value, actions))
     context = Context(
         Model(model["name"], model["kind"], tuple(model["columns"]), model["source"]),
@@ -170,74 +175,32 @@ def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
         Capacity(**capacity) if capacity else None,
     )
     method = part("rule", lambda value: value in METHODS, optional=False)
-    own: dict[str, Any] = {} if threshold is None else {"threshold": float(threshold)}
-    if curves:
-        own["calibration"] = tuple(
-            Calibration(c["logit"], tuple(c["knots"]), tuple(c["log_odds"])) for c in curves
-        )
+    own = {key: PARTS[key].read(data[key]) for key in PARTS if data[key] is not None}
+    if damaged := [key for key, value in own.items() if value is None]:
+        raise InputError(f"its {quote(damaged[0])} is damaged")
     kinds = (kind.from_entries(context, method, own) for kind in STORED)
     rule = next(filter(None, kinds), None)
     if rule is None or (reads_a_table and not _is_whole(context)):
         raise InputError("its rule, model, threshold and calibration do not fit together")
-    ends = part("score_range", lambda value: _is_numbers(value) and len(value) == 2)
+    ends = part("score_range", lambda value: is_numbers(value) and len(value) == 2)
     return PolicyFile(
         rule,
         per_class("prevalence", lambda share: 0 <= share < 1),
-        part("weight", _is_text),
-        part("count", _is_text),
+        part("weight", is_text),
+        part("count", is_text),
         (ends[0], ends[1]) if ends else None,
         given["format"],
     )
 
 
-def _keys(value: Any, keys: Sequence[str], subject: str) -> dict[str, Any]:
-    """An object with exactly these keys, put in their order."""
-    if not isinstance(value, dict):
-        raise InputError(f"{subject} is damaged")
-    if missing := [key for key in keys if key not in value]:
-        raise InputError(f"{subject} lacks {listing(missing)}")
-    if unknown := [key for key in value if key not in keys]:
-        raise InputError(f"{subject} should not have {listing(unknown)}")
-    return {key: value[key] for key in keys}
-
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str)
-
-
-def _is_names(value: Any) -> bool:
-    is_texts = isinstance(value, list) and all(map(_is_text, value))
-    return is_texts and 0 < len(value) == len(set(value))
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) <= 1.7976931348623157e308
-
-
-def _is_numbers(value: Any) -> bool:
-    return isinstance(value, list) and all(map(_is_number, value))
-
-
-def _is_curve(value: Any) -> bool:
-    logit, knots, heights = _keys(value, ("logit", "knots", "log_odds"), "a calibration").values()
-    return (
-        isinstance(logit, bool)
-        and _is_numbers(knots)
-        and _is_numbers(heights)
-        and 0 < len(knots) == len(heights)
-        and all(a < b for a, b in pairwise(knots))
-        and all(a <= b for a, b in pairwise(heights))
-    )
-
-
 def _is_capacity(value: Any, actions: Sequence[str]) -> bool:
     keys = ("action", "limit", "is_share", "per")
-    action, limit, is_share, per = _keys(value, keys, "its 'capacity'").values()
+    action, limit, is_share, per = with_keys(value, keys, "its 'capacity'").values()
     return (
         action in actions
         and isinstance(is_share, bool)
-        and (per is None or _is_text(per))
-        and _is_number(limit)
+        and (per is None or is_text(per))
+        and is_number(limit)
         and (0 <= limit <= 1 if is_share else limit >= 0 and limit == int(limit))
     )
 

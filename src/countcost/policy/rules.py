@@ -6,13 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
-from countcost.core.costs import Costs, a_case
+import numpy as np
+
+from countcost.core.costs import Costs, a_case, constant_matrix, is_constant
 from countcost.core.ops import Ops
 from countcost.core.types import Column
 from countcost.policy.calibration import Calibration
 from countcost.policy.capacity import Capacity
 from countcost.policy.cases import Cases, Model, Priorities
 from countcost.policy.least_cost import LeastCost, expected_costs
+from countcost.policy.threshold import stakes
 
 # How a rule can be arrived at.
 METHODS = ("predicted", "threshold", "tuned", "bayes")
@@ -37,6 +40,18 @@ class Context:
     def capped(self) -> tuple[int, ...]:
         """The actions that a capacity limits."""
         return (self.costs.actions.index(self.capacity.action),) if self.capacity else ()
+
+    @property
+    def stakes(self) -> tuple[float, float] | None:
+        """The gain and loss of flagging, where one threshold can be the whole policy."""
+        if self.positive is None or self.flagging is None:
+            return None
+        if not self.model.has_one_score or not is_constant(self.costs):
+            return None
+        matrix = constant_matrix(self.costs) * np.reshape(self.class_weights or 1.0, (-1, 1))
+        gain, loss = stakes(matrix, self.positive, self.flagging)
+        # A threshold fills a capacity from the highest score down, and here those cases gain least.
+        return None if self.capacity and gain + loss < 0 else (gain, loss)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,10 +165,7 @@ class ScoreRule(DecisionRule):
 
     def probabilities(self, cases: Cases) -> list[Column]:
         ops = cases.ops
-        found = [cases.numbers[column] for column in self.model.columns]
-        if self.calibration is not None:
-            pairs = zip(self.calibration, found, strict=True)
-            found = [curve.probability(score, ops) for curve, score in pairs]
+        found = self._calibrated([cases.numbers[column] for column in self.model.columns], cases)
         if len(found) == 1:
             found = [found[0], 1 - found[0]][:: -1 if self.positive else 1]
             if self.class_weights is None:
@@ -162,6 +174,12 @@ class ScoreRule(DecisionRule):
             found = [p * weight for p, weight in zip(found, self.class_weights, strict=True)]
         total = ops.keep(sum(found))
         return [ops.keep(p / total) for p in found]
+
+    def _calibrated(self, scores: list[Column], cases: Cases) -> list[Column]:
+        if self.calibration is None:
+            return scores
+        pairs = zip(self.calibration, scores, strict=True)
+        return [curve.probability(score, cases.ops) for curve, score in pairs]
 
     def entries(self) -> dict[str, Any]:
         return {"calibration": self.calibration} if self.calibration else {}
@@ -202,7 +220,7 @@ class ThresholdRule(ScoreRule):
             if by_class:
                 return f"classify every case as {class_name(only)}"
             return f"choose {only} for every case"
-        when = f"when {self.model.columns[0]} >= {show(self.cut)}"
+        when = f"when {self.model.condition(self.cut, show)}"
         if by_class:
             return f"classify a case as {class_name(flag)} {when}"
         return f"choose {flag} {when}, and otherwise {otherwise}"
@@ -212,7 +230,7 @@ class ThresholdRule(ScoreRule):
 
     @classmethod
     def from_entries(cls, context: Context, method: str, entries: Mapping[str, Any]) -> Self | None:
-        if "threshold" not in entries or context.flagging is None:
+        if entries.keys() - {"calibration"} != {"threshold"} or context.flagging is None:
             return None
         curves = entries.get("calibration")
         rule = cls.within(context, method, cut=entries["threshold"], calibration=curves)
@@ -246,7 +264,7 @@ class ExpectedCostRule(ScoreRule):
         rule = cls.within(context, method, **entries)
         return rule if rule._is_whole() else None
 
-    def merged(self, rules: Sequence[Self], key: Column, ops: Ops) -> Self:
+    def merged(self, rules: Sequence[Self], key: Column, ops: Ops) -> Self | None:
         """The rules' calibrations share their knots."""
         curves = []
         for same_class in zip(*(rule.calibration or () for rule in rules), strict=True):
@@ -294,7 +312,3 @@ class RulePerKey:
         if any(type(rule) is not type(first) for rule in self.rules):
             return None
         return first.merged(self.rules, self.key(cases), cases.ops)
-
-
-# The kinds that a policy file may hold.
-STORED: tuple[type[DecisionRule], ...] = (LabelRule, ThresholdRule, ExpectedCostRule)

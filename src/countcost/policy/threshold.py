@@ -4,6 +4,7 @@
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from countcost.policy.counts import ScoreCounts
 
 # Chosen by simulation; docs/methods.md gives the method and what it was measured to do.
 _WORTH_A_MODEL, _LOCAL, _COOLINGS = 0.85, 0.72, 3
+# A threshold may be rounded by this much, in log-odds.
+CLOSE = 0.01
 
 
 def stakes(matrix: Floats, positive: int, flagging: int) -> tuple[float, float]:
@@ -89,8 +92,10 @@ def midway(below: float, above: float) -> float:
     0.41235
     """
     middle, slack = below / 2 + above / 2, above / 8 - below / 8
-    for digits in range(1, 18):
-        short = float(f"{middle:.{digits}g}")
-        if abs(short - middle) <= slack and below < short <= above:
-            return short
-    return above
+    short = shortest(middle, lambda x: abs(x - middle) <= slack and below < x <= above)
+    return short if below < short <= above else above
+
+
+def shortest(value: float, will_do: Callable[[float], object]) -> float:
+    """A number rounded to the fewest digits that will do."""
+    return next(filter(will_do, (float(f"{value:.{digits}g}") for digits in range(1, 17))), value)

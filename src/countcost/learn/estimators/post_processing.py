@@ -19,6 +19,7 @@ from countcost.policy import fitting
 from countcost.policy.cases import Model
 from countcost.policy.counts import ScoreCounts, unit_weights
 from countcost.policy.rules import Context, DecisionRule, ExpectedCostRule, ThresholdRule
+from countcost.policy.sample import CaseSample
 from countcost.policy.threshold import tuned_threshold
 from countcost.problem.given_costs import CostsLike
 from countcost.problem.options import ColumnNames
@@ -93,9 +94,7 @@ class ExpectedCostClassifier(CostClassifier):
         self._rule: DecisionRule = ExpectedCostRule.within(context, "bayes")
         if self.calibrate:
             held, found = fits.held_out(self.cv)
-            classes = map(int, self._rule.model.columns)
-            sample = [_score_counts(found[:, k], rows.actual[held] == k) for k in classes]
-            self._rule = fitting.calibrated(context, [sample])[0]
+            self._rule = _calibrated(context, rows, held, found)
         else:
             some = take(fits.X, np.arange(0, len(fits.y), len(fits.y) // _ENOUGH + 1))
             warn_if_certain(
@@ -198,6 +197,22 @@ def _context(rows: RowCosts) -> Context:
         return Context(model, rows.costs)
     positive = min(rows.positive, 1)
     return Context(Model("", "score", (str(positive),)), rows.costs, positive, rows.flagging)
+
+
+def _calibrated(context: Context, rows: RowCosts, held: Ints, found: Floats) -> DecisionRule:
+    """The rule that `evaluate` would learn from the held-out scores.
+
+    The amounts shift nothing here: the learner has them among its features, unless told not to.
+    """
+    classes, actual = list(map(int, context.model.columns)), rows.actual[held]
+
+    def plain() -> list[ExpectedCostRule]:
+        counts = [_score_counts(found[:, k], actual == k) for k in classes]
+        return fitting.calibrated(context, [counts])
+
+    ones = np.ones(len(held))
+    sample = CaseSample(actual, ones, ones, [found[:, k].astype(np.float64) for k in classes])
+    return fitting.adjusted(context, sample, [ones > 0], plain)[0]
 
 
 def _scored(fitted: CostClassifier, X: Any, cells: CostCells) -> Rows:
