@@ -40,10 +40,8 @@ def main(samples: int = 60, seed: int = 2_027, names: tuple[str, ...] = ("",)) -
         regrets, warned = np.array([trial(world, random) for _ in range(samples)]).T
         size = world.cases if isinstance(world, World) else world.size
         error = regrets.std(ddof=1) / np.sqrt(samples)
-        print(
-            f"| {world.name} | {size:,} | {regrets.mean():.1%} ± {error:.1%} | {warned.mean():.0%} |",
-            flush=True,
-        )
+        regret = f"{regrets.mean():.1%} ± {error:.1%}"
+        print(f"| {world.name} | {size:,} | {regret} | {warned.mean():.0%} |", flush=True)
     print(f"\nMeans of {samples} samples, ± their standard errors.")
 
 
