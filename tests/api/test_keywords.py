@@ -10,6 +10,8 @@ import countcost as cc
 from countcost.problem.options import Options
 
 MODELS_AND_COSTS = {"predicted", "score", "proba", "fn", "fp", "tp", "tn"}
+# `costs_of` and `open_data` take these, and each has tests of its own.
+MODELS_AND_COSTS |= {"profit", "rows", "costs_sheet", "sheet", "id", "no_header", "missing"}
 
 
 @pytest.mark.parametrize("function", [cc.evaluate, cc.lift, cc.matrix])

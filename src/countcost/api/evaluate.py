@@ -10,7 +10,7 @@ from countcost.api.opening import open_data
 from countcost.api.parameters import documented
 from countcost.api.policy import Policy
 from countcost.api.results import Evaluation
-from countcost.api.shown import Origin, parts_of
+from countcost.api.shown import Origin, parts_of, reading_of
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, quote
 from countcost.evaluation.assess import assess
@@ -111,7 +111,7 @@ def evaluate(
     notices += winners_confidence(problem, source.columns)
     found = assess(problem, int(costliest))
     found = replace(found, warnings=(*notices, *found.warnings))
-    return Evaluation(**parts_of(found), _origin=Origin(options, inputs))
+    return Evaluation(**parts_of(found), _origin=Origin(options, inputs, reading_of(locals())))
 
 
 def _as_saved(

@@ -49,7 +49,8 @@ class Evaluation(Findings, Shown):
         working : bool, default False
             Add the arithmetic, with the numbers in it.
         """
-        text = terminal.evaluation(self, details, self._origin.options.seed)
+        options = self._origin.options
+        text = terminal.evaluation(self, details, options.seed, options.threshold_probability)
         return f"{text}\n\n{working_of(self)}" if working else text
 
     def __repr__(self) -> str:

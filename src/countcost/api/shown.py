@@ -1,8 +1,8 @@
 """What every result can do: show itself, and save its page and charts."""
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
@@ -30,10 +30,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a result came from: its options, and the files that saving must not overwrite."""
+    """Where a result came from: its options, and the files that saving must not overwrite.
+
+    `reading` holds the keywords that said how to read those files.
+    """
 
     options: Options
     inputs: tuple[Path, ...]
+    reading: Mapping[str, Any] = field(default_factory=dict)
+
+
+def reading_of(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a function's keywords that say how its files are read."""
+    return {key: keywords[key] for key in ("sheet", "id", "no_header", "missing") if keywords[key]}
 
 
 class Shown:
@@ -110,13 +119,15 @@ class Shown:
         else:
             origin = result._origin
             save_page(
-                result, path, python_call(_subject(result).found, origin.options, origin.inputs)
+                result,
+                path,
+                python_call(_subject(result).found, origin.options, origin.inputs, origin.reading),
             )
 
     def _repr_html_(self) -> str:
         from countcost.report.page import rendering
 
-        return rendering.fragment(_subject(self).found)
+        return rendering.fragment(_subject(self).found, self._origin.options.threshold_probability)
 
 
 def json_file(values: dict[str, Any]) -> bytes:
@@ -129,11 +140,9 @@ def save_page(result: Shown, path: Where, how: Sequence[str]) -> None:
     from countcost.report.page import rendering
 
     check_output(path, result._origin.inputs)
-    _write(
-        result,
-        path,
-        rendering.page(_subject(result).found, result._origin.options.seed, how).encode(),
-    )
+    options = result._origin.options
+    page = rendering.page(_subject(result).found, options.seed, how, options.threshold_probability)
+    _write(result, path, page.encode())
 
 
 def check_chart(result: Shown, name: str) -> None:
@@ -163,7 +172,7 @@ def _write(result: Shown, path: Where, content: bytes) -> None:
 
 def parts_of(found: Findings | LiftFindings) -> dict[str, Any]:
     """The fields of some findings, to make the public result from."""
-    return {field.name: displayed(getattr(found, field.name)) for field in fields(found)}
+    return {one.name: displayed(getattr(found, one.name)) for one in fields(found)}
 
 
 def with_warnings(text: str, warnings: Iterable[Notice]) -> str:

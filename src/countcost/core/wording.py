@@ -1,6 +1,7 @@
 """Numbers as people read and type them."""
 
 import math
+from decimal import Decimal
 
 UNDEFINED = "undefined"
 
@@ -53,8 +54,9 @@ def typed_share(value: object) -> float:
     """
     text = str(value).strip()
     try:
-        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
+        # In decimal, since 1.1 / 100 is not 0.011.
+        return float(Decimal(text[:-1]).scaleb(-2) if text.endswith("%") else text)
+    except (ValueError, ArithmeticError):
         return math.nan
 
 

@@ -1,6 +1,7 @@
 """Cost-sensitive learning with scikit-learn, and the comparison of its methods."""
 
-from countcost.learn.compare.training import Training, train
+from countcost.learn.compare.result import Training
+from countcost.learn.compare.training import train
 from countcost.learn.estimators.cost_weights import cost_weights
 from countcost.learn.estimators.post_processing import ExpectedCostClassifier, ThresholdClassifier
 from countcost.learn.estimators.scoring import cost_scorer

@@ -32,8 +32,6 @@ from countcost.tables.cells.arrays import library
 from countcost.tables.sources import reading
 from countcost.tables.table import open_table
 
-__all__ = ["Training", "train"]
-
 
 @documented
 def train(

@@ -67,7 +67,9 @@ def page(
     subject, pictures = catalogue.Subject(found, seed), []
     for name in catalogue.names(subject):
         chart, (svg, width) = catalogue.CHARTS[name], inline_svg(subject, name)
-        pictures.append(_Picture(name, chart.title, chart.reading(subject), Markup(svg), width))
+        pictures.append(
+            _Picture(name, chart.title_for(subject), chart.reading(subject), Markup(svg), width)
+        )
     panel, caution, costs = None, None, in_words(found.costs, found.positive)
     if isinstance(found, Findings):
         panel, caution = what_if(found), switches.why_hindsight_differs(found)
