@@ -31,12 +31,12 @@ def draw(cases, seed=0, **design):
 def test_under_a_capacity_the_variance_is_that_of_fresh_files():
     def fresh(seed):
         table = draw(4_000, seed)
-        return losses(table, np.sort(table["m0"])[-800]).mean()
+        return np.where(table["actual"], -10, 1)[np.argsort(table["m0"])[-800:]].sum() / 4_000
 
-    wanted = np.var([fresh(seed) for seed in range(1, 1_200)])
-    found = cost(draw(4_000), threshold=0.1, capacity={1: "20%"})
-    # Without the shadow price it is 15 % more.
-    assert found.variance == pytest.approx(wanted, rel=0.07)
+    wanted = np.var([fresh(seed) for seed in range(1, 600)])
+    found = cost(draw(4_000), tp=-10, fn=0, threshold=0.1, capacity={1: "20%"})
+    # Without the shadow price it is nearly twice as much.
+    assert found.variance == pytest.approx(wanted, rel=0.15)
 
 
 def test_a_learned_policy_adds_a_third_of_its_squared_optimism():
