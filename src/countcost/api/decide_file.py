@@ -14,7 +14,7 @@ from countcost.core.errors import InputError, Notice
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule
 from countcost.problem.options import Options, models_of, options_of, paths_of
-from countcost.tables.writing import check_output, write_table
+from countcost.tables.writing import check_output, check_room, write_table
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,24 @@ class Decided:
 def decide_file(
     file: str,
     *,
-    out: str,
+    out: str | None,
     policy: str | None,
     details: bool,
     prefix: str,
     **keywords: Any,
 ) -> Decided:
     """Decide every case in a file. The keywords are the flags of `countcost decide`."""
+    if out is None:
+        raise InputError(
+            "Say where the decisions go: --out decisions.csv (or .xlsx, .parquet or .jsonl), or "
+            "--out - for standard output."
+        )
     saved = None if policy is None else Policy.load(policy)
     options = _options(saved, keywords | {"data": file})
     table = open_local(file, keywords)
     inputs = [*table.paths, *paths_of(policy, options.costs)]
     check_output(out, inputs)
+    check_room(out, table)
     made = (
         apply(saved, table, details, prefix, options.positive)
         if saved

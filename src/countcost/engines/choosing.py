@@ -61,7 +61,7 @@ def engine_of(data: Any) -> str | None:
 
 
 def open_cases(
-    data: Any, sheet: str | None, costliest: int = 0
+    data: Any, sheet: str | None = None, costliest: int = 0
 ) -> tuple[CaseSource, tuple[Path, ...]]:
     """The source for a path or a frame, and the files behind it."""
     if (engine := engine_of(data)) is not None and sheet is None:
@@ -92,7 +92,8 @@ class LocalTable(WholeTable):
             return self._in_memory(labels, numbers, options)
         from countcost.engines import counting, stream
 
-        if (reason := _why_in_memory(options, self.costliest)) is None:
+        reason = _why_in_memory(options, self.costliest)
+        if (reason := reason or self.table.why_in_memory([*labels, *numbers])) is None:
             try:
                 return stream.profile_of(self.table, labels, numbers, options)
             except counting.NeedsMemory as error:
@@ -132,6 +133,9 @@ class OnEngine:
 
     def find(self, name: str) -> str:
         return find_column(str(name), self.columns, self._name)
+
+    def vector_length(self, name: str) -> int | None:
+        return None
 
     def declared_classes(self, column: str) -> tuple[str, ...] | None:
         from countcost.engines import dask

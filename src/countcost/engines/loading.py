@@ -40,6 +40,9 @@ class WholeTable:
     def find(self, name: str) -> str:
         return self.table.find(name)
 
+    def vector_length(self, name: str) -> int | None:
+        return self.table.vector_length(name)
+
     def declared_classes(self, column: str) -> tuple[str, ...] | None:
         return self.table.declared_classes(column)
 

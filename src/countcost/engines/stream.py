@@ -34,7 +34,7 @@ class Batch:
     def read(
         self, own: Mapping[str, str], labels: Sequence[str], numbers: Sequence[str]
     ) -> Columns:
-        cells = {name: self.cells[own[name]] for name in own}
+        cells = {name: self.part.blank(self.cells[own[name]]) for name in own}
         return batches.read_cells(cells, labels, numbers, self.locate, lambda: self.part.marks)
 
     def without_gaps(self, read: Columns, may_be_empty: Collection[str]) -> "Batch":

@@ -16,6 +16,7 @@ import polars as pl
 from countcost.core.errors import InputError, listing, printable, quote
 from countcost.tables.cells.arrow import familiar
 from countcost.tables.forks import need_polars
+from countcost.tables.xlsx import check_size, write_xlsx
 
 if TYPE_CHECKING:
     from countcost.tables.table import Table
@@ -24,6 +25,7 @@ Where: TypeAlias = str | os.PathLike[str]
 
 _TEXT = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson")
 _PARQUET = (".parquet", ".pq")
+_FORMATS = (*_TEXT, *_PARQUET, ".xlsx")
 _FORMULA = r"^(?:\s*[-=+@＝＋－＠]\s*\S|[\t\r])"
 _NUMBER = r"^ *[-+] ?\p{Sc}?[0-9.,]*[0-9][0-9., \u00a0\u202f'’]*(?:[eE][-+]?[0-9]+)? ?[%\p{Sc}]? *$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
@@ -63,10 +65,16 @@ def table_format(path: Where) -> str:
     """The suffix, before any .gz, that says how to write a table."""
     name = Path(path).name.lower()
     suffix = Path(name.removesuffix(".gz")).suffix
-    if suffix not in _TEXT and not name.endswith(_PARQUET):
-        remedy = f"Its name must end in one of {listing([*_TEXT, *_PARQUET])}; text may add .gz."
+    if suffix not in _TEXT and not name.endswith((*_PARQUET, ".xlsx")):
+        remedy = f"Its name must end in one of {listing(_FORMATS)}; text may add .gz."
         raise _cannot(path, "its format is unknown", remedy)
     return suffix
+
+
+def check_room(path: Where, table: "Table") -> None:
+    """Refuse a format that is unknown or cannot hold a table, before any long work is done."""
+    if os.fspath(path) != "-" and table_format(path) == ".xlsx":
+        check_size(table.count_rows(), len(table.columns) + 1)
 
 
 @contextmanager
@@ -111,6 +119,10 @@ def write_table(
     with whole_file(path, inputs=[*inputs, *(like.paths if like else ())]) as temporary:
         if suffix in _PARQUET:
             _write_parquet(frames, temporary)
+            return
+        if suffix == ".xlsx":
+            untyped = like.columns if like and like.untyped else ()
+            write_xlsx(frames, temporary, untyped, like.style[1] if like else ".")
             return
         json = suffix in (".jsonl", ".ndjson")
         texts = map(_json_lines, _sliced(frames)) if json else _delimited(frames, suffix, like)
@@ -159,7 +171,7 @@ def _delimited(
     frames: Iterable[pl.DataFrame], suffix: str, like: "Table | None", *, terminal: bool = False
 ) -> Iterator[str]:
     separator, marks = like.style if like else (",", ".")
-    if suffix == ".tsv" or separator == "\t":
+    if suffix == ".tsv" or separator in "\t ":
         separator = "\t" if suffix != ".csv" else ";" if marks == "comma" else ","
     for index, frame in enumerate(_sliced(frames)):
         if index == 0:

@@ -19,7 +19,7 @@ Locate: TypeAlias = Callable[[int], str]
 # doubtful evidence, and refuses both.
 Marks: TypeAlias = Literal["point", "comma", ".", ""]
 # What stands for a missing number, in lower case.
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "\\n")
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "\\n", ".")
 
 
 def row_number(row: int) -> str:
@@ -83,14 +83,16 @@ def complete_columns(
     may_be_empty: Collection[str] = (),
     describe_gap: Callable[[str, int], str] = lambda *_: "has no value. Fill it in or remove it.",
     check_dropped: Callable[[Bools], None] = lambda _: None,
+    locate_cell: Callable[[str, int], str] | None = None,
     notices: tuple[Notice, ...] = (),
 ) -> Columns:
     """Refuse infinities, and refuse or drop the rows that have gaps. Some labels `may_be_empty`."""
+    place_of = locate_cell or (lambda _, row: locate(row))
     clear = threads.each(_surely_finite, list(numbers.values()), rows)
     doubtful = {name: numbers[name] for name, ok in zip(numbers, clear, strict=True) if not ok}
     for name, values in doubtful.items():
         if (infinite := np.isinf(values)).any():
-            place = locate(int(infinite.argmax()))
+            place = place_of(name, int(infinite.argmax()))
             raise refuse_cell(place, name, "is infinite. Give a finite number.")
     holes = list(holes_in(labels, doubtful, may_be_empty))
     if not holes:
@@ -98,11 +100,11 @@ def complete_columns(
     dropped = np.logical_or.reduce([mask for _, mask in holes])
     check_dropped(dropped)
     first = int(dropped.argmax())
+    name = next(name for name, mask in holes if mask[first])
     if not drop_missing:
-        name = next(name for name, mask in holes if mask[first])
-        raise refuse_cell(locate(first), name, describe_gap(name, first))
+        raise refuse_cell(place_of(name, first), name, describe_gap(name, first))
     kept = np.flatnonzero(~dropped)
-    notice = rows_dropped(rows, len(kept), (name for name, _ in holes), locate(first))
+    notice = rows_dropped(rows, len(kept), (name for name, _ in holes), place_of(name, first))
     compared = Dropped()
     compared.add(numbers, dropped, labels)
     return Columns(

@@ -1,12 +1,12 @@
 """Labels and numbers from Polars series."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 import polars as pl
 
 from countcost.core.errors import InputError, quote
-from countcost.core.labels import Labels
+from countcost.core.labels import Labels, label_key
 from countcost.core.types import Floats
 from countcost.tables.cells.arrow import familiar
 from countcost.tables.cells.codes import cell_text, code_integers, code_type, named, numeric_labels
@@ -93,6 +93,18 @@ def series_feature(series: pl.Series, locate: Locate, marks: Marks, *, nominal: 
     return parse_numerals(text, name, locate, marks).fill_nan(None)
 
 
+def blanked(series: pl.Series, missing: Collection[str]) -> pl.Series:
+    """The series, with null for each cell that is one of these spellings, as labels compare."""
+    if series.dtype.is_nested() or not len(series):
+        return series
+    if series.dtype.is_numeric():
+        numbers = pl.Series(list(missing)).cast(pl.Float64, strict=False).drop_nulls()
+        return series.set(series.cast(pl.Float64).is_in(numbers.to_list()).fill_null(False), None)
+    keys, labels = set(map(label_key, missing)), series_labels(series, series.name)
+    gaps = np.array([label_key(name) in keys for name in labels.names]).take(labels.codes)
+    return pl.select(pl.when(pl.Series(~gaps)).then(series)).to_series().alias(series.name)
+
+
 def _fits_numpy(series: pl.Series) -> bool:
     wide = series.dtype in (pl.Int128, pl.UInt128)
     return series.dtype == pl.Boolean or (series.dtype.is_integer() and not wide)
@@ -103,7 +115,8 @@ def _plain(series: pl.Series, name: str) -> pl.Series:
     series = familiar(series)
     if series.dtype.is_nested():
         raise InputError(
-            f"The column {quote(name)} holds lists or records. Give it one value per row."
+            f"The column {quote(name)} holds lists or records. Give it one value per row. If it "
+            f"holds each class's probability, give it as --proba, or take one: {quote(name + '[1]')}."
         )
     if series.dtype in (pl.Object, pl.Binary, pl.Duration):
         return text_series(series)

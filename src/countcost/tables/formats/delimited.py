@@ -6,16 +6,24 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
+from itertools import dropwhile, islice, takewhile
 from typing import Any
 
 import polars as pl
 
+from countcost.core.column_names import has_number
 from countcost.core.errors import InputError
+from countcost.tables.formats.layouts import SPACES, is_spaced, orange_rows
 from countcost.tables.formats.part import POLARS_ERRORS, Part, column, damage
 from countcost.tables.formats.records import Dialect, Record, doubled_quotes, first_records, records
 from countcost.tables.formats.regular import Shape, regular_shape
-from countcost.tables.headers import column_names, find_header
+from countcost.tables.headers import (
+    case_as_header,
+    column_names,
+    find_header,
+    is_comment,
+    numbered_columns,
+)
 from countcost.tables.sources import Source, as_utf8, spool
 
 _BATCH = 10_000
@@ -25,10 +33,10 @@ _LARGE = 8 << 20
 class Delimited(Part):
     """Opening one reads only its head."""
 
-    is_lazy = True
+    is_lazy = untyped = True
 
-    def __init__(self, source: Source, *, may_escape: bool = True) -> None:
-        self._may_escape = may_escape
+    def __init__(self, source: Source, *, no_header: bool = False, may_escape: bool = True) -> None:
+        self._no_header, self._may_escape = no_header, may_escape
         try:
             self._open(source)
         except InputError:
@@ -37,16 +45,13 @@ class Delimited(Part):
 
     def _open(self, source: Source) -> None:
         self.name, self._source = source.name, source
+        known = SPACES if is_spaced(source) else None
         try:
-            self._dialect, sample = first_records(source)
+            self._dialect, sample = first_records(source, known)
         except UnicodeDecodeError:
             self._source = as_utf8(source)
-            self._dialect, sample = first_records(self._source)
-        at = find_header([cells for _, _, cells in sample], [start for start, _, _ in sample])
-        line, self._header_end, header = sample[at]
-        self._first = [cells for _, _, cells in sample[at + 1 :]]
-        if self._has_row_names(header, line):
-            header = ["", *header]
+            self._dialect, sample = first_records(self._source, known)
+        line, header = self._number(sample) if self._no_header else self._find_header(sample)
         self.columns = column_names(header, f"{self.name}, line {line}")
         self.padding = [
             self.columns[j]
@@ -58,14 +63,40 @@ class Delimited(Part):
         sampled = sum(len(cell) + 1 for row in self._first for cell in row)
         self.estimated_rows = len(self._first) * self._source.size // max(sampled, 1)
 
+    def _number(self, sample: list[Record]) -> tuple[int, list[str]]:
+        """The first row's line, below any comments, and a number for each of its cells."""
+        sample = list(dropwhile(lambda record: is_comment(record[2]), sample)) or sample
+        self._header_end, self._first = sample[0][0] - 1, [cells for _, _, cells in sample]
+        header, self.notices = numbered_columns(self._first, self.name)
+        return sample[0][0], header
+
+    def _find_header(self, sample: list[Record]) -> tuple[int, list[str]]:
+        """The header's line and its cells."""
+        if self._dialect == SPACES:
+            # A comment has any number of words. NumPy writes its header as the last one.
+            notes = list(takewhile(lambda record: record[2][0] == "#", sample[:-1]))
+            sample = sample[len(notes) :]
+            if notes and has_number(sample[0][2]) and len(notes[-1][2]) == len(sample[0][2]) + 1:
+                sample.insert(0, (notes[-1][0], notes[-1][1], notes[-1][2][1:]))
+        at = find_header([cells for _, _, cells in sample], [start for start, _, _ in sample])
+        line, self._header_end, header = sample[at]
+        if more := orange_rows(self._header_end, sample[at + 1 : at + 3]):
+            at, self._header_end, self.missing = at + more, sample[at + more][1], ("?",)
+        self._first = [cells for _, _, cells in sample[at + 1 :]]
+        self.notices = case_as_header(header, self.name)
+        return line, ["", *header] if self._has_row_names(header, line) else header
+
     def _reopen_escaped(self) -> bool:
         """Become the file with backslashes as escapes, if the whole of it is sound that way."""
         with suppress(InputError):
             source = as_utf8(self._source)
             if self._may_escape and any('\\"' in line for line in source.lines()):
                 lines = map(str.encode, doubled_quotes(source.lines()))
-                other = Delimited(spool(self.name, lines), may_escape=False)
+                other = Delimited(
+                    spool(self.name, lines), no_header=self._no_header, may_escape=False
+                )
                 other._body = other._standard_body()
+                other.missing = (*self.missing, *other.missing)
                 vars(self).update(vars(other))
                 return True
         return False
@@ -73,14 +104,17 @@ class Delimited(Part):
     def _has_row_names(self, header: list[str], line: int) -> bool:
         """R's write.table quotes its row names and leaves them out of the header.
 
-        Without the quotes, an unquoted decimal comma would look just the same.
+        Without the quotes, an unquoted decimal comma would look just the same, unless spaces
+        part the cells.
         """
-        rows = self._first
+        rows, spaces = self._first, self._dialect == SPACES
         return (
             len(rows) > 0
-            and all(len(row) == len(header) + 1 and row[0].isdigit() for row in rows)
+            and all(len(row) == len(header) + 1 and (spaces or row[0].isdigit()) for row in rows)
             and len({row[0] for row in rows}) == len(rows)
-            and all(text[0] == '"' for text in islice(self._source.lines(), line - 1, line + 1))
+            and (
+                spaces or all(t[0] == '"' for t in islice(self._source.lines(), line - 1, line + 1))
+            )
         )
 
     def _records(self) -> Iterator[Record]:
@@ -91,7 +125,8 @@ class Delimited(Part):
     def _shape(self) -> Shape | None:
         """The file's shape, if Polars can read it as it is."""
         # Polars would unpack a file that began with "x^", taking that for zlib's signature.
-        if self._source.head.startswith(b"x^"):
+        # Nor does it take a run of spaces for one separator.
+        if self._source.head.startswith(b"x^") or self._dialect == SPACES:
             return None
         return regular_shape(self._source, self._header_end, self.separator, len(self.columns))
 
@@ -136,7 +171,8 @@ class Delimited(Part):
                 )
                 raise InputError(
                     f"In {self.name}, line {line} has too {'many' if len(cells) > width else 'few'}"
-                    f" fields: {len(cells):,}, where the header has {width:,}. {remedy}"
+                    f" fields: {len(cells):,}, where the {'first row' if self._no_header else 'header'} "
+                    f"has {width:,}. {remedy}"
                 )
             yield cells
 

@@ -1,6 +1,7 @@
 """Tables that are already in Python: data frames of any library, and dicts of columns."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -27,7 +28,7 @@ class Frame(Part):
             raise InputError("The table has no columns. Give the actual classes and a model's.")
         self.columns = column_names([str(key) for key, _ in columns], self.name)
         self._values = {
-            name: values if _is_arrow(values) else one_column(values, name)
+            name: values if _is_arrow(values) else _column(values, name)
             for name, (_, values) in zip(self.columns, columns, strict=True)
         }
         self.estimated_rows = common_length(list(self._values.items()))
@@ -45,6 +46,9 @@ class Frame(Part):
 
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
         return pl.DataFrame({name: _series(self._values[name]) for name in names})
+
+    def blank(self, values: Any) -> Any:
+        return super().blank(_series(values)) if self.missing else values
 
     def head(self) -> pl.DataFrame:
         need_polars()
@@ -76,6 +80,7 @@ class CallersQuery(Lazy):
         narrow = CallersQuery(self.query(names))
         # Any column of text may show the decimal mark.
         narrow.head = self.head  # type: ignore[method-assign]
+        narrow.missing = self.missing
         return narrow
 
 
@@ -94,6 +99,18 @@ def read(source: Any) -> Part:
         f"A table cannot be read from a value of type {quote(type(source).__name__)}. Give a "
         "path, a pandas, Polars or Arrow table, or a dict of columns."
     )
+
+
+def _column(values: Any, name: str) -> Any:
+    """One column. A matrix, such as `predict_proba` gives, is a column of vectors."""
+    if isinstance(values, list) and values and isinstance(values[0], list | tuple | np.ndarray):
+        with suppress(TypeError, ValueError):
+            values = np.array(values, dtype=float) if len(values[0]) > 1 else values
+    is_matrix = type(values) is np.ndarray and values.ndim == 2 and values.shape[1] > 1
+    if is_matrix and values.dtype.kind == "f":
+        need_polars()
+        return pl.Series(values.astype(np.float64))
+    return one_column(values, name)
 
 
 def _is_arrow(values: Any) -> bool:

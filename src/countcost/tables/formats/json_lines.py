@@ -1,4 +1,4 @@
-"""JSON Lines: one object per line."""
+"""JSON Lines, with one object per line, and JSON arrays of objects."""
 
 import json
 import re
@@ -30,7 +30,9 @@ class JsonLines(Part):
 
     def __init__(self, source: Source) -> None:
         self.name, self._source = source.name, as_utf8(source)
-        self.estimated_rows = 0
+        self.estimated_rows, self._unit = 0, "line"
+        if re.match(rb"(\xef\xbb\xbf)?\s*\[", self._source.head):
+            self._source, self._unit = spool(self.name, _array_lines(self._source)), "record"
         keys: dict[str, None] = {}
         self._nested: set[str] = set()
         # Polars names no line in its errors, takes the last of two equal keys, and overflows its
@@ -49,13 +51,13 @@ class JsonLines(Part):
                 pairs = None
             if not isinstance(pairs, tuple):
                 raise InputError(
-                    f"In {self.name}, line {number} is not one whole JSON object of at most "
+                    f"In {self.name}, {self._unit} {number} is not one whole JSON object of at most "
                     f"{MAX_BRACKETS:,} lists and objects: {quote(line.strip())}. JSON Lines has "
                     'one object on each line, such as {"actual": "bad", "score": 0.9}.'
                 )
             record = dict(pairs)
             if len(record) < len(pairs):
-                column_names([key for key, _ in pairs], f"{self.name}, line {number}")
+                column_names([key for key, _ in pairs], f"{self.name}, {self._unit} {number}")
             if brackets > 1:
                 self._nested.update(k for k, v in pairs if isinstance(v, list | tuple))
             keys |= record
@@ -115,7 +117,7 @@ class JsonLines(Part):
         return self._lazy(names, as_text=True)
 
     def where(self, row: int) -> str:
-        return f"{self.name}, line {next(islice(self._lines(), row, None))[0]}"
+        return f"{self.name}, {self._unit} {next(islice(self._lines(), row, None))[0]}"
 
 
 def align(parts: Sequence[Part]) -> None:
@@ -125,6 +127,26 @@ def align(parts: Sequence[Part]) -> None:
         files[0].widen(part.columns)
     for part in files[1:]:
         part.widen(files[0].columns)
+
+
+def _array_lines(source: Source) -> Iterator[bytes]:
+    """Each record of an array on a line of its own, with its numbers as they were written."""
+    text = source.path.read_text(encoding="utf-8-sig").rstrip()
+    skip = json.JSONDecoder(parse_float=len, parse_int=len).raw_decode
+    start = end = text.index("[")
+    try:
+        while mark := re.compile(r"\s*,\s*" if end > start else r"\[\s*").match(text, end):
+            end = skip(text, mark.end())[1]
+            yield text[mark.end() : end].replace("\n", " ").encode() + b"\n"
+        if text[end:].lstrip() == "]":
+            return
+    except (ValueError, RecursionError) as error:
+        end = getattr(error, "pos", end)
+    line = text.count("\n", 0, end) + 1
+    raise InputError(
+        f"In {source.name}, the JSON array breaks off at line {line}. Give one whole array of "
+        'objects, such as [{"actual": "bad", "score": 0.9}].'
+    )
 
 
 def _standard(line: str) -> bytes:

@@ -12,6 +12,7 @@ from countcost.tables.cells.arrow import POLARS_ERRORS as POLARS_ERRORS
 from countcost.tables.cells.codes import cell_text
 from countcost.tables.cells.columns import Marks, row_number
 from countcost.tables.cells.numerals import decimal_marks
+from countcost.tables.cells.series import blanked
 from countcost.tables.sources import Stamp, reading, unchanged
 
 SAMPLE_ROWS = 200
@@ -24,7 +25,11 @@ class Part:
     columns: tuple[str, ...]
     estimated_rows: int
     declared: Mapping[str, tuple[str, ...]] = {}
-    notices: tuple[Notice, ...] = ()
+    notices: Sequence[Notice] = ()
+    # More spellings of a missing value, for labels as well as numbers.
+    missing: tuple[str, ...] = ()
+    # Whether numbers come as text, as in CSV, so that text may be a number.
+    untyped = False
     separator = ","
     # Whether the rows stay on disk, or uncomputed, until they are asked for.
     is_lazy = False
@@ -46,6 +51,10 @@ class Part:
 
     def declared_classes(self, name: str) -> tuple[str, ...] | None:
         return self.declared.get(name)
+
+    def blank(self, values: Any) -> Any:
+        """One column's cells, with null for each of the `missing` spellings."""
+        return blanked(values, self.missing) if self.missing else values
 
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
         """These columns, with every data row."""
@@ -85,6 +94,8 @@ class Part:
 
 class TextPart(Part):
     """A table of text that is held in memory, with each row's line in its file."""
+
+    untyped = True
 
     def __init__(
         self, name: str, cells: pl.DataFrame, lines: Sequence[int], unit: str = "line"

@@ -47,6 +47,8 @@ def records(
 ) -> Iterator[Record]:
     """The records that are not blank."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    if dialect.separator == " " and dialect.spaced:
+        lines = (line.rstrip(" \r\n") + "\n" for line in lines)
     reader = csv.reader(
         lines, delimiter=dialect.separator, skipinitialspace=dialect.spaced, strict=strict
     )
@@ -86,8 +88,8 @@ def doubled_quotes(lines: Iterable[str]) -> Iterator[str]:
         inside = len(pieces) > 1 and not pieces[-2]
 
 
-def first_records(source: Source) -> tuple[Dialect, list[Record]]:
-    """The file's dialect, and its first records.
+def first_records(source: Source, dialect: Dialect | None = None) -> tuple[Dialect, list[Record]]:
+    """The file's dialect, unless that is known, and its first records.
 
     `csv.Sniffer` gives up on a title or a ragged row, which are just the files that need a good
     message. So the separator is the one under which the reader finds the soundest table.
@@ -104,6 +106,7 @@ def first_records(source: Source) -> tuple[Dialect, list[Record]]:
         for mark in SEPARATORS
         if mark in text
     ] or [Dialect(",")]
+    dialects = [dialect] if dialect else dialects
     dialect = max(dialects, key=lambda one: _soundness(lines, one) if len(dialects) > 1 else ())
     sample, size = [], 0
     for record in islice(records(source.lines(), dialect, source.name), SAMPLE_ROWS):

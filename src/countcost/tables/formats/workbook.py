@@ -12,7 +12,7 @@ from countcost.core.errors import InputError, listing, printable, quote, suggest
 from countcost.tables.cells.columns import refuse_cell
 from countcost.tables.formats.part import SAMPLE_ROWS, Part, TextPart
 from countcost.tables.formats.workbook_limits import UNCALCULATED, checked_archive
-from countcost.tables.headers import column_names, find_header
+from countcost.tables.headers import case_as_header, column_names, find_header, numbered_columns
 from countcost.tables.sources import Source
 
 # A zip archive, or the container of old and of password-protected workbooks.
@@ -39,13 +39,19 @@ class _Sheet(TextPart):
         return list(rows.fill_null("").rows())
 
 
-def read(source: Source, sheet: str | None) -> Part:
+def read(source: Source, sheet: str | None = None, no_header: bool = False) -> Part:
     name, cells, lines = read_grid(source, sheet)
     first = cells.head(SAMPLE_ROWS).fill_null("").rows()
+    if no_header:
+        cells.columns, notices = numbered_columns(first, name)
+        part = _Sheet(name, cells, lines, "row")
+        part.notices = notices
+        return part
     at = find_header(first, lines)
     body = cells.slice(at + 1)
     body.columns = list(column_names(first[at], f"{name}, row {lines[at]}"))
     part = _Sheet(name, body, lines[at + 1 :], "row")
+    part.notices = case_as_header(first[at], name)
     part.padding = [
         values.name
         for values, cell in zip(body, first[at], strict=True)
