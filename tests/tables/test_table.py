@@ -89,7 +89,7 @@ def test_the_shared_bad_files_are_refused(shared, name, message):
         ('{"actual": "a", "score": 1}\n{"actual": "a", "sco', "line 2 is not one whole JSON"),
         ('{"actual": "a", "score": 1, "score": 2}', "named 'score'"),
         ('{"actual": "a", "score": [1, 2]}', "lists"),
-        ('[{"actual": "a", "score": 1}]', "one object on each line"),
+        ('[{"actual": "a", "score": 1}', "breaks off"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_place(table, text, message, drop_missing):

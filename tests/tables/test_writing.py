@@ -99,7 +99,7 @@ def test_a_path_that_cannot_be_written_is_refused_up_front(tmp_path):
         with pytest.raises(InputError, match=message):
             check_output(path, [])
     with pytest.raises(InputError, match="format is unknown"):
-        write_table([FRAME], tmp_path / "a.xlsx")
+        write_table([FRAME], tmp_path / "a.xls")
 
 
 def test_replacing_a_file_keeps_its_permissions(tmp_path):

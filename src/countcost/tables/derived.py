@@ -82,7 +82,7 @@ def _vectors(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         return pl.select(lists).to_series(), cells.is_null()
     if isinstance(cells.dtype, pl.List | pl.Array):
         return cells.arr.to_list() if cells.dtype == pl.Array else cells, cells.is_null()
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if not isinstance(cells.dtype, pl.String | pl.Categorical | pl.Enum):
         return pl.Series(dtype=pl.List(pl.String)).clear(len(cells)), cells.is_null()
     text = cells.cast(pl.String).str.strip_chars()
     groups = text.str.replace_all(r"np\.float\d+\(([^()]*)\)", "${1}").str.extract_groups(_VECTOR)

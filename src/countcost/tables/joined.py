@@ -70,7 +70,8 @@ class Joined(Table):
                     row, table = int(alone.arg_true()[0]), self.tables[one]
                     strays.append(
                         f"{self.tables[other].name} lacks {alone.sum():,} of the {len(alone):,} in "
-                        f"{table.name}, such as {quote(ids[one][row])} ({_where(table, key, row)})"
+                        f"{table.name}, such as {quote(ids[one][row])} "
+                        f"({_where(table, key, row)})"
                     )
             if strays:
                 raise InputError(
@@ -83,7 +84,7 @@ class Joined(Table):
         }
 
     def _check_order(self, shared: Sequence[str]) -> bool:
-        """Refuse rows that an id shows to be out of step. Say whether a column shows them in step."""
+        """Refuse rows that an id shows to be out of step. Say whether all are shown in step."""
         pairs = [
             ((held[0], n), (s, n)) for n in shared for held in [self.holders(n)] for s in held[1:]
         ]
@@ -108,7 +109,7 @@ class Joined(Table):
                     f"of {len(a):,} rows are different cases: it is {quote(a[row])} in "
                     f"{_where(first, name, row)}, and {quote(b[row])} in "
                     f"{_where(second, theirs, row)}. Join them with --id {quote(name)} (id= in "
-                    f"Python), under that name in every file. {'' if shuffled else _TO_STACK}".strip()
+                    f"Python), so named in every file. {'' if shuffled else _TO_STACK}".strip()
                 )
         return len(in_step) == len(self.tables)
 
@@ -250,7 +251,7 @@ def _unique_ids(table: Table, key: str) -> pl.Series:
         repeated = ids[int(again.arg_true()[0])]
         places = " and ".join(map(read.where, (ids == repeated).arg_true()[:2]))
         raise InputError(
-            f"In {table.name}, {again.sum():,} of {len(ids):,} rows repeat an earlier {quote(key)}, "
+            f"In {table.name}, {again.sum():,} of {len(ids):,} rows repeat a {quote(key)}, "
             f"such as {quote(repeated)} ({places}). Give each case one row, with an id of its own."
         )
     return ids

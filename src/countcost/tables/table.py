@@ -179,7 +179,7 @@ class Table:
         return next(filter(None, (vector_length(part, own[found[0]]) for part, own in pairs)), None)
 
     def add_outcomes(self, pattern: str) -> None:
-        """Make a pattern such as "{}_won" a column of labels, if it fits a column for each class."""
+        """Make a pattern such as "{}_won" a column of labels, if each class has its column."""
         if not self.has(pattern) and (winner := Winner.among(pattern, self.columns)):
             self._derived[pattern] = winner
 

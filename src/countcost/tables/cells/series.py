@@ -116,7 +116,7 @@ def _plain(series: pl.Series, name: str) -> pl.Series:
     if series.dtype.is_nested():
         raise InputError(
             f"The column {quote(name)} holds lists or records. Give it one value per row. If it "
-            f"holds each class's probability, give it as --proba, or take one: {quote(name + '[1]')}."
+            f"holds probabilities, give it as --proba, or take one of them: {quote(name + '[1]')}."
         )
     if series.dtype in (pl.Object, pl.Binary, pl.Duration):
         return text_series(series)

@@ -108,13 +108,12 @@ class Delimited(Part):
         part the cells.
         """
         rows, spaces = self._first, self._dialect == SPACES
+        top = islice(self._source.lines(), line - 1, line + 1)
         return (
             len(rows) > 0
             and all(len(row) == len(header) + 1 and (spaces or row[0].isdigit()) for row in rows)
             and len({row[0] for row in rows}) == len(rows)
-            and (
-                spaces or all(t[0] == '"' for t in islice(self._source.lines(), line - 1, line + 1))
-            )
+            and (spaces or all(text[0] == '"' for text in top))
         )
 
     def _records(self) -> Iterator[Record]:
@@ -161,7 +160,7 @@ class Delimited(Part):
         return text.getvalue().encode()
 
     def _checked_rows(self) -> Iterator[list[str]]:
-        width = len(self.columns)
+        width, top = len(self.columns), "first row" if self._no_header else "header"
         for line, _, cells in self._records():
             if len(cells) != width:
                 remedy = (
@@ -171,8 +170,7 @@ class Delimited(Part):
                 )
                 raise InputError(
                     f"In {self.name}, line {line} has too {'many' if len(cells) > width else 'few'}"
-                    f" fields: {len(cells):,}, where the {'first row' if self._no_header else 'header'} "
-                    f"has {width:,}. {remedy}"
+                    f" fields: {len(cells):,}, where the {top} has {width:,}. {remedy}"
                 )
             yield cells
 

@@ -51,9 +51,10 @@ class JsonLines(Part):
                 pairs = None
             if not isinstance(pairs, tuple):
                 raise InputError(
-                    f"In {self.name}, {self._unit} {number} is not one whole JSON object of at most "
-                    f"{MAX_BRACKETS:,} lists and objects: {quote(line.strip())}. JSON Lines has "
-                    'one object on each line, such as {"actual": "bad", "score": 0.9}.'
+                    f"In {self.name}, {self._unit} {number} is not one whole JSON object "
+                    f"of at most {MAX_BRACKETS:,} lists and objects: {quote(line.strip())}. "
+                    "JSON Lines has one object on each line, such as "
+                    '{"actual": "bad", "score": 0.9}.'
                 )
             record = dict(pairs)
             if len(record) < len(pairs):
