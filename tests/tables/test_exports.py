@@ -213,3 +213,9 @@ def test_too_many_rows_for_a_sheet_are_refused_before_any_case_is_read(tmp_path,
     path = saved(tmp_path, "a.csv", p=["not", "numbers"])
     with pytest.raises(cc.InputError, match="there are 2"):
         decide_file(path, out=tmp_path / "a.xlsx", score="p", rule=None, **flags, **T)
+
+
+def test_wekas_own_output_with_spaces_in_its_classes_has_the_errors_that_it_marks():
+    path = Path(__file__).parents[1] / "fixtures" / "exports" / "weka_spaces.txt"
+    result = cc.evaluate(path, actual="actual", predicted="predicted")
+    assert costs(result) == {"predicted": path.read_text().count("+")}
