@@ -152,7 +152,7 @@ def _off(shift: float = 0.0, slope: float = 1.0) -> Callable[[np.ndarray], np.nd
 
 
 _CREDIT, _SIX = (-1.1, 1.3), [40, 25, 15, 10, 6, 4]
-_SOUND = Population("sound", 300, scored(*_CREDIT), binary(3))
+_SOUND = Population("sound, credit", 300, scored(*_CREDIT), binary(3))
 _SAFER = Population(
     "large amounts safer", 2_000, scored(-1.8, 1.2, by_amount=-1), binary("4 * amount")
 )
@@ -216,5 +216,11 @@ POPULATIONS = (
         options={"adjust_for": "age"},
     ),
     Population("U-shaped", 1_000, u_shaped, binary(4)),
+    replace(_TILTED, name="six classes, steep weights", cases=classified(_SIX, 1.2, tilt=-2.5)),
+    replace(
+        _TILTED,
+        name="six classes, steep and rare",
+        cases=classified([70, 12, 8, 5, 3, 2], 1.3, tilt=2),
+    ),
 )
 BY_NAME = {population.name: population for population in POPULATIONS}

@@ -25,7 +25,7 @@ def codes(result):
     [
         ("large amounts safer", 1, 0.04),
         ("safer, sampled with a prevalence", 1, 0.04),
-        ("six classes, tilted", 1, 0.02),
+        ("six classes, steep weights", 1, 0.03),
         ("countries differ", 1, 0.03),
         ("age matters", 1, 0.02),
     ],
