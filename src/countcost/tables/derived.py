@@ -78,8 +78,8 @@ def _vectors(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The cells as lists, with null for any that is no vector; and which cells are gaps."""
     if isinstance(cells.dtype, pl.Struct) and {"type", "values"} <= set(cells.struct.fields):
         # Spark's vector, whose type is 1 if it is dense.
-        lists = pl.when(cells.struct["type"] == 1).then(cells.struct["values"])
-        return pl.select(lists).to_series(), cells.is_null()
+        dense = pl.when(cells.struct["type"] == 1).then(cells.struct["values"])
+        return pl.select(dense).to_series(), cells.is_null()
     if isinstance(cells.dtype, pl.List | pl.Array):
         return cells.arr.to_list() if cells.dtype == pl.Array else cells, cells.is_null()
     if not isinstance(cells.dtype, pl.String | pl.Categorical | pl.Enum):

@@ -218,7 +218,7 @@ class Joined(Table):
     def frame(self) -> pl.DataFrame:
         """Every column. One that differs between the tables is there once for each."""
         whole = {stem: table.frame()[self._rows[stem]] for stem, table in self.tables.items()}
-        columns = {}
+        columns: dict[str, pl.Series] = {}
         for name in self._plain:
             each = {f"{name}@{s}": whole[s][own] for s, own in self._resolve(name).items()}
             first = next(iter(each.values()))
@@ -280,7 +280,8 @@ def _differ(a: Labels | Floats, b: Labels | Floats) -> Bools:
         )
         return np.asarray(a != b)
     # One tool writes 15 digits where another writes 17, or keeps single precision.
-    return ~np.isclose(np.asarray(a), np.asarray(b), rtol=1e-7, atol=0, equal_nan=True)
+    close = np.isclose(np.asarray(a), np.asarray(b), rtol=1e-7, atol=0, equal_nan=True)
+    return np.asarray(~close)
 
 
 def _cell(column: Labels | Floats, row: int) -> str:
