@@ -55,7 +55,7 @@ class Fitted:
 def fit(problem: Problem, model: Model) -> Fitted:
     """Apply the method that the options name to one model."""
     options, context = problem.schema.options, problem.context(model)
-    fixed = fitting.fixed(context, options.saved, options.threshold, options.rule)
+    fixed = fitting.fixed(context, options.saved, options.threshold_of(model.name), options.rule)
     probable = problem.gives_probabilities(model) and options.folds
     samples = cache(lambda: _samples(problem, model))
     learned = _learned(problem, context, samples) if fixed is None or probable else []

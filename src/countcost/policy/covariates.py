@@ -66,8 +66,8 @@ def _category(
         return None
     place = np.full(len(names), -1)
     place[large] = np.arange(len(large))
-    own, kept = place[codes], [names[j] for j in large]
-    return Covariate(column, _ASKED, np.maximum(own, 0), 1.0 * (own >= 0), kept)
+    own, kept = place[codes], [names[j] for j in large.tolist()]
+    return Covariate(column, _ASKED, np.maximum(own, 0), np.where(own >= 0, 1.0, 0.0), kept)
 
 
 def _number(column: str, values: Floats, sample: CaseSample) -> Covariate | None:
@@ -175,8 +175,8 @@ def _slabs(
     cells = np.bincount(place * size + column.codes, variances * column.values, len(design) * size)
     cross = design.T @ cells.reshape(-1, size)
     own = np.bincount(column.codes, variances * column.values**2, size)
-    score = np.bincount(column.codes, residuals * column.values, size)
-    score = score + own * effects - cross.T @ np.linalg.solve(curve, cross @ effects)
+    slope = np.bincount(column.codes, residuals * column.values, size)
+    score = slope + own * effects - cross.T @ np.linalg.solve(curve, cross @ effects)
     means, factors = [], []
     for spread in _SPREADS:
         diagonal = own + spread**-2

@@ -18,7 +18,7 @@ from countcost.policy.threshold import CLOSE, shortest
 
 _BANDS = 24
 # Prior standard deviations in log-odds, and how many times wider they are for "any amount".
-_SHIFT, _SLOPE, _WAVE, _FAR = 0.8, 0.4, 0.4, 4.0
+_SHIFT, _SLOPE, _WAVE, _FAR = 0.8, 0.4, 0.25, 4.0
 _WAVES = np.arange(2, 7)
 # The prior probability that they are calibrated.
 _SOUND = 0.5
@@ -68,7 +68,7 @@ def trust(counts: ScoreCounts) -> Trust | None:
     rank = (np.cumsum(trials) - trials / 2) / trials.sum()
     straight = np.column_stack([np.full(len(odds), _SHIFT), _SLOPE * (odds - centre)])
     waves = _WAVE * np.cos(np.pi * np.outer(rank, _WAVES))
-    designs = (straight, np.hstack([straight, waves]), np.hstack([_FAR * straight, waves / 2]))
+    designs = (straight, np.hstack([straight, waves]), np.hstack([_FAR * straight, waves]))
     fits = [_laplace(design, odds - counts.tilt, positives, trials) for design in designs]
     off = posterior(np.array([fit[0] for fit in fits]), 1 - _SOUND)
     spreads, (_, terms, hessian) = np.array([_SHIFT, _SLOPE]), fits[0]
