@@ -43,7 +43,9 @@ _PRINTED, _PRINTED_NAME = 100, 24
 
 
 @dataclass(frozen=True)
-class _Picture:
+class Picture:
+    """A chart as a page holds it. `width` is in points."""
+
     name: str
     title: str
     reading: str
@@ -68,7 +70,7 @@ def page(
     for name in catalogue.names(subject):
         chart, (svg, width) = catalogue.CHARTS[name], inline_svg(subject, name)
         pictures.append(
-            _Picture(name, chart.title_for(subject), chart.reading(subject), Markup(svg), width)
+            Picture(name, chart.title_for(subject), chart.reading(subject), Markup(svg), width)
         )
     panel, caution, costs = None, None, in_words(found.costs, found.positive)
     if isinstance(found, Findings):
@@ -81,7 +83,7 @@ def page(
     if len(costs) > _MOST_COSTS_LISTED:
         costs[_MOST_COSTS_LISTED - 1 :] = [f"and {len(costs) - _MOST_COSTS_LISTED + 1:,} more"]
     leading = _LEADING[Findings if isinstance(found, Findings) else LiftFindings]
-    script = _asset("what_if.js")
+    script = asset("what_if.js")
     return _render(
         "page.html",
         found,
@@ -92,7 +94,7 @@ def page(
         tables=[grid for grid in tables if grid.rows],
         how=how,
         version=version("countcost"),
-        style=_asset("page.css"),
+        style=asset("page.css"),
         panel=panel,
         caution=caution,
         fields=panel and _fields(panel, found),
@@ -117,12 +119,13 @@ def fragment(
 
 def _render(template: str, found: Findings | LiftFindings, **values: Any) -> str:
     top = answer.of_evaluation(found) if isinstance(found, Findings) else lift_answer.of_lift(found)
-    return _templates().get_template(template).render(found=found, answer=top, **values)
+    return templates().get_template(template).render(found=found, answer=top, **values)
 
 
 @cache
-def _templates() -> Environment:
-    templates = Environment(
+def templates() -> Environment:
+    """The templates, which escape what they are given."""
+    loaded = Environment(
         loader=PackageLoader("countcost.report.page", "assets"),
         autoescape=True,
         undefined=StrictUndefined,
@@ -130,9 +133,9 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(prose=_prose, figure=_figure, on_paper=_on_paper)
-    templates.globals.update(class_name=sentences.class_name, money_of=money_of)
-    return templates
+    loaded.filters.update(prose=_prose, figure=_figure, on_paper=_on_paper)
+    loaded.globals.update(class_name=sentences.class_name, money_of=money_of)
+    return loaded
 
 
 def _visible(value: object) -> object:
@@ -178,7 +181,8 @@ def _fields(panel: WhatIf, found: Findings | LiftFindings) -> dict[str, str]:
     return dict(zip(("tp", "fn", "fp", "tn"), names, strict=True))
 
 
-def _asset(name: str) -> Markup:
+def asset(name: str) -> Markup:
+    """One of our own styles or scripts, as it stands."""
     return Markup(files("countcost.report.page").joinpath("assets", name).read_text("utf-8"))
 
 

@@ -42,7 +42,7 @@ def page(found: TrainingFindings, how: Sequence[str]) -> str:
         *(f"{method}: {words}." for method, words in _METHODS.items() if method in methods),
     ]
     return (
-        rendering._templates()
+        rendering.templates()
         .get_template("page.html")
         .render(
             found=found,
@@ -58,7 +58,7 @@ def page(found: TrainingFindings, how: Sequence[str]) -> str:
             ],
             how=how,
             version=version("countcost"),
-            style=rendering._asset("page.css"),
+            style=rendering.asset("page.css"),
             panel=None,
             # This page has no script, so it allows only the empty one.
             script_hash=base64.b64encode(hashlib.sha256().digest()).decode(),
@@ -158,5 +158,5 @@ def _pictures(found: TrainingFindings) -> list[Any]:
     pictures = []
     for name, models, title, reading in charts:
         svg, width = inline_svg(catalogue.Subject(replace(every, models=models)), name)
-        pictures.append(rendering._Picture(name, title, reading, Markup(svg), width))
+        pictures.append(rendering.Picture(name, title, reading, Markup(svg), width))
     return pictures
