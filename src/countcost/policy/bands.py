@@ -1,18 +1,18 @@
 """The bands of scores that a decision rule comes down to."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from countcost.core.costs import Entry, is_constant
-from countcost.core.formulas import parse_formula
-from countcost.core.ops import NUMPY, Ops
-from countcost.core.types import Column, Floats
+from countcost.core.costs import is_constant
+from countcost.core.types import Floats, Ints
+from countcost.policy.probes import Fixed, asked_for, at_scores
 from countcost.policy.rules import DecisionRule
 
-_PROBES = 1_025
+_PROBES, _PARTS = 1_025, 256
+_FAR = 1e300
 
 
 @dataclass(frozen=True)
@@ -23,47 +23,32 @@ class Band:
     action: int
 
 
-@dataclass(frozen=True)
-class _Cases:
-    numbers: Mapping[str, Column]
-    texts: Mapping[str, str]
-    entries: Sequence[Sequence[Entry]]
-    predicted: Mapping[str, Column] = field(default_factory=dict)
-    ops: Ops = NUMPY
-
-    @property
-    def costs(self) -> list[list[Column]]:
-        return [[self._value(entry) for entry in row] for row in self.entries]
-
-    def lookup(self, column: str, values: Mapping[str, float], default: float = 0.0) -> Column:
-        return values.get(self.texts[column], default)
-
-    def _value(self, entry: Entry) -> Column:
-        if not isinstance(entry, str):
-            return entry
-        formula = parse_formula(entry, [*self.numbers, *self.texts])
-        return formula.evaluate(self.numbers, lookup=self.lookup)
-
-
 def score_bands(
-    rule: DecisionRule, low: float, high: float, fixed: Mapping[str, float | str] | None = None
+    rule: DecisionRule,
+    low: float,
+    high: float,
+    fixed: Fixed | None = None,
+    *,
+    beyond: bool = False,
 ) -> list[Band] | None:
-    """The bands between two scores, lowest first and before any capacity. The first is open below.
+    """The bands between two scores, lowest first, and before any forced action or queue.
 
+    The first is open below. With `beyond`, changes outside the two scores are found as well.
     `fixed` gives a value to each other column that the rule or its costs read, and must name them
     all. Without it, the answer is None for a rule that depends on more than one score.
 
     The rule is only asked for its actions, so any kind will do. Each change between two probes is
-    bisected down to neighbouring floats. Expected costs are straight lines in the probability, so
+    narrowed down to neighbouring floats. Expected costs are straight lines in the probability, so
     while that rises with the score no action comes back, and no band is missed however narrow.
     """
     if not rule.model.has_one_score:
         return None
     if fixed is None and (rule.number_columns or rule.text_columns or not is_constant(rule.costs)):
         return None
-    decide = _decider(rule, fixed or {})
+    decide = decider(rule, fixed or {})
     along = np.linspace(0, 1, _PROBES)
-    probes = np.unique(np.clip(low * (1 - along) + high * along, low, high))
+    probes = np.clip(low * (1 - along) + high * along, low, high)
+    probes = np.unique(np.append(probes, [-_FAR, _FAR] if beyond else []))
     actions = decide(probes)
     bands = [Band(-math.inf, int(actions[0]))]
     for place in np.flatnonzero(np.diff(actions)):
@@ -74,26 +59,26 @@ def score_bands(
     return bands
 
 
-def _decider(rule: DecisionRule, fixed: Mapping[str, float | str]) -> Callable[[Floats], Column]:
+def decider(rule: DecisionRule, fixed: Fixed) -> Callable[[Floats], Ints]:
     """The rule as a function of the score alone."""
-    texts = {name: value for name, value in fixed.items() if isinstance(value, str)}
-
-    def decide(scores: Floats) -> Column:
-        numbers = {
-            name: np.full(len(scores), fixed[name], float) for name in fixed.keys() - texts.keys()
-        }
-        numbers[rule.model.columns[0]] = scores
-        actions = rule.actions(_Cases(numbers, texts, rule.costs.entries))
-        return np.broadcast_to(actions, len(scores))
-
-    return decide
+    return lambda scores: asked_for(rule, at_scores(rule, scores, fixed), len(scores))
 
 
-def _end_of(action: int, below: float, above: float, decide: Callable[[Floats], Column]) -> float:
+def _end_of(action: int, below: float, above: float, decide: Callable[[Floats], Ints]) -> float:
     """The least score past `below`, which gets `action`, that does not. `above` does not."""
-    while below < (middle := below / 2 + above / 2) < above:
-        if decide(np.array([middle]))[0] == action:
-            below = middle
-        else:
-            above = middle
-    return above
+    # Counting in floats takes eight rounds at most, however far apart the two are.
+    start, end = _rank(below), _rank(above)
+    while end - start > 1:
+        ranks = np.array([start + (end - start) * j // _PARTS for j in range(_PARTS + 1)])
+        first = int(np.argmax(decide(_ranked(ranks)) != action))
+        start, end = int(ranks[first - 1]), int(ranks[first])
+    return float(_ranked(np.array([end]))[0])
+
+
+def _rank(value: float) -> int:
+    """How many floats a value is from zero, with its sign."""
+    return int(np.float64(abs(value)).view(np.int64)) * (-1 if value < 0 else 1)
+
+
+def _ranked(ranks: Ints) -> Floats:
+    return np.asarray(np.copysign(np.abs(ranks).astype(np.int64).view(np.float64), ranks))

@@ -1,0 +1,49 @@
+"""The command that explains a saved policy."""
+
+from typing import Annotated
+
+import typer
+
+from countcost.api import explain as explaining
+from countcost.api.policy import Policy
+from countcost.cli.output import warn
+from countcost.core.errors import InputError, quote
+
+
+def explain(
+    policy: Annotated[
+        str, typer.Argument(metavar="POLICY", help="The file that --save-policy wrote.")
+    ],
+    case: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--case",
+            metavar="COL=VALUE",
+            help="Explain one case's action. Repeat it for each column that the policy reads.",
+            show_default=False,
+        ),
+    ] = None,
+) -> None:
+    """Show a saved policy as a table, or why it gives one case its action.
+
+    countcost explain policy.json
+
+    countcost explain policy.json --case score=0.2 --case amount=300
+    """
+    text, notices = explaining.explain(Policy.load(policy)._stored, _values(case) if case else None)
+    print(text, flush=True)
+    warn(notices)
+
+
+def _values(pairs: list[str]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for pair in pairs:
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not (name and equals):
+            raise InputError(
+                f"--case {quote(pair)} needs a column and its value, as in --case score=0.2."
+            )
+        if name in values:
+            raise InputError(f"The case has two values for {quote(name)}. Give it one.")
+        values[name] = value
+    return values
