@@ -3,6 +3,7 @@
 A world is a fine grid of scores with each class's probability at each one.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -95,7 +96,9 @@ class World:
         if policy.threshold is not None:
             return float(self.cost_at(policy.threshold))
         cases, flagged, passed = self._population
-        actions = policy.decide(cases)["action"]
+        # The grid reaches far beyond any sample's scores, which `decide` would warn of.
+        with warnings.catch_warnings(action="ignore"):
+            actions = policy.decide(cases)["action"]
         return float(np.where(actions == "1", flagged, passed).sum())
 
     def regret(self, policy: cc.Policy) -> float:
