@@ -66,7 +66,7 @@ def test_charts_are_saved_in_the_format_of_their_names(capsys):
 def test_lift_writes_a_page(examples):
     flags = ["--actual", "bought", "--score", "score", "--tp", "-38", "--fn", "0", "--fp", "2"]
     assert run(["lift", str(examples / "mailing.csv"), *flags, "--report", "lift.html"]) == 0
-    assert re.search("<h1>Flag the top .* by score</h1>", Path("lift.html").read_text("utf-8"))
+    assert re.search("<h1>Contact the top .* by score</h1>", Path("lift.html").read_text("utf-8"))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Any
 from countcost.api.lift_result import Lift
 from countcost.api.opening import open_data
 from countcost.api.parameters import documented
-from countcost.api.shown import Origin, parts_of
+from countcost.api.shown import Origin, parts_of, reading_of
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, quote
 from countcost.evaluation.lift import check_budget, checked_depths, lift_tables
@@ -73,4 +73,6 @@ def lift(
     options = options_of(locals(), folds=False)
     source, options, inputs = open_data(data, options, locals())
     found = lift_tables(resolve(source, options), depths, budget, contact_cost)
-    return Lift(**parts_of(found), _origin=Origin(options, inputs), _source=source)
+    return Lift(
+        **parts_of(found), _origin=Origin(options, inputs, reading_of(locals())), _source=source
+    )

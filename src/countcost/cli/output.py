@@ -20,7 +20,7 @@ from countcost.report.terminal import paragraphs
 from countcost.tables.writing import check_output, format_of, table_format
 
 # These change no figure on the page, and their paths are nobody else's business.
-_NOT_REPRODUCED = ("report", "chart", "save_policy", "out", "as_json")
+_NOT_REPRODUCED = ("report", "chart", "save_policy", "out", "predictions", "working", "as_json")
 _COMMAND_WIDTH = 72
 
 

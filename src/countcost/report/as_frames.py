@@ -108,7 +108,10 @@ def _records(by_model: dict[str, Any]) -> pl.DataFrame:
     def row(name: str, record: Any) -> _Row:
         cells = {"model": name}
         for key, value in asdict(record).items():
-            cells |= _limits(value) if key == "interval" else {key: value}
+            if key == "expected":
+                cells |= {"expected_total_cost": value["total_cost"], **_limits(value["interval"])}
+            else:
+                cells |= _limits(value) if key == "interval" else {key: value}
         return cells
 
     return _frame(row(name, record) for name, records in by_model.items() for record in records)
