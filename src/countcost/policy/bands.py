@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from countcost.core.costs import is_constant
 from countcost.core.types import Floats, Ints
-from countcost.policy.probes import Fixed, asked_for, at_scores
+from countcost.policy.probes import Beside, Fixed, asked_for, at_scores, beside
 from countcost.policy.rules import DecisionRule
 
 _PROBES, _PARTS = 1_025, 256
@@ -43,7 +42,7 @@ def score_bands(
     """
     if not rule.model.has_one_score:
         return None
-    if fixed is None and (rule.number_columns or rule.text_columns or not is_constant(rule.costs)):
+    if fixed is None and beside(rule) != Beside((), {}, reads_score=False):
         return None
     decide = decider(rule, fixed or {})
     along = np.linspace(0, 1, _PROBES)

@@ -36,11 +36,15 @@ class Probes:
 
     @cached_property
     def numbers(self) -> dict[str, Column]:
-        return {
+        numbers = {
             name: np.full(self.size, value, float)
             for name, value in self.given.items()
             if not isinstance(value, str | None)
         }
+        for text in _priced_amounts(self.rule):
+            formula = parse_formula(text, list(self.given))
+            numbers[text] = formula.evaluate(numbers, lookup=self.lookup)
+        return numbers
 
     @cached_property
     def costs(self) -> list[list[Column]]:
@@ -127,9 +131,15 @@ def inputs(rule: DecisionRule, columns: Sequence[str] | None = None) -> list[str
 
 
 def _formulas(rule: DecisionRule, columns: Sequence[str] | None) -> Iterator[Formula]:
-    for entry in (entry for row in rule.costs.entries for entry in row):
-        if isinstance(entry, str):
-            yield formula_of(entry, columns)
+    entries = [entry for row in rule.costs.entries for entry in row if isinstance(entry, str)]
+    return (formula_of(text, columns) for text in [*entries, *_priced_amounts(rule)])
+
+
+def _priced_amounts(rule: DecisionRule) -> list[str]:
+    """The formulas that requirements total, where the rule weighs them."""
+    if not getattr(rule, "prices", ()):
+        return []
+    return [one.amount for one in getattr(rule, "requirements", ()) if one.amount]
 
 
 def formula_of(text: str, columns: Sequence[str] | None) -> Formula:
