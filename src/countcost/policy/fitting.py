@@ -95,10 +95,27 @@ def adjusted(
     The first set is the whole sample. `plain` gives the rules that counts alone lead to, which
     stand where there is nothing to add to them.
     """
+    rules = shifted(context, sample, fits)
+    if not rules:
+        return list(plain())
+
+    def alone(j: int) -> ScoreRule:
+        return simplest(rules[j]) if rules[j].scaling or rules[j].shifts else plain()[j]
+
+    # Folds are merged row by row, or share a queue, and either way must be of one kind.
+    if (context.stakes is None or context.capacity) and any(
+        r.shifts or r.scaling for r in rules[1:]
+    ):
+        return [alone(0), *rules[1:]]
+    return [alone(j) for j in range(len(rules))]
+
+
+def shifted(context: Context, sample: CaseSample, fits: Sequence[Bools]) -> list[AdjustedRule]:
+    """A rule for each set of rows, over shared knots. None at all if nothing can scale or shift."""
     columns = covariates(sample)
     scales = is_scaled(context) and all(s.min() >= 0 and s.max() <= 1 for s in sample.scores)
     if not (columns or scales):
-        return list(plain())
+        return []
     scaled = list(scalings(sample, fits)) if scales else [None] * len(fits)
     scores = [one.scaled(sample.scores) if one else sample.scores for one in scaled]
     classes = [context.positive or 0] if context.model.has_one_score else range(len(scores[0]))
@@ -116,11 +133,4 @@ def adjusted(
                 context, "tuned", calibration=curves, scaling=scaling, shifts=shifts
             )
         )
-
-    def alone(j: int) -> ScoreRule:
-        return simplest(rules[j]) if scales or rules[j].shifts else plain()[j]
-
-    # Folds are merged row by row, or share a queue, and either way must be of one kind.
-    if (context.stakes is None or context.capacity) and any(r.shifts or scales for r in rules[1:]):
-        return [alone(0), *rules[1:]]
-    return [alone(j) for j in range(len(rules))]
+    return rules

@@ -1,0 +1,38 @@
+"""What the amounts say of the class with no model, so that no model takes the credit for it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from countcost.core.types import Column
+from countcost.evaluation import sampling
+from countcost.policy import fitting
+from countcost.policy.adjusted_rules import AdjustedRule
+from countcost.problem.problem import Problem
+from countcost.problem.rows import Rows
+
+
+def learned_costs(problem: Problem) -> Callable[[Rows], list[Column]] | None:
+    """Each action's expected cost, cross-fitted on the amounts alone. None if they say nothing,
+    or if no model may learn from them."""
+    options = problem.schema.options
+    model = next((m for m in problem.schema.models if options.learns(m.kind, m.name)), None)
+    if model is None or not options.folds or not sampling.amount_columns(problem, model):
+        return None
+    sample, fold = sampling.draw(problem, model)
+    # One score for every case, which is no probability, makes each calibration a level line.
+    blind = [np.full(len(fold), 2.0)] * len(model.columns)
+    sample = replace(sample, scores=blind, numbers={}, categories={})
+    fits = [np.ones(len(fold), dtype=bool), *problem.schema.split.learns_from[:, fold]]
+    whole, *by_fold = fitting.shifted(problem.context(model), sample, fits) or [None]
+    if whole is None or not whole.shifts:
+        return None
+    rules: list[AdjustedRule] = [rule for rule in by_fold if rule]
+
+    def costs(rows: Rows) -> list[Column]:
+        merged = rules[0].merged(rules, rows.fold, rows.ops)
+        assert merged is not None
+        return merged.expected_costs(rows)
+
+    return costs
