@@ -6,7 +6,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-from countcost.api.opening import open_data
+from countcost.api.opening import joined_stems, open_data
 from countcost.api.parameters import documented
 from countcost.api.policy import Policy
 from countcost.api.results import Evaluation
@@ -50,6 +50,9 @@ def evaluate(
     prevalence: Settings | float = None,
     capacity: Settings = None,
     per: str | None = None,
+    require: str | Sequence[str] | None = None,
+    confidence: float | str | None = None,
+    force: str | Sequence[str] | None = None,
     policy: Policy | str | os.PathLike[str] | None = None,
     by: str | None = None,
     costliest: int = 0,
@@ -81,6 +84,13 @@ def evaluate(
     adjust_for : str or list of str, optional
         A column of numbers or categories that may shift the calibration, as far as the evidence
         warrants. It gives a cut-off for each country, say.
+    require : str or list of str, optional
+        What the policy must meet on new cases, such as "recall >= 90%", "share(approve) >= 70%",
+        "rate(bad, among=approve) <= 8%" or "total(minutes, among=review) <= 480".
+    confidence : float or str, optional
+        How sure it must be that the requirements all hold; 95% if not given.
+    force : str or list of str, optional
+        Actions that some cases must get, such as "decline if age < 18". The first match wins.
     policy : Policy or path, optional
         A saved policy to apply as it is, in place of models and costs.
     costliest : int, default 0
@@ -111,7 +121,10 @@ def evaluate(
     notices += winners_confidence(problem, source.columns)
     found = assess(problem, int(costliest))
     found = replace(found, warnings=(*notices, *found.warnings))
-    return Evaluation(**parts_of(found), _origin=Origin(options, inputs, reading_of(locals())))
+    return Evaluation(
+        **parts_of(found),
+        _origin=Origin(options, inputs, reading_of(locals()), joined_stems(source)),
+    )
 
 
 def _as_saved(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from countcost.api.lift_result import Lift
-from countcost.api.opening import open_data
+from countcost.api.opening import joined_stems, open_data
 from countcost.api.parameters import documented
 from countcost.api.shown import Origin, parts_of, reading_of
 from countcost.core.costs import Entry
@@ -74,5 +74,7 @@ def lift(
     source, options, inputs = open_data(data, options, locals())
     found = lift_tables(resolve(source, options), depths, budget, contact_cost)
     return Lift(
-        **parts_of(found), _origin=Origin(options, inputs, reading_of(locals())), _source=source
+        **parts_of(found),
+        _origin=Origin(options, inputs, reading_of(locals()), joined_stems(source)),
+        _source=source,
     )

@@ -34,7 +34,7 @@ class Lift(LiftFindings, Shown):
         stored = PolicyFile(
             chosen._rule, self.prevalence, options.weight, options.count, chosen._score_range
         )
-        return Policy(stored, self._origin.inputs)
+        return Policy(self._origin.for_one_file(stored), self._origin.inputs)
 
     def contacts(self, model: str | None = None) -> pl.DataFrame:
         """The cases within the best depth, best first, with a `rank` before all their columns.

@@ -54,6 +54,12 @@ def open_data(
     return source, options, (*inputs, *paths_of(options.costs))
 
 
+def joined_stems(source: CaseSource) -> tuple[str, ...]:
+    """The names by which the columns of joined files are told apart, as in `score@first`."""
+    table = getattr(source, "table", None)
+    return tuple(table.tables) if isinstance(table, Joined) else ()
+
+
 def open_local(data: Any, keywords: Mapping[str, Any]) -> Table:
     """A table whose rows are all wanted, read as the keywords say."""
     missing = keywords.get("missing")

@@ -5,8 +5,9 @@ from typing import Any
 
 from countcost.api.policy import Policy
 from countcost.api.shown import Origin, Shown, with_warnings
-from countcost.core.errors import InputError, suggest
+from countcost.core.errors import InputError, listing, quote, suggest
 from countcost.evaluation.findings import Findings
+from countcost.evaluation.learned_on import learned_on
 from countcost.policy.policy_file import PolicyFile
 from countcost.report import as_json, grid, terminal
 from countcost.report.working import working_of
@@ -29,11 +30,14 @@ class Evaluation(Findings, Shown):
         name = next(iter(grid.ordered(self))) if model is None else model
         if not isinstance(name, str) or name not in self.models:
             raise InputError(f"There is no such model. {suggest(name, self.models)}")
-        workings, options = self.models[name]._workings, self._origin.options
-        stored = PolicyFile(
-            workings.rule, self.prevalence, options.weight, options.count, workings.score_range
-        )
-        return Policy(stored, self._origin.inputs)
+        chosen, options = self.models[name], self._origin.options
+        if chosen._fails:
+            unmet = listing(one.requirement for one in chosen.requirements or () if one._fails)
+            raise InputError(f"There is no policy for {quote(name)}, which does not meet {unmet}.")
+        workings = chosen._workings
+        counted = (self.prevalence, options.weight, options.count, workings.score_range)
+        stored = PolicyFile(workings.rule, *counted, workings.frozen, learned_on(chosen))
+        return Policy(self._origin.for_one_file(stored), self._origin.inputs)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values, as `--json` prints it."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
@@ -13,6 +13,7 @@ from countcost.api.to_pandas import to_pandas
 from countcost.core.errors import Notice
 from countcost.evaluation.findings import Findings
 from countcost.evaluation.lift_findings import LiftFindings
+from countcost.policy.policy_file import PolicyFile
 from countcost.problem.options import Options
 from countcost.report import (
     as_frames,
@@ -38,6 +39,23 @@ class Origin:
     options: Options
     inputs: tuple[Path, ...]
     reading: Mapping[str, Any] = field(default_factory=dict)
+    stems: tuple[str, ...] = ()
+
+    def for_one_file(self, stored: PolicyFile) -> PolicyFile:
+        """A policy that reads `score`, where these files were joined and it read `score@first`."""
+
+        def plain(name: str) -> str:
+            for stem in sorted(self.stems, key=len, reverse=True):
+                name = name.replace(f"@{stem}", "")
+            return name
+
+        model, known = stored.rule.model, stored.learned_on
+        source, columns = model.source and plain(model.source), tuple(map(plain, model.columns))
+        if model.source is None and columns != model.columns:
+            source = plain(model.name)
+        rule = replace(stored.rule, model=replace(model, columns=columns, source=source))
+        known = known and {**known, "columns": list(dict.fromkeys(map(plain, known["columns"])))}
+        return replace(stored, rule=rule, learned_on=known)
 
 
 def reading_of(keywords: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,8 @@ from countcost.cli.output import checked_files, say, show
 from countcost.cli.repeats import with_repeats
 from countcost.core.errors import InputError
 
+CHECK_FAILED = 3
+
 
 def evaluate(
     context: typer.Context,
@@ -35,10 +37,14 @@ def evaluate(
     result = countcost.evaluate(file, **keywords)
     result = with_repeats(result, context)
     notices = files.write(result)
-    if save_policy is not None:
+    fails = all(model._fails for model in result.models.values())
+    if save_policy is not None and not fails:
         result.policy().save(save_policy)
     show(result, as_json, details=details, working=working)
     files.announce(notices)
+    if fails:
+        say("A requirement is not met" + (", so no policy was saved." if save_policy else "."))
+        raise typer.Exit(CHECK_FAILED)
     if save_policy is not None:
         say(f"Saved the policy of {result.policy().model} to {save_policy}.")
 

@@ -38,5 +38,5 @@ def build_rows(
         roles={key: values(key, columns) for key, columns in schema.options.roles.items()},
         texts={column: Text(coded.names, codes(coded)) for column, coded in schema.texts.items()},
     )
-    scores = {formula.text: rows.value(formula) for formula in schema.score_formulas}
-    return replace(rows, numbers={**numbers, **scores}) if scores else rows
+    derived = {formula.text: rows.value(formula) for formula in schema.formulas}
+    return replace(rows, numbers={**numbers, **derived}) if derived else rows

@@ -28,8 +28,7 @@ _ENGINES = {
 
 
 def _learns(options: Options) -> bool:
-    scored = any(kind != "predicted" for kind, _ in options.models)
-    return options.folds and scored and options.threshold is None and options.rule != "bayes"
+    return options.folds and any(options.learns(*model) for model in options.models)
 
 
 def _reasons_for_memory(options: Options, costliest: int) -> Iterator[str]:
@@ -40,6 +39,10 @@ def _reasons_for_memory(options: Options, costliest: int) -> Iterator[str]:
     ):
         yield "--capacity (capacity=) puts every case in line"
     yield from (f"{name} {why}" for name, role in roles.items() if (why := role.needs_memory))
+    if options.requirements:
+        yield "--require (require=) tries many policies on every case"
+    if options.adjust_for:
+        yield "--adjust-for (adjust_for=) looks at every value of its column"
     if costliest:
         yield "--costliest (costliest=) lists single cases"
     if _learns(options):

@@ -11,11 +11,14 @@ from countcost.evaluation.cross_fitting import Fitted, fit
 from countcost.evaluation.findings import (
     Expected,
     Findings,
+    ForcedUse,
     Miscalibration,
     ModelResult,
+    RequirementResult,
     Segment,
     Workings,
 )
+from countcost.evaluation.learned_on import inputs_of
 from countcost.evaluation.measures import auc_tests, measure
 from countcost.evaluation.ranked import hindsight
 from countcost.evaluation.selection import selected
@@ -46,6 +49,7 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
         warnings += diagnostics.about_model(problem, name, model)
         warnings += settings.about_threshold(problem.engine, one.rule, scores, is_whole_sample=True)
         warnings += diagnostics.row_order(name, model, found.costs[one.randomised].total_cost)
+    compared = {name: model for name, model in models.items() if not model._fails} or models
     return Findings(
         cases=cases,
         classes=schema.classes,
@@ -54,6 +58,7 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
         costs=schema.costs,
         prevalence=prevalence(problem),
         capacity=schema.capacity,
+        capacities=schema.capacities or None,
         baseline=found.baseline,
         no_model=found.no_model,
         perfect=found.perfect,
@@ -61,9 +66,12 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
         expected=selected(models[found.best], found.selection_bias),
         verdict=verdict(found.best, found.savings, cases, not unsure, found.selection_bias),
         auc_tests=None if unsure else auc_tests(problem),
-        break_even=break_even(models),
-        warnings=(*warnings, *diagnostics.about_models(models, found.best)),
+        break_even=None if problem.requirements else break_even(models),
+        warnings=(*warnings, *diagnostics.about_models(compared, found.best)),
         _baseline_fills=found.constant.fills,
+        _baseline_shares=found.baselines.shares,
+        _unbound=found.baselines.unbound,
+        _confidence=problem.confidence,
     )
 
 
@@ -91,13 +99,14 @@ def _model(
     if at_stake <= 1e-12 * abs(found.baseline.total_cost):
         at_stake = math.nan
 
-    capacity, miscalibration = fitted.use, None
+    capacity, miscalibration = next(iter(fitted.allocated.uses), None), None
+    taken = zip(rule.forced, fitted.allocated.forced, strict=False)
     if fitted.trusted is not None:
         lost = found.estimates[fitted.trusted, fitted.recalibrated]
         total = lost.mean * problem.total_weight
         miscalibration = Miscalibration(lost.mean, lost.interval() if sure else None, total)
     given = (measures.adjusted_confusion or measures.confusion).counts.sum(axis=0)
-    has_cut = scores is not None and problem.flagging is not None
+    has_cut = scores is not None and problem.flagging is not None and not problem.requirements
     return ModelResult(
         kind=rule.model.kind,
         rule=rule.method,
@@ -127,6 +136,9 @@ def _model(
             saved.interval() if sure else None,
         ),
         capacity=capacity,
+        capacities=fitted.allocated.uses or None,
+        forced=tuple(ForcedUse(str(one), n) for one, n in taken) or None,
+        requirements=_requirements(fitted, found) or None,
         miscalibration=miscalibration,
         segments=segments,
         costliest=breakdown.costliest(problem, charged, costliest),
@@ -134,10 +146,27 @@ def _model(
             rule=rule,
             ranking=scores.ranking if scores else None,
             steps=scores.steps.thinned() if scores and scores.steps and not capacity else None,
-            hull_applies=rule.method != "threshold" and problem.schema.options.saved is None,
+            hull_applies=rule.method != "threshold"
+            and not (problem.schema.options.saved or problem.requirements),
             score_range=problem.ranges[column] if scores else None,
             effective_cases=diagnostics.effective_cases(problem),
             cost=cost,
             saving=saved,
+            frozen=fitted.allocated.frozen,
+            inputs=inputs_of(problem, rule),
         ),
     )
+
+
+def _requirements(fitted: Fitted, found: Contrasts) -> tuple[RequirementResult, ...]:
+    results = []
+    for j, one in enumerate(fitted.checked):
+        value, low, high = one.evidence
+        price = None
+        if one.met and one.frontier is not None:
+            looser = found.costs[fitted.without.get(j, fitted.out_of_fold)]
+            price = found.costs[fitted.out_of_fold].mean_cost - looser.mean_cost
+        figures = (value, None if math.isnan(value) else (low, high), one.met, price, one.reason)
+        private = (one.requirement, one.fails, one.frontier)
+        results.append(RequirementResult(one.requirement.text, *figures, *private))
+    return tuple(results)

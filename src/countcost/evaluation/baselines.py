@@ -1,9 +1,13 @@
 """What models are measured against: one action for all, the amounts alone, and perfection."""
 
 import math
+from dataclasses import replace
+from typing import NamedTuple
 
 from countcost.core.costs import is_constant
 from countcost.core.types import Column, Floats
+from countcost.evaluation.requirements.by_fold import sample_of
+from countcost.evaluation.requirements.mixtures import Programme
 from countcost.policy.allocation import Assignment, Constant
 from countcost.policy.least_cost import LeastCost, expected_costs
 from countcost.problem.problem import Problem
@@ -15,11 +19,48 @@ def constant_costs(problem: Problem) -> Floats:
     return problem.class_weights @ problem.cost_sums
 
 
+class Baselines(NamedTuple):
+    """`shares` is set where the constant baseline draws its actions at random to meet the
+    requirements. `unbound` names those that cannot meet them, and so ignore them."""
+
+    constant: Constant
+    no_model: Assignment | None
+    perfect: float
+    shares: tuple[float, ...] | None = None
+    unbound: tuple[str, ...] = ()
+
+
+def baselines(problem: Problem) -> Baselines:
+    """Each baseline, under the same capacities, forced actions and requirements as the models."""
+    free = Baselines(baseline(problem), no_model(problem), perfect(problem))
+    rows = problem.engine.arrays
+    if not problem.requirements or rows is None:
+        return free
+    sample, classes = sample_of(problem), range(len(problem.weights))
+    known = [(rows.actual == k) * 1.0 for k in classes]
+    seen = Programme(rows, sample, problem.allocation, problem.requirements, known)
+    options = problem.allocation.constants(constant_costs(problem), _order(problem))
+    found = {"baseline": seen.among([one.assignment for one in options]), "perfect": seen.best()}
+    if free.no_model is not None:
+        found["no_model"] = replace(seen, probabilities=problem.shares.tolist()).best()
+    held = free._replace(unbound=tuple(name for name, mixture in found.items() if not mixture))
+    if (mixture := found["baseline"]) and not seen.meets(free.constant.assignment):
+        shares = sample.total_weight @ mixture.probabilities / problem.total_weight
+        constant = Constant(int(shares.argmax()), mixture.assignment)
+        held = held._replace(constant=constant, shares=tuple(shares.tolist()))
+    if mixture := found.get("no_model"):
+        held = held._replace(no_model=mixture.assignment)
+    return held._replace(perfect=mixture.total_cost) if (mixture := found["perfect"]) else held
+
+
+def _order(problem: Problem) -> list[int]:
+    """Of two equal ways to treat every case, flagging nobody wins."""
+    return sorted(range(len(problem.schema.costs.actions)), key=lambda a: a == problem.flagging)
+
+
 def baseline(problem: Problem) -> Constant:
-    """The cheapest way to treat every case alike. Of two equal ways, flagging nobody wins."""
-    totals = constant_costs(problem)
-    order = sorted(range(len(totals)), key=lambda action: action == problem.flagging)
-    return problem.allocation.cheapest_constant(totals, order)
+    """The cheapest way to treat every case alike."""
+    return problem.allocation.cheapest_constant(constant_costs(problem), _order(problem))
 
 
 def no_model(problem: Problem) -> Assignment | None:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from countcost.evaluation import baselines
+from countcost.evaluation.baselines import Baselines, baselines
 from countcost.evaluation.cross_fitting import Fitted
 from countcost.evaluation.findings import Rival, Total
 from countcost.evaluation.influence import estimates, products
@@ -37,22 +37,27 @@ class Contrasts:
     baseline: Baseline
     no_model: Total | None
     perfect: Total
+    baselines: Baselines
 
 
 def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
     """One pass charges every assignment, and another finds the cases' influences."""
-    constant, amounts = baselines.baseline(problem), baselines.no_model(problem)
+    marks = baselines(problem)
+    constant, amounts = marks.constant, marks.no_model
     base = constant.assignment
     wanted = [base, amounts]
     for one in fits.values():
         wanted += [one.in_sample, one.randomised, one.out_of_fold, one.trusted, one.recalibrated]
+        wanted += one.without.values()
     assignments = [assignment for assignment in dict.fromkeys(wanted) if assignment is not None]
     costs = dict(zip(assignments, charge(problem, assignments), strict=True))
-    best = min(fits, key=lambda name: costs[fits[name].out_of_fold].total_cost)
+    # A model that fails a requirement is no rival to one that meets them all.
+    fit = {name: one for name, one in fits.items() if not one.fails} or fits
+    best = min(fit, key=lambda name: costs[fits[name].out_of_fold].total_cost)
     winner = fits[best].out_of_fold
 
     rivals: list[tuple[str, Rival, Assignment]] = [
-        (name, "model", one.out_of_fold) for name, one in fits.items() if name != best
+        (name, "model", one.out_of_fold) for name, one in fit.items() if name != best
     ]
     rivals.append(("baseline", "baseline", base))
     if amounts is not None:
@@ -88,5 +93,6 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
         constant,
         Baseline(problem.schema.costs.actions[constant.action], costs[base].total_cost),
         Total(costs[amounts].total_cost) if amounts else None,
-        Total(baselines.perfect(problem)),
+        Total(marks.perfect),
+        marks,
     )

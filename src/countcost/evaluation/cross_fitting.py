@@ -1,7 +1,7 @@
 """From a model to its rule: fitted on the whole file, and cross-fitted to judge it by."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -10,10 +10,10 @@ from countcost.core.errors import Notice
 from countcost.core.types import Column, Floats
 from countcost.evaluation import sampling
 from countcost.evaluation.fit_warnings import not_adjusted, not_monotone
+from countcost.evaluation.requirements.by_fold import Checked, check, hold
 from countcost.policy import fitting
-from countcost.policy.allocation import Assignment
-from countcost.policy.capacity import CapacityUse
-from countcost.policy.cases import Model
+from countcost.policy.allocation import Allocated, Assignment
+from countcost.policy.cases import Chooser, Model
 from countcost.policy.counts import ScoreCounts, unit_weights
 from countcost.policy.rules import (
     Context,
@@ -46,20 +46,36 @@ class Fitted:
     in_sample: Assignment
     randomised: Assignment
     out_of_fold: Assignment
-    trusted: Assignment | None = None
-    recalibrated: Assignment | None = None
-    use: CapacityUse | None = None
+    trusted: Assignment | None
+    recalibrated: Assignment | None
+    allocated: Allocated
     warnings: tuple[Notice, ...] = ()
+    checked: Sequence[Checked] = ()
+    # By a requirement's place: `out_of_fold` if it were dropped, where that would differ.
+    without: Mapping[int, Assignment] = field(default_factory=dict)
+
+    @property
+    def fails(self) -> bool:
+        """Whether a requirement rules the model out."""
+        return any(one.fails for one in self.checked)
 
 
 def fit(problem: Problem, model: Model) -> Fitted:
     """Apply the method that the options name to one model."""
     options, context = problem.schema.options, problem.context(model)
     fixed = fitting.fixed(context, options.saved, options.threshold_of(model.name), options.rule)
-    probable = problem.gives_probabilities(model) and options.folds
+    probable = problem.gives_probabilities(model) and options.folds and not context.requirements
     samples = cache(lambda: _samples(problem, model))
     learned = _learned(problem, context, samples) if fixed is None or probable else []
     rule = fixed or learned[0]
+    warnings = not_monotone(rule, samples()[0][0]) if learned and model.has_one_score else []
+    warnings += [] if fixed else not_adjusted(rule, options.adjust_for)
+    by_fold: Chooser | None = RulePerKey(learned[1:], lambda rows: rows.fold) if learned else None
+
+    held = None
+    if context.requirements and options.saved is None and rule.method in ("tuned", "bayes"):
+        held = hold(problem, learned or [rule] * (1 + problem.schema.split.folds))
+        rule, by_fold = held.rule, held.by_fold
 
     def calibrated() -> ExpectedCostRule:
         return fitting.calibrated(context, samples()[:1])[0]
@@ -70,22 +86,28 @@ def fit(problem: Problem, model: Model) -> Fitted:
     if fixed is None and model.kind == "proba" and isinstance(rule, ThresholdRule):
         # Only so that `decide` can say what each case is expected to cost.
         rule = replace(rule, calibration=calibrated().calibration)
-    allocation = problem.allocation
-    in_sample, randomised, use = allocation.allocate(rule, believed)
-    if not learned:
-        return Fitted(rule, in_sample, randomised, randomised, use=use)
-    by_fold = RulePerKey(learned[1:], lambda rows: rows.fold)
-    cross_fitted = allocation.randomised(by_fold, randomised)
-    warnings = not_monotone(rule, samples()[0][0]) if model.has_one_score else []
-    warnings += [] if fixed else not_adjusted(rule, options.adjust_for)
-    out_of_fold = randomised if fixed else cross_fitted
-    fitted = Fitted(rule, in_sample, randomised, out_of_fold, use=use, warnings=tuple(warnings))
-    if not probable:
-        return fitted
-    trusted = randomised
-    if rule.method != "bayes":
-        trusted = allocation.randomised(fitting.trusting(context), randomised)
-    return replace(fitted, trusted=trusted, recalibrated=cross_fitted)
+    allocated = problem.allocation.allocate(rule, believed)
+
+    def on_average(chooser: Chooser) -> Assignment:
+        return problem.allocation.randomised(chooser, allocated.randomised)
+
+    cross_fitted = on_average(by_fold) if by_fold else allocated.randomised
+    trusted = None
+    if probable:
+        is_own = rule.method == "bayes"
+        trusted = allocated.randomised if is_own else on_average(fitting.trusting(context))
+    return Fitted(
+        rule,
+        allocated.in_sample,
+        allocated.randomised,
+        allocated.randomised if fixed and not held else cross_fitted,
+        trusted,
+        cross_fitted if probable else None,
+        allocated,
+        tuple(warnings),
+        held.checked if held else check(problem, rule),
+        {j: on_average(chooser) for j, chooser in held.without.items()} if held else {},
+    )
 
 
 def _learned(

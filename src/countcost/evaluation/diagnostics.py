@@ -148,7 +148,11 @@ def about_model(problem: Problem, name: str, model: ModelResult) -> Iterator[Not
 
 def _against_baseline(name: str, model: ModelResult, weight: float) -> Iterator[Notice]:
     base, rounding = model.baseline, 1e-12 * abs(model.baseline.total_cost)
-    how = "" if model.capacity else f" for giving every case {quote(base.action)}"
+    how = (
+        ""
+        if model.capacity or model.requirements
+        else f" for giving every case {quote(base.action)}"
+    )
     sign, verb, _ = _terms(model)
     total, expected, before = (
         sign * cost + 0.0

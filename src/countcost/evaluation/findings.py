@@ -3,8 +3,9 @@
 A field that starts with `_` is for other layers to draw on, and stays out of the JSON.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from countcost.core.costs import Costs
 from countcost.core.errors import Notice
@@ -15,6 +16,7 @@ from countcost.metrics.confusion import Baseline, Confusion
 from countcost.metrics.ranking import Ranking
 from countcost.policy.capacity import Capacity, CapacityUse
 from countcost.policy.cases import ModelKind
+from countcost.policy.requirement import Requirement
 from countcost.policy.rules import DecisionRule
 
 Interval: TypeAlias = tuple[float, float]
@@ -44,6 +46,34 @@ class Expected:
     interval: Interval | None
     mean_saving: float
     saving_interval: Interval | None
+
+
+@dataclass(frozen=True)
+class ForcedUse:
+    """How many cases a forced action took."""
+
+    rule: str
+    cases: float
+
+
+@dataclass(frozen=True)
+class RequirementResult:
+    """A requirement's value on these cases, and whether it is shown to hold on new ones.
+
+    It is `met` if the near end of `interval` clears the bound. `mean_cost` is what dropping it
+    would save per case, and `reason` says why it is not met, or is met only at a needless cost.
+    """
+
+    requirement: str
+    value: float
+    interval: Interval | None
+    met: bool
+    mean_cost: float | None
+    reason: str | None
+    _requirement: Requirement = field(repr=False)
+    _fails: bool = field(repr=False)
+    # Other bounds, and the cost per case on these cases under each.
+    _frontier: tuple[Floats, Floats] | None = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -94,6 +124,9 @@ class Workings:
     effective_cases: Floats
     cost: Estimate
     saving: Estimate
+    # For the policy file: what `freeze` needs, and the columns that the rule reads.
+    frozen: Mapping[str, Any] | None
+    inputs: Mapping[str, list[float] | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,10 +155,18 @@ class ModelResult:
     hindsight: Hindsight | None
     expected: Expected
     capacity: CapacityUse | None
+    capacities: tuple[CapacityUse, ...] | None
+    forced: tuple[ForcedUse, ...] | None
+    requirements: tuple[RequirementResult, ...] | None
     miscalibration: Miscalibration | None
     segments: tuple[Segment, ...] | None
     costliest: tuple[CostlyCase, ...] | None
     _workings: Workings = field(repr=False)
+
+    @property
+    def _fails(self) -> bool:
+        """Whether a requirement rules the model out."""
+        return any(one._fails for one in self.requirements or ())
 
     @property
     def _charged(self) -> Confusion:
@@ -218,6 +259,7 @@ class Findings:
     costs: Costs
     prevalence: dict[str, float] | None
     capacity: Capacity | None
+    capacities: tuple[Capacity, ...] | None
     baseline: Baseline | None
     no_model: Total | None
     perfect: Total | None
@@ -229,3 +271,8 @@ class Findings:
     warnings: tuple[Notice, ...]
     # Whether the baseline hands the capped action out at random.
     _baseline_fills: bool = field(repr=False)
+    # Each action's share, where it draws them at random to meet the requirements.
+    _baseline_shares: tuple[float, ...] | None = field(repr=False)
+    # The baselines that cannot meet the requirements, and how sure those must be.
+    _unbound: tuple[str, ...] = field(repr=False)
+    _confidence: float = field(repr=False)

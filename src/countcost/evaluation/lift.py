@@ -153,7 +153,7 @@ def _choice(
     if reach is not None:
         assert context.flagging is not None
         cap = Capacity(context.costs.actions[context.flagging], reach, is_share=False)
-        context = replace(context, capacity=cap)
+        context = replace(context, capacities=(cap,))
     if edge is not None and edge.total_cost < cost - 1e-9 * abs(cost):
         points = every_point(scores.ranking)
         flagged = points.tp + points.fp

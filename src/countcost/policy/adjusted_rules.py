@@ -45,7 +45,7 @@ class AdjustedRule(ExpectedCostRule):
     @property
     def has_cut_offs(self) -> bool:
         """Whether, among cases that are alike in the other columns, it is a threshold."""
-        return self.stakes is not None and min(self.stakes) > 0
+        return self.stakes is not None and min(self.stakes) > 0 and not self.is_priced
 
     def cut_off(self, shift: float) -> float:
         """Where it `has_cut_offs`: a short score from which a case with this shift is flagged."""

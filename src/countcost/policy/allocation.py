@@ -45,7 +45,10 @@ class Allocated(NamedTuple):
 
     in_sample: Assignment
     randomised: Assignment
-    use: CapacityUse | None = None
+    uses: tuple[CapacityUse, ...] = ()
+    # How many cases each forced action took, and what `freeze` needs.
+    forced: tuple[float, ...] = ()
+    frozen: Mapping[str, Any] | None = None
 
 
 class Constant(NamedTuple):
@@ -77,6 +80,10 @@ class Allocation:
     def cheapest_constant(self, totals: Floats, order: Sequence[int]) -> Constant:
         """The cheapest way to treat all alike, from each action's total. Ties go by `order`."""
         return _constant(min(order, key=lambda action: totals[action]))
+
+    def constants(self, totals: Floats, order: Sequence[int]) -> list[Constant]:
+        """Every way to treat all cases alike, whether or not it pays."""
+        return [_constant(action) for action in order]
 
     def least_total(self, uncapped: float) -> float:
         """The cost if the classes were known, given what it would be with no cap."""
@@ -115,7 +122,7 @@ class QueuedAllocation(Allocation):
         return Allocated(
             Assignment(self._whole(served, otherwise)),
             self._shared(served, otherwise, {self.scarce: max(worth, 0.0)}),
-            CapacityUse(used, periods, full, worth, cut),
+            (CapacityUse(used, periods, full, worth, cut),),
         )
 
     def randomised(self, chooser: Chooser, priced_as: Assignment) -> Assignment:
@@ -123,6 +130,20 @@ class QueuedAllocation(Allocation):
 
     def cheapest_constant(self, totals: Floats, order: Sequence[int]) -> Constant:
         return min(self._constants(totals, order), key=lambda option: option[0])[1]
+
+    def constants(self, totals: Floats, order: Sequence[int]) -> list[Constant]:
+        plain = [_constant(action) for action in order if action != self.scarce]
+        instead = {self.scarce: settled(self._share)}
+        return plain + [
+            Constant(one.action, Assignment(one.assignment.actions, instead), True) for one in plain
+        ]
+
+    @property
+    def _share(self) -> Floats:
+        """Each row's chance of a place, if they went at random."""
+        sizes = np.bincount(self.queue.period, self.queue.size)
+        share = np.divide(self.queue.capacity, sizes, out=np.ones_like(sizes), where=sizes > 0)
+        return np.asarray(share[self.queue.period])
 
     def least_total(self, uncapped: float) -> float:
         """A weighted case may get part of the last place, so that no policy can do better."""
@@ -158,20 +179,17 @@ class QueuedAllocation(Allocation):
         return self.queue.serve(wants, keys), otherwise
 
     def _whole(self, served: Served, otherwise: Column) -> RowWise:
-        return _settled(np.where(served.whole, self.scarce, otherwise))
+        return settled(np.where(served.whole, self.scarce, otherwise))
 
     def _shared(self, served: Served, otherwise: Column, prices: Mapping[int, float]) -> Assignment:
         is_sure = served.part == 1
         probability = np.where(is_sure, 0.0, served.part)
-        instead = {self.scarce: _settled(probability)} if probability.any() else {}
-        return Assignment(_settled(np.where(is_sure, self.scarce, otherwise)), instead, prices)
+        instead = {self.scarce: settled(probability)} if probability.any() else {}
+        return Assignment(settled(np.where(is_sure, self.scarce, otherwise)), instead, prices)
 
     def _constants(self, totals: Floats, order: Sequence[int]) -> Iterator[tuple[float, Constant]]:
         """Each way to treat all cases alike, with its total cost."""
-        queue, costs = self.queue, self.rows.own_costs
-        sizes = np.bincount(queue.period, queue.size)
-        share = np.divide(queue.capacity, sizes, out=np.ones_like(sizes), where=sizes > 0)
-        share = share[queue.period]
+        queue, costs, share = self.queue, self.rows.own_costs, self._share
         for action in (a for a in order if a != self.scarce):
             plain = _constant(action)
             yield totals[action], plain
@@ -179,7 +197,7 @@ class QueuedAllocation(Allocation):
             if change < 0 and (share == 1).all():
                 yield totals[self.scarce], _constant(self.scarce)
             elif change < 0:
-                filled = Assignment(plain.assignment.actions, {self.scarce: _settled(share)})
+                filled = Assignment(plain.assignment.actions, {self.scarce: settled(share)})
                 yield totals[action] + change, Constant(action, filled, fills=True)
 
     def _cut(self, rule: Chooser, served: Served) -> float | None:
@@ -213,6 +231,6 @@ def _constant(action: int) -> Constant:
     return Constant(action, Assignment(lambda _: action))
 
 
-def _settled(values: Column) -> RowWise:
+def settled(values: Column) -> RowWise:
     """A column that is already worked out, for rows in memory."""
     return lambda rows: values[rows.span] if rows.span else values

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, get_args
 
 from countcost.core.costs import Costs, as_profit, is_profit
@@ -10,6 +10,8 @@ from countcost.core.errors import InputError, quote
 from countcost.policy.adjusted_rules import AdjustedRule, CutOffRule
 from countcost.policy.capacity import Capacity
 from countcost.policy.cases import Model, ModelKind
+from countcost.policy.forced import Forced
+from countcost.policy.requirement import parse_requirement
 from countcost.policy.rules import (
     METHODS,
     Context,
@@ -38,7 +40,12 @@ _KEYS = (
 )
 _MODEL_KEYS = ("name", "kind", "columns")
 # The keys that format 2 adds, each with the value that leaves a policy as format 1 meant it.
-_SINCE_2: dict[str, Any] = {"profit": False, "scaling": None, "shifts": None, "cut_offs": None}
+_SINCE_2: dict[str, Any] = {"profit": False} | dict.fromkeys(
+    (
+        *("scaling", "shifts", "cut_offs", "capacities", "forced", "requirements", "confidence"),
+        *("prices", "action_prices", "frozen", "learned_on"),
+    )
+)
 
 
 def _from_1(data: dict[str, Any]) -> dict[str, Any]:
@@ -62,7 +69,20 @@ class PolicyFile:
     weight: str | None = None
     count: str | None = None
     score_range: tuple[float, float] | None = None
+    # What `freeze` needs, and what the policy was learned on, as plain JSON values.
+    frozen: Mapping[str, Any] | None = None
+    learned_on: Mapping[str, Any] | None = None
     format: int = field(default=FORMAT, compare=False)
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The table's own names for the columns that the policy reads."""
+        return tuple(self.learned_on["columns"]) if self.learned_on else None
+
+    @property
+    def quantiles(self) -> Mapping[str, Sequence[float]] | None:
+        """The 5th, 25th, 50th, 75th and 95th percentiles of the numbers among them, roughly."""
+        return self.learned_on["quantiles"] if self.learned_on else None
 
 
 def to_dict(stored: PolicyFile) -> dict[str, Any]:
@@ -104,6 +124,14 @@ def _in_present_format(stored: PolicyFile) -> dict[str, Any]:
         "score_range": stored.score_range and list(stored.score_range),
         "profit": is_profit(costs),
         **own,
+        "capacities": [asdict(one) for one in rule.capacities] if rule.capacities[1:] else None,
+        "forced": [asdict(one) for one in rule.forced] or None,
+        "requirements": [one.text for one in rule.requirements] or None,
+        "confidence": rule.confidence if rule.requirements else None,
+        "prices": list(getattr(rule, "prices", ())) or None,
+        "action_prices": list(getattr(rule, "action_prices", ())) or None,
+        "frozen": stored.frozen and dict(stored.frozen),
+        "learned_on": stored.learned_on and dict(stored.learned_on),
     }
 
 
@@ -166,14 +194,25 @@ def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
     part("model", lambda m: is_names(m["columns"]))
     part("model", lambda m: m["source"] is None or is_text(m["source"]))
     capacity = part("capacity", lambda value: _is_capacity(value, actions))
+    capacities = part("capacities", lambda value: _are_capacities(value, capacity, actions))
+    forced = part("forced", lambda value: _are_forced(value, actions))
     context = Context(
         Model(model["name"], model["kind"], tuple(model["columns"]), model["source"]),
         costs,
         None if positive is None else classes.index(positive),
         None if flagging is None else actions.index(flagging),
         tuple(class_weights.values()) if class_weights else None,
-        Capacity(**capacity) if capacity else None,
+        tuple(Capacity(**one) for one in capacities or filter(None, [capacity])),
+        tuple(Forced(**one) for one in forced or ()),
     )
+    if texts := part("requirements", is_names):
+        context = replace(
+            context,
+            requirements=tuple(
+                parse_requirement(text, costs, context.positive, context.flagging) for text in texts
+            ),
+            confidence=part("confidence", lambda x: is_number(x) and 0.5 <= x < 1, optional=False),
+        )
     method = part("rule", lambda value: value in METHODS, optional=False)
     own = {key: PARTS[key].read(data[key]) for key in PARTS if data[key] is not None}
     if damaged := [key for key, value in own.items() if value is None]:
@@ -182,6 +221,12 @@ def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
     rule = next(filter(None, kinds), None)
     if rule is None or (reads_a_table and not _is_whole(context)):
         raise InputError("its rule, model, threshold and calibration do not fit together")
+    for key, size in (("prices", len(rule.requirements)), ("action_prices", len(actions))):
+        if (prices := part(key, is_numbers)) is not None:
+            if len(prices) != size or not isinstance(rule, ExpectedCostRule):
+                raise InputError(f"its {quote(key)} is damaged")
+            priced: dict[str, Any] = {key: tuple(prices)}
+            rule = replace(rule, **priced)
     ends = part("score_range", lambda value: is_numbers(value) and len(value) == 2)
     return PolicyFile(
         rule,
@@ -189,8 +234,32 @@ def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
         part("weight", is_text),
         part("count", is_text),
         (ends[0], ends[1]) if ends else None,
+        part("frozen", lambda value: isinstance(value, dict)),
+        part("learned_on", _is_learned_on),
         given["format"],
     )
+
+
+def _are_capacities(value: Any, first: Any, actions: Sequence[str]) -> bool:
+    if not isinstance(value, list) or not all(_is_capacity(one, actions) for one in value):
+        return False
+    is_each_once = len({one["action"] for one in value}) == len(value) < len(actions)
+    return is_each_once and value[:1] == [first] and len({one["per"] for one in value}) == 1
+
+
+def _are_forced(value: Any, actions: Sequence[str]) -> bool:
+    return isinstance(value, list) and all(
+        with_keys(one, ("action", "condition"), "its 'forced'")["action"] in actions
+        and is_text(one["condition"])
+        for one in value
+    )
+
+
+def _is_learned_on(value: Any) -> bool:
+    keys = ("version", "cases", "mean_cost", "interval", "bands", "columns", "quantiles")
+    quantiles = with_keys(value, keys, "its 'learned_on'")["quantiles"]
+    is_spread = isinstance(quantiles, dict) and all(map(is_numbers, quantiles.values()))
+    return is_spread and is_names(value["columns"])
 
 
 def _is_capacity(value: Any, actions: Sequence[str]) -> bool:

@@ -3,18 +3,20 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
-from countcost.core.costs import Costs, a_case, constant_matrix, is_constant
+from countcost.core.costs import Costs, a_case, constant_matrix, is_constant, is_profit
 from countcost.core.ops import Ops
 from countcost.core.types import Column
 from countcost.policy.calibration import Calibration
 from countcost.policy.capacity import Capacity
 from countcost.policy.cases import Cases, Model, Priorities
+from countcost.policy.forced import Forced, overruled
 from countcost.policy.least_cost import LeastCost, expected_costs
+from countcost.policy.requirement import CONFIDENCE, Requirement
 from countcost.policy.threshold import stakes
 
 # How a rule can be arrived at.
@@ -34,17 +36,28 @@ class Context:
     positive: int | None = None
     flagging: int | None = None
     class_weights: tuple[float, ...] | None = None
-    capacity: Capacity | None = None
+    capacities: tuple[Capacity, ...] = ()
+    forced: tuple[Forced, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
+    # The chance that the requirements all hold on new cases.
+    confidence: float = CONFIDENCE
+    # Whether the rule must weigh expected costs, even where a threshold could stand for that.
+    needs_prices: bool = field(default=False, compare=False)
+
+    @property
+    def capacity(self) -> Capacity | None:
+        """The first capacity."""
+        return next(iter(self.capacities), None)
 
     @property
     def capped(self) -> tuple[int, ...]:
         """The actions that a capacity limits."""
-        return (self.costs.actions.index(self.capacity.action),) if self.capacity else ()
+        return tuple(self.costs.actions.index(one.action) for one in self.capacities)
 
     @property
     def stakes(self) -> tuple[float, float] | None:
         """The gain and loss of flagging, where one threshold can be the whole policy."""
-        if self.positive is None or self.flagging is None:
+        if self.positive is None or self.flagging is None or self.needs_prices:
             return None
         if not self.model.has_one_score or not is_constant(self.costs):
             return None
@@ -66,12 +79,16 @@ class DecisionRule(Context, ABC):
     @classmethod
     def within(cls, context: Context, method: str, **own: Any) -> Self:
         """A rule of this kind, from its context and its own fields."""
-        shared = {field.name: getattr(context, field.name) for field in fields(Context)}
+        shared = {one.name: getattr(context, one.name) for one in fields(Context)}
         return cls(**shared | own, method=method)
 
     @abstractmethod
     def actions(self, cases: Cases) -> Column:
         """Each case's action, before any capacity."""
+
+    def decide(self, cases: Cases) -> Column:
+        """The same, except that forced actions come first."""
+        return overruled(self.actions(cases), self.forced, self.costs.actions, cases)
 
     @abstractmethod
     def describe(self, show: Callable[[float], str]) -> str:
@@ -108,6 +125,11 @@ class DecisionRule(Context, ABC):
     def threshold(self) -> float | None:
         """The score from which a case is flagged, if the rule is one threshold."""
         return None
+
+    @property
+    def is_priced(self) -> bool:
+        """Whether a requirement or a frozen capacity adds to the costs that it weighs."""
+        return False
 
     @property
     def has_probabilities(self) -> bool:
@@ -242,20 +264,49 @@ class ThresholdRule(ScoreRule):
 
 @dataclass(frozen=True, kw_only=True)
 class ExpectedCostRule(ScoreRule):
-    """Gives each case the action of least expected cost."""
+    """Gives each case the action of least expected cost, plus the price of what it uses.
+
+    `prices` holds a shadow price for each requirement, and `action_prices` one for each action.
+    """
+
+    prices: tuple[float, ...] = ()
+    action_prices: tuple[float, ...] = ()
+
+    @property
+    def is_priced(self) -> bool:
+        return any(self.prices) or any(self.action_prices)
+
+    def expected_usages(self, cases: Cases) -> list[list[Column]]:
+        """For each requirement, each action's expected usage."""
+        probabilities = self.probabilities(cases)
+        return [one.expected_usage(probabilities, cases) for one in self.requirements]
+
+    def priced_costs(self, cases: Cases) -> list[Column]:
+        """What it minimises: each action's expected cost, plus price times usage."""
+        costs = self.expected_costs(cases)
+        terms = (
+            list(zip(self.prices, self.expected_usages(cases), strict=True)) if self.prices else []
+        )
+        terms += [(1.0, list(self.action_prices))] if self.action_prices else []
+        for price, usage in (term for term in terms if term[0]):
+            pairs = zip(costs, usage, strict=True)
+            costs = [c if isinstance(u, int | float) and not u else c + price * u for c, u in pairs]
+        return list(map(cases.ops.keep, costs))
 
     def actions(self, cases: Cases) -> Column:
-        return LeastCost(self.expected_costs, self.flagging).actions(cases)
+        return LeastCost(self.priced_costs, self.flagging).actions(cases)
 
     def priorities(self, cases: Cases, capped: int, size: int) -> Priorities:
-        by_gain = LeastCost(self.expected_costs).priorities(cases, capped, size)
+        by_gain = LeastCost(self.priced_costs).priorities(cases, capped, size)
         scores = [cases.numbers[self.model.columns[0]]] if self.model.has_one_score else []
         return by_gain._replace(keys=[*by_gain.keys, *scores])
 
     def describe(self, show: Callable[[float], str]) -> str:
         name = self.model.name
         source = f"the probabilities in {name}" if self.method == "bayes" else f"{name}, calibrated"
-        return f"give each case the action of least expected cost under {source}"
+        best = "greatest expected profit" if is_profit(self.costs) else "least expected cost"
+        priced = ", with a price added for each limit" if self.is_priced else ""
+        return f"give each case the action of {best} under {source}{priced}"
 
     @classmethod
     def from_entries(cls, context: Context, method: str, entries: Mapping[str, Any]) -> Self | None:
@@ -309,6 +360,6 @@ class RulePerKey:
     def _merged(self, cases: Cases) -> DecisionRule | None:
         """Picking each row's numbers is far cheaper than deciding it by every rule."""
         first = self.rules[0]
-        if any(type(rule) is not type(first) for rule in self.rules):
+        if any(type(rule) is not type(first) or rule.is_priced for rule in self.rules):
             return None
         return first.merged(self.rules, self.key(cases), cases.ops)

@@ -107,7 +107,9 @@ def broken_count(column: str, place: str, value: float) -> str:
 def _checks(schema: Schema) -> Iterator[_Check]:
     rule = schema.options.saved
     trusted = rule.needs_probabilities if rule else schema.options.rule == "bayes"
-    yield from (_is_score(formula.text) for formula in schema.score_formulas)
+    scores = [model.source for model in schema.models]
+    for formula in schema.formulas:
+        yield _is_finite("score" if formula.text in scores else "formula", formula.text)
     for model in schema.models:
         if model.kind == "proba":
             columns = schema.proba_columns[model.name]
@@ -148,12 +150,12 @@ def _sum_to_one(columns: Sequence[str]) -> _Check:
     )
 
 
-def _is_score(formula: str) -> _Check:
+def _is_finite(what: str, formula: str) -> _Check:
     return _Check(
         lambda rows: rows.numbers[formula],
         -sys.float_info.max,
         sys.float_info.max,
-        partial(_not_finite, "score", formula),
+        partial(_not_finite, what, formula),
     )
 
 

@@ -15,6 +15,7 @@ from countcost.core.labels import Names, listed_names
 from countcost.core.types import Floats
 from countcost.core.wording import typed_share
 from countcost.policy.cases import ModelKind
+from countcost.policy.requirement import amount_in
 from countcost.policy.rules import METHODS, DecisionRule
 from countcost.problem.given_costs import CostsLike, costs_of
 from countcost.problem.roles import ROLES, ColumnOptions
@@ -42,6 +43,9 @@ class Options(ColumnOptions):
     drop_missing: bool = False
     threshold_probability: float | str | None = None
     adjust_for: tuple[str, ...] = ()
+    require: tuple[str, ...] = ()
+    confidence: float | str | None = None
+    force: tuple[str, ...] = ()
     # Whether anything may be learned from the rows, so that they need folds.
     folds: bool = True
 
@@ -52,6 +56,12 @@ class Options(ColumnOptions):
         for refused, reason in _REFUSED:
             if refused(self):
                 raise InputError(reason)
+
+    @property
+    def requirements(self) -> tuple[str, ...]:
+        """Those that were given or else, where there are classes to check them by, a policy's."""
+        own = self.saved.requirements if self.saved and self.actual else ()
+        return self.require or tuple(one.text for one in own)
 
     def threshold_of(self, model: str) -> float | None:
         """The threshold that was given for a model."""
@@ -113,6 +123,7 @@ def options_of(keywords: Mapping[str, Any], **settled: Any) -> Options:
     given["costs"] = costs_of(keywords)
     given["classes"] = classes_of(keywords.get("classes"))
     given["adjust_for"] = tuple(dict.fromkeys(_names(keywords.get("adjust_for"), "adjust_for")))
+    given |= {keyword: texts_of(keywords.get(keyword), keyword) for keyword in ("require", "force")}
     given["threshold"] = thresholds_of(keywords.get("threshold"))
     if "actual" in given:
         column_name(given["actual"], "actual")
@@ -138,7 +149,10 @@ def _has(options: Options, kind: ModelKind) -> bool:
 
 _REFUSED: tuple[tuple[Callable[[Options], object], str], ...] = (
     (
-        lambda o: o.saved and (o.models or o.costs or o.classes or o.capacity or o.per),
+        lambda o: (
+            o.saved
+            and (o.models or o.costs or o.classes or o.capacity or (o.per and o.saved.capacity))
+        ),
         "A saved policy holds its own model, classes, costs and capacity. Leave those options "
         "out, or leave out --policy.",
     ),
@@ -177,8 +191,18 @@ _REFUSED: tuple[tuple[Callable[[Options], object], str], ...] = (
         "--score or --proba, and leave out --threshold, --rule bayes and --policy.",
     ),
     (
-        lambda o: o.per is not None and not o.capacity,
-        "--per says what a capacity applies to. Add one, such as --capacity review=200.",
+        lambda o: o.per is not None and not (o.capacity or any(map(amount_in, o.requirements))),
+        "--per says what a capacity applies to, or a required total. Add one, such as --capacity "
+        "review=200.",
+    ),
+    (
+        lambda o: o.confidence is not None and not o.requirements,
+        "--confidence says how sure the requirements must be. Add one with --require. Intervals "
+        "are always at 95%.",
+    ),
+    (
+        lambda o: o.saved and o.force,
+        "A saved policy holds its own forced actions. Leave out --force, or leave out --policy.",
     ),
     (
         lambda o: o.capacity and _has(o, "predicted"),
@@ -223,6 +247,14 @@ def thresholds_of(given: Any) -> float | dict[str, float] | None:
                 "inf to flag nobody or -inf for everybody; or MODEL=0.2 for one model."
             )
     return found.get("") if found.keys() <= {""} else found
+
+
+def texts_of(given: object, keyword: str) -> tuple[str, ...]:
+    """One text or several, each once."""
+    texts = [] if given is None else given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(text, str) for text in texts):
+        raise InputError(f"{keyword}= takes a text or a list of texts, not {quote(given)}.")
+    return tuple(dict.fromkeys(map(str, texts)))
 
 
 def column_name(name: object, keyword: str) -> str:

@@ -1,7 +1,7 @@
 """The problem: every option resolved once, against checked rows."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from countcost.policy.allocation import Allocation, allocation_of
 from countcost.policy.cases import Model
 from countcost.policy.counts import unit_weights
 from countcost.policy.least_cost import cheapest
+from countcost.policy.requirement import Requirement, confidence_of, parse_requirement
 from countcost.policy.rules import Context
 from countcost.problem.checks import check_rows
 from countcost.problem.engine import Engine, Query
@@ -116,7 +117,29 @@ class Problem:
     def context(self, model: Model) -> Context:
         """What a rule for one of the models is for."""
         class_weights = tuple(self.class_weights.tolist()) if self.is_adjusted else None
-        return self.schema.context(model, self.flagging, class_weights)
+        needs_prices = any(
+            one.amount or self.schema.options.adjust_for for one in self.requirements
+        )
+        return replace(
+            self.schema.context(model, self.flagging, class_weights),
+            requirements=self.requirements,
+            confidence=self.confidence,
+            needs_prices=needs_prices,
+        )
+
+    @cached_property
+    def requirements(self) -> tuple[Requirement, ...]:
+        """What the policies and the baselines are held to."""
+        costs, texts = self.schema.costs, self.schema.options.requirements
+        return tuple(parse_requirement(t, costs, self.positive, self.flagging) for t in texts)
+
+    @property
+    def confidence(self) -> float:
+        """The chance that the requirements all hold on new cases."""
+        options = self.schema.options
+        if options.saved is not None and options.confidence is None:
+            return options.saved.confidence
+        return confidence_of(options.confidence)
 
 
 def resolve(source: CaseSource, options: Options) -> Problem:

@@ -19,6 +19,8 @@ from countcost.core.labels import (
 )
 from countcost.policy.capacity import Capacity, parse_capacity
 from countcost.policy.cases import Model
+from countcost.policy.forced import Forced, condition_in, parse_forced
+from countcost.policy.requirement import amount_in
 from countcost.policy.rules import Context, DecisionRule
 from countcost.problem.given_costs import load_costs
 from countcost.problem.models import given_models, probability_columns
@@ -54,7 +56,8 @@ class Schema:
     costs: Costs
     entries: Entries
     models: tuple[Model, ...]
-    capacity: Capacity | None
+    capacities: tuple[Capacity, ...]
+    forced: tuple[Forced, ...]
     actual: Coded | None
     predicted: tuple[Coded, ...]
     # By keyword, the coding of each column of the roles that are read as codes.
@@ -65,9 +68,14 @@ class Schema:
     proba_columns: Mapping[str, tuple[str, ...]]
     # The columns that formulas compare with text, and the categories that a rule looks up.
     texts: Mapping[str, Coded]
-    # A score's values are `rows.numbers[formula.text]`.
-    score_formulas: tuple[Formula, ...]
+    # Those of scores, forced actions and required totals. Each is `rows.numbers[formula.text]`.
+    formulas: tuple[Formula, ...]
     notices: tuple[Notice, ...]
+
+    @property
+    def capacity(self) -> Capacity | None:
+        """The first capacity."""
+        return next(iter(self.capacities), None)
 
     @property
     def segments(self) -> tuple[str, ...]:
@@ -92,7 +100,9 @@ class Schema:
     ) -> Context:
         """What a rule for one of the models is for."""
         positive = None if self.positive is None else self.classes.index(self.positive)
-        return Context(model, self.costs, positive, flagging, class_weights, self.capacity)
+        return Context(
+            model, self.costs, positive, flagging, class_weights, self.capacities, self.forced
+        )
 
 
 def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
@@ -117,9 +127,14 @@ def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
         proba_columns = {m.name: probability_columns(source, m, options, *early) for m in patterns}
 
     formulas = _cost_formulas(source, costs)
-    score_formulas = tuple(model.formula for model in models if model.formula)
-    _refuse_actual(source, actual, {"cost": formulas.values(), "score": score_formulas})
-    compared = [pair for one in (*formulas.values(), *score_formulas) for pair in one.texts]
+    by_use = {
+        "cost": list(formulas.values()),
+        "score": [model.formula for model in models if model.formula],
+        **_limit_formulas(source, options),
+    }
+    _refuse_actual(source, actual, by_use)
+    every = [formula for each in by_use.values() for formula in each]
+    compared = [pair for formula in every for pair in formula.texts]
     more_numbers, categories = _rule_columns(source, options)
     texts = _named([*(column for column, _ in compared), *categories])
     # Messages name columns in the order of reading, in which segments come first.
@@ -128,7 +143,7 @@ def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
     labels = [actual, *predicted, *(column for _, column in roles), *texts]
     numbers = [*scores, *(column for _, column in options.columns_read_as("number"))]
     numbers += [column for columns in proba_columns.values() for column in columns]
-    numbers += [column for one in (*formulas.values(), *score_formulas) for column in one.columns]
+    numbers += [column for formula in every for column in formula.columns]
     numbers += more_numbers
     loaded = source.load(_named(labels), _named(numbers), options)
 
@@ -164,14 +179,17 @@ def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
         costs=bound,
         entries=[[formulas[e] if isinstance(e, str) else e for e in row] for row in bound.entries],
         models=tuple(m.model(classes, positive, proba_columns.get(m.name, ())) for m in models),
-        capacity=_capacity(options, bound),
+        capacities=_capacities(options, bound),
+        forced=rule.forced
+        if rule
+        else tuple(parse_forced(t, bound.actions) for t in options.force),
         actual=coded(actual, classes) if actual is not None else None,
         predicted=tuple(coded(column, bound.actions, by_class) for column in predicted),
         codes=codes,
         numbers=tuple(_named(numbers)),
         proba_columns=proba_columns,
         texts=text_codes,
-        score_formulas=score_formulas,
+        formulas=tuple(every[len(formulas) :]),
         notices=tuple(notices),
     )
     return schema, loaded
@@ -235,6 +253,20 @@ def _classes(
 def _cost_formulas(source: CaseSource, costs: Costs | None) -> dict[str, Formula]:
     texts = [e for row in (costs.entries if costs else ()) for e in row if isinstance(e, str)]
     return {text: parse_formula(text, source.columns) for text in texts}
+
+
+def _limit_formulas(source: CaseSource, options: Options) -> dict[str, list[Formula]]:
+    """The conditions of forced actions, and the amounts that requirements total."""
+    saved = options.saved
+    conditions = (
+        [one.condition for one in saved.forced] if saved else map(condition_in, options.force)
+    )
+    amounts = [one.amount for one in saved.requirements] if saved else []
+    amounts += map(amount_in, options.requirements)
+    return {
+        what: [parse_formula(text, source.columns, what) for text in texts if text]
+        for what, texts in (("condition", conditions), ("amount", amounts))
+    }
 
 
 def _refuse_actual(
@@ -317,14 +349,15 @@ def _coded_text(column: str, spellings: Sequence[str]) -> Coded:
     return Coded(column, {s: places[code_key(s) or NO_CODE] for s in spellings}, names)
 
 
-def _capacity(options: Options, costs: Costs) -> Capacity | None:
-    capacity = options.saved.capacity if options.saved else None
+def _capacities(options: Options, costs: Costs) -> tuple[Capacity, ...]:
+    capacities = options.saved.capacities if options.saved else ()
     if options.capacity:
         given = pairs_of(options.capacity, "--capacity", "review=200")
-        capacity = parse_capacity(given, costs.actions, options.per)
-    if capacity and not capacity.is_share and (options.weight is not None or options.prevalence):
-        raise InputError(
-            "With --weight or --prevalence a row is not one case in deployment, so a capacity "
-            f"must be a share, such as {quote(capacity.action + '=5%')}."
-        )
-    return capacity
+        capacities = (parse_capacity(given, costs.actions, options.per),)
+    for capacity in capacities:
+        if not capacity.is_share and (options.weight is not None or options.prevalence):
+            raise InputError(
+                "With --weight or --prevalence a row is not one case in deployment, so a capacity "
+                f"must be a share, such as {quote(capacity.action + '=5%')}."
+            )
+    return capacities

@@ -18,6 +18,8 @@ class Grid:
     rows: Sequence[Sequence[str]]
     note: str = ""
     spare: Sequence[int] = ()
+    # Whether a long name must not be cut short.
+    whole_names: bool = False
 
 
 def panels(widths: Sequence[int], shown: Sequence[int], most: int) -> list[list[int]]:
@@ -39,4 +41,6 @@ def ordered(found: Findings) -> dict[str, ModelResult]:
     """The models, cheapest on new cases first, unless they cannot be compared."""
     if found.verdict is None:
         return found.models
-    return dict(sorted(found.models.items(), key=lambda item: item[1].expected.mean_cost))
+    return dict(
+        sorted(found.models.items(), key=lambda item: (item[1]._fails, item[1].expected.mean_cost))
+    )

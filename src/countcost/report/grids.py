@@ -9,7 +9,7 @@ from countcost.core.types import Floats
 from countcost.core.wording import amount, ratio, typed_share
 from countcost.evaluation.findings import Findings, ModelResult
 from countcost.metrics.confusion import Confusion
-from countcost.report import figures, metric_grids, switches
+from countcost.report import figures, metric_grids, requirement_text, switches
 from countcost.report.figures import PER
 from countcost.report.grid import Grid, ordered
 from countcost.report.money import money_of
@@ -104,6 +104,7 @@ def details(found: Findings, seed: int = 0) -> Iterator[Grid]:
     """Every table that applies, beyond the summary and those that an option asks for."""
     models, small = ordered(found), len(found.classes) <= MOST_CLASSES_SHOWN
     money = money_of(found.costs)
+    yield from requirement_text.grids(found, every_model=True)
     if small:
         yield entries(found.costs)
     for name, model in models.items() if small else ():

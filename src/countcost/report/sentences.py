@@ -34,6 +34,10 @@ def baseline(found: Findings | LiftFindings) -> str:
     """The baseline, as a noun phrase."""
     assert found.baseline is not None
     action = found.baseline.action
+    if isinstance(found, Findings) and (shares := found._baseline_shares) and max(shares) < 0.9995:
+        given = zip(found.actions, shares, strict=True)
+        drawn = join_words(f"{percent(share)} {action}" for action, share in given if share > 5e-4)
+        return f"meeting the requirements at random ({drawn})"
     if not found._baseline_fills:
         return for_everyone(found.costs, action)
     if isinstance(found, LiftFindings):
@@ -81,6 +85,16 @@ def allows_for_selection(found: Findings) -> bool:
 
 def verdict(found: Findings) -> str:
     """Which model is cheapest, by how much, and how sure that is."""
+    failing = [name for name, model in found.models.items() if model._fails]
+    if len(failing) == len(found.models):
+        which = "The policy is not" if len(failing) == 1 else "No model is"
+        return f"{which} shown to meet the requirements, so the figures here leave some out."
+    verb = "is" if len(failing) == 1 else "are"
+    left_out = f" {join_words(failing)} {verb} left out, as not shown to meet the requirements."
+    return _among_rivals(found) + left_out * bool(failing)
+
+
+def _among_rivals(found: Findings) -> str:
     if found.verdict is None:
         return (
             "These models cannot be compared, as they were not tested on the same cases. Each is "
@@ -88,7 +102,7 @@ def verdict(found: Findings) -> str:
         )
     best, comparisons, money = found.verdict.best, found.verdict.comparisons, money_of(found.costs)
     base, name = headline_saving(found), subject(found, found.verdict.best)
-    alone, against = len(found.models) == 1, baseline(found)
+    alone, against = all(c.kind != "model" for c in comparisons), baseline(found)
     if is_the_baseline(found):
         return f"{no_win(found, name, base, against)}: no threshold is worth using."
     picked = ", allowing for luck in picking it" if allows_for_selection(found) else ""

@@ -7,7 +7,15 @@ from itertools import zip_longest
 from countcost.core.costs import in_words
 from countcost.core.errors import printable
 from countcost.evaluation.findings import Findings
-from countcost.report import figures, grid, grids, policy_text, sentences, switches
+from countcost.report import (
+    figures,
+    grid,
+    grids,
+    policy_text,
+    requirement_text,
+    sentences,
+    switches,
+)
 from countcost.report.grid import Grid, panels, span
 
 WIDTH = 80
@@ -29,6 +37,7 @@ def evaluation(
     if found.verdict is not None and rule.method != "predicted":
         is_unwise = sentences.loses_to(found) and not sentences.is_the_baseline(found)
         start = "Policy, if it is used all the same" if is_unwise else "Policy"
+        start = "The figures are for this policy" if best._fails else start
         answer += [
             f"{start}: {policy_text.policy_of(found, name)}.",
             policy_text.shares(found, name),
@@ -40,7 +49,9 @@ def evaluation(
         answer.append(f"Best single threshold, in hindsight: {cut}.")
     if use := policy_text.capacity(found, name):
         answer.append(f"Capacity: {use}")
+    answer += requirement_text.notes(found)
     blocks = [paragraphs(answer), table(grids.summary(found), titled=False)]
+    blocks += () if details else map(table, requirement_text.grids(found))
     blocks += () if details else _matrices(found)
     context = [sentences.sample(found), sentences.entries(found.costs, found.positive)]
     changes = [switches.break_even(found), switches.why_hindsight_differs(found)]
@@ -83,7 +94,10 @@ def table(grid: Grid, titled: bool = True) -> str:
     depth = max(map(len, heads))
     columns = [
         [_name(line) for line in [""] * (depth - len(head)) + head]
-        + [_name(row[j]) if j == 0 else printable(row[j]) for row in grid.rows]
+        + [
+            _name(row[j]) if j == 0 and not grid.whole_names else printable(row[j])
+            for row in grid.rows
+        ]
         for j, head in enumerate(heads)
     ]
     widths = [max(map(_width, column)) for column in columns]

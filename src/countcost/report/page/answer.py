@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from countcost.core.rounding import Rounded
 from countcost.evaluation.findings import Findings
-from countcost.report import figures, policy_text, sentences
+from countcost.report import figures, policy_text, requirement_text, sentences
 from countcost.report.figures import PER
 from countcost.report.money import money_of
 
@@ -42,7 +42,14 @@ def of_evaluation(found: Findings) -> Answer:
     )
     alone, steps = len(found.models) == 1, _steps(found, best)
     is_sure = found.verdict.beats_baseline and saved.is_clear
-    if lost := sentences.loses_to(found):
+    if found.models[best]._fails:
+        headline, is_sure = "The requirements are not met", False
+        policy = policy_text.policy_of(found, best)
+        steps = [
+            "Do not deploy this policy.",
+            f"The figures here are for it all the same: {policy}.",
+        ]
+    elif lost := sentences.loses_to(found):
         rival = baseline if lost.kind == "baseline" else "the amounts alone"
         headline = sentences.no_win(found, name, lost, rival)
         instead = baseline if lost.kind == "baseline" else "deciding by the amounts alone"
@@ -75,7 +82,7 @@ def of_evaluation(found: Findings) -> Answer:
         tile(capital(money.noun), cost, "No interval"),
         tile(f"Baseline {money.noun}", marks["baseline"], f"For {baseline}"),
     ]
-    return Answer(headline, summary, is_sure, tiles, steps)
+    return Answer(headline, summary, is_sure, tiles, [*steps, *requirement_text.notes(found)])
 
 
 def capital(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Holding policies and baselines to the user's requirements."""

@@ -1,0 +1,146 @@
+"""A model's rules under its requirements: for the whole file, for each fold, and without each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from countcost.core.types import Floats
+from countcost.evaluation.requirements.conflicts import most_that_hold, why_everyone, why_not
+from countcost.evaluation.requirements.evidence import Evidence, Sample
+from countcost.evaluation.requirements.holding import Holder
+from countcost.policy.cases import Chooser
+from countcost.policy.requirement import Requirement
+from countcost.policy.rules import DecisionRule, ExpectedCostRule, RulePerKey
+from countcost.problem.problem import Problem
+
+_BOUNDS_CHARTED = 14
+
+
+@dataclass(frozen=True)
+class Checked:
+    """One requirement under one rule. `frontier` holds other bounds, and what each costs a case."""
+
+    requirement: Requirement
+    evidence: Evidence
+    met: bool
+    fails: bool
+    reason: str | None = None
+    frontier: tuple[Floats, Floats] | None = None
+
+
+@dataclass(frozen=True)
+class Held:
+    """`by_fold` decides each case by a rule that never saw it.
+
+    `without` is the same with one requirement dropped, by its place, where that changes the rule.
+    """
+
+    rule: DecisionRule
+    by_fold: Chooser
+    checked: list[Checked]
+    without: Mapping[int, Chooser]
+
+
+def sample_of(problem: Problem) -> Sample:
+    """The problem's rows, which requirements keep in memory."""
+    rows, size = problem.engine.arrays, problem.engine.size
+    assert rows is not None
+    return Sample(
+        rows.actual,
+        np.broadcast_to(rows.count, size),
+        np.broadcast_to(rows.weight * problem.class_weight(rows), size),
+        rows.numbers,
+        problem.is_adjusted,
+        rows.group,
+        rows.period,
+    )
+
+
+def check(problem: Problem, rule: DecisionRule) -> list[Checked]:
+    """Test a rule that was not fitted to these cases."""
+    wanted, checked = problem.requirements, []
+    each = _holder(problem, rule).evidence(rule, wanted) if wanted else []
+    for one, found in zip(wanted, each, strict=True):
+        is_broken = not Evidence(found.value, found.high, found.low).meets(one)
+        reason = None
+        if is_broken:
+            reason = "The policy is fixed, and breaks it."
+        elif not found.meets(one):
+            reason = "The policy is fixed, and these cases are too few to say whether it holds."
+        # A policy's own requirements were shown before, so now it takes evidence to fail them.
+        fails = is_broken or (reason is not None and bool(problem.schema.options.require))
+        checked.append(Checked(one, found, reason is None, fails, reason))
+    return checked
+
+
+def hold(problem: Problem, rules: Sequence[DecisionRule]) -> Held:
+    """`rules` are the cheapest without requirements: for the whole file, and then for each fold."""
+    whole, wanted = _holder(problem, rules[0]), rules[0].requirements
+    kept, rule = most_that_hold(whole, wanted)
+    holding = [wanted[j] for j in kept]
+    sets: dict[int | None, tuple[list[Requirement], DecisionRule]] = {None: (holding, rule)}
+    for j in kept:
+        others = [wanted[k] for k in kept if k != j]
+        looser = whole.hold(others) or rule
+        if not np.array_equal(whole.actions(looser), whole.actions(rule)):
+            sets[j] = (others, looser)
+
+    by_fold: dict[int | None, list[DecisionRule]] = {key: [] for key in sets}
+    for own, learns_from in zip(rules[1:], problem.schema.split.learns_from, strict=True):
+        part = replace(whole, rule=own, sample=whole.sample.part(learns_from[whole.rows.fold]))
+        for key, (requirements, on_whole) in sets.items():
+            # A fold that just fails, where the whole file just passes, takes the whole's rule.
+            by_fold[key].append(part.hold(requirements) or on_whole)
+    choosers = {key: RulePerKey(each, lambda rows: rows.fold) for key, each in by_fold.items()}
+
+    evidence = dict(zip(kept, whole.evidence(rule, holding), strict=True)) if kept else {}
+    checked = []
+    for j, one in enumerate(wanted):
+        others = [other for other in holding if other is not one]
+        if j in evidence:
+            reason, found = why_everyone(whole, rule, kept.index(j)), evidence[j]
+        else:
+            reason, found = (
+                why_not(whole, one, holding),
+                whole.judge(wanted).evidence(j, whole.actions(rule)),
+            )
+        checked.append(
+            Checked(
+                one, found, j in evidence, j not in evidence, reason, _frontier(whole, one, others)
+            )
+        )
+    without = {j: chooser for j, chooser in choosers.items() if j is not None}
+    return Held(_with_all(rule, wanted, kept), choosers[None], checked, without)
+
+
+def _holder(problem: Problem, rule: DecisionRule) -> Holder:
+    rows = problem.engine.arrays
+    assert rows is not None
+    return Holder(rule, rows, problem.allocation, sample_of(problem), problem.confidence)
+
+
+def _with_all(rule: DecisionRule, wanted: Sequence[Requirement], kept: list[int]) -> DecisionRule:
+    """The rule, listing every requirement. One that it is not held to has no price."""
+    if isinstance(rule, ExpectedCostRule) and rule.prices:
+        prices = dict(zip(kept, rule.prices, strict=True))
+        rule = replace(rule, prices=tuple(prices.get(j, 0.0) for j in range(len(wanted))))
+    return replace(rule, requirements=tuple(wanted))
+
+
+def _frontier(
+    holder: Holder, one: Requirement, others: Sequence[Requirement]
+) -> tuple[Floats, Floats]:
+    """The cost per case of the file under other bounds, from well before it binds to well after."""
+    free = holder.actions(holder.hold(others) or holder.rule)
+    start = holder.judge([*others, one]).evidence(len(others), free)
+    start_at = np.nan_to_num(start.low if one.at_least else start.high, nan=one.bound)
+    reach = max(abs(start_at - one.bound), 0.1 * (abs(one.bound) if one.amount else 1))
+    low, high = min(start_at, one.bound) - reach / 2, max(start_at, one.bound) + reach / 2
+    low, high = (low, high) if one.amount else (max(low, 0.0), min(high, 1.0))
+    points = []
+    for bound in np.union1d(np.linspace(low, high, _BOUNDS_CHARTED), one.bound).tolist():
+        if (rule := holder.hold([*others, replace(one, bound=bound)])) is not None:
+            points.append((bound, holder.cost(holder.actions(rule), holder.sample)))
+    bounds, costs = np.reshape(points, (-1, 2)).T
+    return bounds, costs / holder.sample.total_weight.sum()

@@ -1,0 +1,164 @@
+"""What labelled cases show of a requirement: its value, and how far off that may be."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from countcost.core.types import Bools, Column, Floats, Ints
+from countcost.evaluation.intervals import Estimate
+from countcost.policy.requirement import Requirement
+
+# With fewer periods than this, their differences cannot be told from their cases' own.
+_LEAST_PERIODS = 5
+
+
+class Evidence(NamedTuple):
+    """A value, and a limit on each side that leaves the same small probability beyond it."""
+
+    value: float
+    low: float
+    high: float
+
+    def meets(self, requirement: Requirement) -> bool:
+        """Whether the bound holds as far as the limit. An undefined value meets nothing."""
+        bound = requirement.bound
+        return bool(self.low >= bound if requirement.at_least else self.high <= bound)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Labelled rows. Each is `count` cases of `weight`, which is their weight in deployment.
+
+    `amounts` holds each formula's values. With `fixed_mix`, the class shares are known. `worth`
+    is how many cases each one counts as, so that a fold can be held to the whole file's margin.
+    """
+
+    actual: Ints
+    count: Floats
+    weight: Floats
+    amounts: Mapping[str, Column]
+    fixed_mix: bool = False
+    group: Ints | None = None
+    period: Ints | None = None
+    share: float = 1.0
+    worth: float = 1.0
+
+    def part(self, kept: Bools) -> "Sample":
+        """Some of the rows, standing for them all."""
+        count = self.count * kept
+        return replace(self, count=count, share=float(count.sum() / self.count.sum()))
+
+    @cached_property
+    def total_weight(self) -> Floats:
+        return self.count * self.weight
+
+    @cached_property
+    def periods(self) -> int:
+        return 1 if self.period is None else int(self.period.max()) + 1
+
+    @cached_property
+    def _extremes(self) -> tuple[Floats, Floats]:
+        """The least and the greatest weight of a case in each class."""
+        size, present = int(self.actual.max()) + 1, self.total_weight > 0
+        least, greatest = np.full(size, np.inf), np.zeros(size)
+        np.minimum.at(least, self.actual[present], self.weight[present])
+        np.maximum.at(greatest, self.actual[present], self.weight[present])
+        return least, greatest
+
+    @cached_property
+    def _units(self) -> Floats:
+        """What a case of each class weighs, in the sense of Kish."""
+        weights = np.bincount(self.actual, self.total_weight)
+        squares = np.bincount(self.actual, self.total_weight * self.weight)
+        return np.divide(squares, weights, out=np.zeros(len(weights)), where=weights > 0)
+
+    def evidence(self, requirement: Requirement, actions: Column, tail: float) -> Evidence:
+        """Exact binomial limits where the cases are alike, and else those of a mean cost.
+
+        Where cases come in periods, the limits also allow for the periods differing.
+        """
+        counted, among = np.array(requirement.counted), np.array(requirement.among)
+        cell = self.actual.astype(np.intp) * counted.shape[1] + actions
+        top, bottom = counted.take(cell), among.take(cell)
+        if requirement.amount is not None:
+            top = top * self.amounts[requirement.amount]
+            size = self.periods * self.share
+        elif not (size := float(self.total_weight @ bottom)):
+            return Evidence(math.nan, math.nan, math.nan)
+        value = float(self.total_weight @ top) / size
+
+        classes = np.asarray(among.any(axis=1))[: len(self._units)]
+        least, greatest = (side[classes] for side in self._extremes)
+        limits = []
+        if requirement.amount is None and least.min() == greatest.max():
+            worth = self.worth / self.share
+            limits.append(_binomial(self.count @ top * worth, self.count @ bottom * worth, tail))
+        clusters = [self.group] if self.group is not None or not limits else []
+        clusters += [self.period] if self.periods >= _LEAST_PERIODS else []
+        for cluster in clusters:
+            estimate = self._estimate(requirement, top, bottom, value, size, cluster)
+            limits.append(estimate.interval(tail))
+        low, high = min(low for low, _ in limits), max(high for _, high in limits)
+        if requirement.amount is None:
+            low, high = max(low, 0.0), min(high, 1.0)
+        return Evidence(value, low, high)
+
+    def _estimate(
+        self,
+        requirement: Requirement,
+        top: Column,
+        bottom: Column,
+        value: float,
+        size: float,
+        cluster: Ints | None,
+    ) -> Estimate:
+        """A case's influence on a ratio is `weight * (top - value * bottom) / size`."""
+        is_total = requirement.amount is not None
+        if is_total:
+            # A period's number of cases varies too, where a whole file's is taken as given.
+            mean = value * size / self.total_weight.sum()
+            residual = top - (mean if self.period is None else 0.0)
+            amounts = np.asarray(self.amounts[requirement.amount or ""])
+            possible = np.outer(self._units, [0.0, amounts.mean()])
+        else:
+            residual = top - value * bottom
+            cells = np.array(requirement.counted) - value * np.array(requirement.among)
+            possible = cells[: len(self._units)] * self._units[:, None]
+        if self.fixed_mix and not (is_total and self.period is not None):
+            totals = np.bincount(self.actual, self.total_weight)
+            means = np.bincount(self.actual, self.total_weight * residual) / np.maximum(
+                totals, 1e-300
+            )
+            residual = residual - means[self.actual]
+        each = np.where(self.count > 0, self.weight * residual / size, 0.0)
+        up, down = max(each.max(), possible.max() / size), min(each.min(), possible.min() / size)
+        count, units = self.count, None
+        if cluster is not None:
+            each, count = np.bincount(cluster, self.count * each), np.ones(int(cluster.max()) + 1)
+            each, units = each - each.mean(), len(each)
+        variance, third = float(count @ each**2), float(count @ each**3)
+        variance *= units / max(units - 1, 1) if units else 1
+        worth = self.worth / self.share
+        up, down = float(max(up, 0) / worth), float(min(down, 0) / worth)
+        return Estimate(value, variance / worth, third / worth**2, up, down, units)
+
+
+def _binomial(hits: float, cases: float, tail: float) -> tuple[float, float]:
+    """Clopper and Pearson's limits, which are also those of an order statistic."""
+    from scipy.special import betaincinv
+
+    low = betaincinv(hits, cases - hits + 1, tail) if hits > 0 else 0.0
+    high = betaincinv(hits + 1, cases - hits, 1 - tail) if hits < cases else 1.0
+    return float(low), float(high)
+
+
+def cases_needed(requirement: Requirement, tail: float) -> int | None:
+    """The fewest cases that can show a share to meet its bound, with not one against it."""
+    kept = requirement.bound if requirement.at_least else 1 - requirement.bound
+    if requirement.amount is not None or not 0 < kept < 1:
+        return None
+    return math.ceil(math.log(tail) / math.log(kept) - 1e-9)

@@ -1,0 +1,73 @@
+"""Requirements in words and as a table: each one's value, whether it holds, and its price."""
+
+from collections.abc import Iterator
+
+from countcost.core.errors import join_words
+from countcost.core.rounding import round_together
+from countcost.core.wording import about, amount, percent
+from countcost.evaluation.findings import Findings, RequirementResult
+from countcost.report import figures
+from countcost.report.figures import PER
+from countcost.report.grid import Grid, ordered
+from countcost.report.money import money_of
+
+_BASELINES = {"baseline": "baseline", "no_model": "no model", "perfect": "perfect"}
+
+
+def notes(found: Findings) -> Iterator[str]:
+    """What each requirement costs the best model, and why any is not met."""
+    models = ordered(found)
+    best = next(iter(models))
+    for name, model in models.items():
+        for one in model.requirements or ():
+            if one.reason and (name == best or one._fails):
+                whose = f"For {name}, " if len(models) > 1 else ""
+                state = "is met" if one.met else "is not shown to hold"
+                yield f"{whose}{one.requirement} {state}. {one.reason}"
+            elif name == best and one.mean_cost is not None and not model._fails:
+                yield _price(found, one.requirement, one.mean_cost)
+    if found._unbound and not models[best]._fails:
+        names = join_words(f"({_BASELINES[name]})" for name in found._unbound)
+        rows = "rows {} ignore" if found._unbound[1:] else "row {} ignores"
+        yield f"The {rows.format(names)} the requirements, which cannot be met in that way."
+
+
+def _price(found: Findings, requirement: str, mean_cost: float) -> str:
+    if figures.settled_mean(found, mean_cost) <= 0:
+        how = "nothing" if mean_cost == 0 else "too little to measure"
+        return f"Requiring {requirement} costs {how}."
+    unit = f" {found.costs.unit}" if found.costs.unit else ""
+    of_profit = " of profit" if money_of(found.costs).is_profit else ""
+    price = f"{about(mean_cost * PER, 2)}{unit}{of_profit}"
+    return f"Requiring {requirement} costs about {price} per {PER:,} cases."
+
+
+def grids(found: Findings, every_model: bool = False) -> Iterator[Grid]:
+    """The requirements under the best model, or under each."""
+    for name, model in list(ordered(found).items())[: None if every_model else 1]:
+        if model.requirements:
+            rows = [
+                [r.requirement, *_figures(r), "yes" if r.met else "no"] for r in model.requirements
+            ]
+            sure = f"{'all ' if rows[1:] else ''}hold with {percent(found._confidence)} confidence"
+            title = f"Requirements under {name}, to {sure}"
+            yield Grid(
+                title,
+                ["requirement", "on these cases", "on new cases", "met"],
+                rows,
+                whole_names=True,
+            )
+
+
+def _figures(result: RequirementResult) -> list[str]:
+    """The value and its nearer limit, rounded so that neither crosses the bound."""
+    requirement = result._requirement
+    if result.interval is None:
+        return ["undefined", ""]
+    scale, sign = (1, "") if requirement.amount else (100, "%")
+    bound, side = requirement.bound * scale, "least" if requirement.at_least else "most"
+    limit = requirement.loosened(result.interval[0 if requirement.at_least else 1] * scale)
+    if result.met:
+        limit = max(limit, bound) if requirement.at_least else min(limit, bound)
+    value, _ = round_together([(result.value * scale, None)], [bound])
+    return [f"{value}{sign}", f"at {side} {amount(limit, 12)}{sign}"]
