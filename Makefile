@@ -25,6 +25,9 @@ bench: $(VENV)/.has-bench
 study: $(VENV)/.has-core
 	$(BIN)/python -m benchmarks.thresholds
 	$(BIN)/python -m benchmarks.intervals
+	$(BIN)/python -m benchmarks.regret
+	$(BIN)/python -m benchmarks.depths
+	$(BIN)/python -m benchmarks.requirements
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

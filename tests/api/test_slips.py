@@ -29,7 +29,7 @@ def test_a_saved_capacity_in_cases_is_not_read_as_weight(option):
 
 def test_a_saved_policy_keeps_its_positive_class():
     policy = cc.evaluate(CREDIT, **FOREST).policy()
-    assert cc.evaluate(CREDIT, **BAD, policy=policy).models["forest"].total_cost == 512
+    assert cc.evaluate(CREDIT, **BAD, policy=policy).models["forest"].total_cost == 516
     with pytest.raises(cc.InputError, match="positive class is 'bad'"):
         cc.evaluate(CREDIT, actual="actual", positive="good", policy=policy)
 

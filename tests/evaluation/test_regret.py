@@ -97,3 +97,11 @@ def test_a_large_file_is_sampled_alike_on_every_engine(monkeypatch):
     assert slopes[0] == pytest.approx(slopes[1]) and slopes[0] == pytest.approx(-1, abs=0.25)
     assert ours.expected.mean_cost == pytest.approx(theirs.expected.mean_cost)
     assert world.regret(ours.policy()) < 0.05
+
+
+def test_a_score_of_noise_takes_no_credit_for_what_the_amounts_say():
+    world = replace(BY_NAME["large amounts safer"], size=5_000, by_amount=-1.5)
+    table = world.draw(np.random.default_rng(0))
+    table = {**table, "score": np.random.default_rng(1).random(5_000)}
+    rival = world.evaluate(table).verdict.comparisons[-1]
+    assert rival.kind == "no_model" and not rival.is_clear

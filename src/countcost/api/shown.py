@@ -54,7 +54,9 @@ class Origin:
         if model.source is None and columns != model.columns:
             source = plain(model.name)
         rule = replace(stored.rule, model=replace(model, columns=columns, source=source))
-        known = known and {**known, "columns": list(dict.fromkeys(map(plain, known["columns"])))}
+        if known is not None:
+            quantiles = {plain(column): values for column, values in known["quantiles"].items()}
+            known = {**known, "columns": list(quantiles), "quantiles": quantiles}
         return replace(stored, rule=rule, learned_on=known)
 
 

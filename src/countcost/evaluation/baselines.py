@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from countcost.core.costs import is_constant
 from countcost.core.types import Column, Floats
+from countcost.evaluation.amounts_alone import learned_costs
 from countcost.evaluation.requirements.by_fold import sample_of
 from countcost.evaluation.requirements.mixtures import Programme
 from countcost.policy.allocation import Assignment, Constant
@@ -41,7 +42,7 @@ def baselines(problem: Problem) -> Baselines:
     seen = Programme(rows, sample, problem.allocation, problem.requirements, known)
     options = problem.allocation.constants(constant_costs(problem), _order(problem))
     found = {"baseline": seen.among([one.assignment for one in options]), "perfect": seen.best()}
-    if free.no_model is not None:
+    if free.no_model is not None and not seen.meets(free.no_model):
         found["no_model"] = replace(seen, probabilities=problem.shares.tolist()).best()
     held = free._replace(unbound=tuple(name for name, mixture in found.items() if not mixture))
     if (mixture := found["baseline"]) and not seen.meets(free.constant.assignment):
@@ -71,7 +72,8 @@ def no_model(problem: Problem) -> Assignment | None:
     def costs(rows: Rows) -> list[Column]:
         return expected_costs(problem.shares.tolist(), rows.costs, rows.ops)
 
-    return problem.allocation.allocate(LeastCost(costs, problem.flagging), costs).randomised
+    chosen = learned_costs(problem) or costs
+    return problem.allocation.allocate(LeastCost(chosen, problem.flagging), chosen).randomised
 
 
 def perfect(problem: Problem) -> float:

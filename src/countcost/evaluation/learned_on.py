@@ -46,7 +46,7 @@ def learned_on(model: ModelResult) -> dict[str, Any]:
         "interval": interval and list(interval),
         "bands": _bands(model),
         "columns": list(inputs),
-        "quantiles": {column: values for column, values in inputs.items() if values},
+        "quantiles": dict(inputs),
     }
 
 

@@ -82,7 +82,8 @@ class PolicyFile:
     @property
     def quantiles(self) -> Mapping[str, Sequence[float]] | None:
         """The 5th, 25th, 50th, 75th and 95th percentiles of the numbers among them, roughly."""
-        return self.learned_on["quantiles"] if self.learned_on else None
+        known = self.learned_on and self.learned_on["quantiles"].items()
+        return None if not known else {column: values for column, values in known if values}
 
 
 def to_dict(stored: PolicyFile) -> dict[str, Any]:
@@ -257,9 +258,23 @@ def _are_forced(value: Any, actions: Sequence[str]) -> bool:
 
 def _is_learned_on(value: Any) -> bool:
     keys = ("version", "cases", "mean_cost", "interval", "bands", "columns", "quantiles")
-    quantiles = with_keys(value, keys, "its 'learned_on'")["quantiles"]
-    is_spread = isinstance(quantiles, dict) and all(map(is_numbers, quantiles.values()))
-    return is_spread and is_names(value["columns"])
+    version, cases, cost, ends, bands, columns, quantiles = with_keys(
+        value, keys, "its 'learned_on'"
+    ).values()
+    if not (is_text(version) and is_numbers([cases, cost]) and is_names(columns)):
+        return False
+    sized = [
+        (ends, 2),
+        *((q, 5) for q in with_keys(quantiles, columns, "its 'quantiles'").values()),
+    ]
+    if bands is not None:
+        edges, *counts = with_keys(
+            bands, ("from", "positives", "negatives"), "its 'bands'"
+        ).values()
+        if not is_numbers(edges) or None in counts:
+            return False
+        sized += [(side, len(edges) + 1) for side in counts]
+    return all(x is None or (is_numbers(x) and len(x) == size) for x, size in sized)
 
 
 def _is_capacity(value: Any, actions: Sequence[str]) -> bool:
