@@ -34,6 +34,7 @@ def decide_file(
     policy: str | None,
     details: bool,
     prefix: str,
+    if_missing: str | None = None,
     **keywords: Any,
 ) -> Decided:
     """Decide every case in a file. The keywords are the flags of `countcost decide`."""
@@ -42,6 +43,11 @@ def decide_file(
             "Say where the decisions go: --out decisions.csv (or .xlsx, .parquet or .jsonl), or "
             "--out - for standard output."
         )
+    if if_missing is not None and policy is None:
+        raise InputError(
+            "--if-missing is for a saved policy. Save one with evaluate --save-policy, and give "
+            "it here as --policy."
+        )
     saved = None if policy is None else Policy.load(policy)
     options = _options(saved, keywords | {"data": file})
     table = open_local(file, keywords)
@@ -49,7 +55,7 @@ def decide_file(
     check_output(out, inputs)
     check_room(out, table)
     made = (
-        apply(saved, table, details, prefix, options.positive)
+        apply(saved, table, details, prefix, options.positive, if_missing)
         if saved
         else decisions(table, options, details, prefix)
     )

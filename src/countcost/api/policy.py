@@ -3,10 +3,13 @@
 import json
 import os
 import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from countcost.api import shipping
 from countcost.api.decisions import Decisions, decisions
 from countcost.core.costs import Costs
 from countcost.core.errors import InputError, printable, quote
@@ -95,7 +98,13 @@ class Policy:
         return self._stored.rule.threshold
 
     def decide(
-        self, data: Any, *, details: bool = False, prefix: str = "", sheet: str | None = None
+        self,
+        data: Any,
+        *,
+        details: bool = False,
+        prefix: str = "",
+        sheet: str | None = None,
+        if_missing: object = None,
     ) -> Any:
         """Every row and column of `data`, in order, with an `action` for each row.
 
@@ -112,12 +121,59 @@ class Policy:
             Text to put before the new columns' names.
         sheet : str, optional
             The sheet to read, if `data` is a workbook.
+        if_missing : label, optional
+            The action for a row that lacks an input, or has a label that the policy does not know.
+            Without it, such a row is refused.
         """
         refuse_engine(data, "Policy.decide")
-        made = apply(self, open_table(data, sheet=sheet), details, prefix)
+        made = apply(self, open_table(data, sheet=sheet), details, prefix, None, if_missing)
         for notice in made.warnings:
             warnings.warn(notice.message, stacklevel=2)
         return made.added_to(data)
+
+    def decide_one(self, case: Mapping[str, Any]) -> shipping.Decision:
+        """One case's `action`, with its `probabilities` by class and `expected_costs` by action.
+
+        The last two are None unless the policy has probabilities. The first call compiles the
+        policy to plain arithmetic, so later ones take microseconds.
+
+        Parameters
+        ----------
+        case : mapping
+            The case's value in each column that the policy reads, as in `{"score": 640}`.
+        """
+        function = self._for_one_case
+        if not hasattr(case, "keys"):
+            raise InputError(
+                f"A case maps columns to values, as in {{'score': 0.3}}, and is not {quote(case)}."
+            )
+        try:
+            return shipping.Decision._make(function(case))
+        except ValueError as error:
+            raise InputError(printable(str(error))) from None
+        except OverflowError:
+            raise InputError("A power in a formula overflows in this case. Check it.") from None
+
+    @cached_property
+    def _for_one_case(self) -> Callable[[Mapping[str, Any]], Any]:
+        return shipping.one_case_function(self._stored)
+
+    def to_sql(
+        self, dialect: str = "duckdb", table: str = "cases", *, if_missing: object = None
+    ) -> str:
+        """A SELECT of every column of a table, and of the `action` that `decide` gives each row.
+
+        Parameters
+        ----------
+        dialect : str, default "duckdb"
+            duckdb, postgres, spark or sqlite, which are tested; or bigquery, databricks, mysql,
+            snowflake or trino.
+        table : str, default "cases"
+            The table or view of cases, with any schema, as in "risk.payments".
+        if_missing : label, optional
+            The action for a row that lacks an input. Without it, such a row gets NULL.
+        """
+        return shipping.as_sql(self._stored, dialect, table, if_missing)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_stored": self.to_dict(), "_inputs": tuple(map(str, self._inputs))}
@@ -136,7 +192,12 @@ class Policy:
 
 
 def apply(
-    policy: Policy, table: Table, details: bool, prefix: str, positive: object = None
+    policy: Policy,
+    table: Table,
+    details: bool,
+    prefix: str,
+    positive: object = None,
+    if_missing: object = None,
 ) -> Decisions:
     """Decide a table by a saved policy. A `positive` class must be the policy's own."""
     stored, capacity = policy._stored, policy._stored.rule.capacity
@@ -151,4 +212,5 @@ def apply(
     if capacity is not None and stored.weight is not None and table.has(stored.weight):
         weight = stored.weight
     options = Options(saved=stored.rule, weight=weight, positive=positive, folds=False)
-    return decisions(table, options, details, prefix, stored)
+    instead = shipping.missing_action(stored.rule, if_missing)
+    return decisions(table, options, details, prefix, stored, instead)

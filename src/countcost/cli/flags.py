@@ -29,6 +29,8 @@ EVALUATE, MATRIX, LIFT, DECIDE, TRAIN = (
     ("decide",),
     ("train",),
 )
+EXPORT = ("export",)
+# Those that take costs.
 ALL = EVALUATE + MATRIX + LIFT + DECIDE + TRAIN
 DATA, MODELS, COSTS, POLICY, OUTPUT = "Data", "Models", "Costs", "Policy", "Output"
 _SAVED = "A saved policy, in place of models and costs."
@@ -52,6 +54,12 @@ FLAGS = (
     Flag("counts", MATRIX, None, "COUNTS...",
          "Confusion matrices with the actual classes in rows: files, or '150,40;60,250'. "
          "Of two classes, the first is positive.", list[str], REQUIRED),
+    Flag("policy", EXPORT, None, "POLICY", "A saved policy.", str, REQUIRED),
+    Flag("to", EXPORT, OUTPUT, "LANGUAGE", "sql or python.", str, REQUIRED),
+    Flag("dialect", EXPORT, OUTPUT, "NAME",
+         "duckdb (the default), postgres, spark, sqlite, bigquery, databricks, mysql, snowflake "
+         "or trino."),
+    Flag("table", EXPORT, OUTPUT, "NAME", "The table that the SQL reads; cases if not given."),
     Flag("actual", EVALUATE, DATA, "COL", "The column of actual classes."),
     Flag("actual", LIFT, DATA, "COL", "The column of actual classes.", str, REQUIRED),
     Flag("target", TRAIN, DATA, "COL", "The column of classes to predict.", str, REQUIRED),
@@ -119,6 +127,8 @@ FLAGS = (
     Flag("capacity", EVALUATE + DECIDE, POLICY, "ACTION=N",
          "The most cases that can get an action: 200, or 5%.", Texts),
     Flag("policy", EVALUATE, POLICY, "FILE", _SAVED),
+    Flag("if_missing", DECIDE + EXPORT, POLICY, "ACTION",
+         "The action for a case that lacks a value, or has a label that the policy does not know."),
     Flag("models", TRAIN, MODELS, "A,B,...",
          "Some of logistic, naive_bayes, forest, boosting and tree. "
          "All but tree if not given.", Texts),

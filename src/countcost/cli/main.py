@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from countcost.cli import decide, evaluate, lift, train
+from countcost.cli import decide, evaluate, export, lift, train
 from countcost.cli.first_run import Advice
 from countcost.cli.help import PlainGroup
 from countcost.cli.repeats import Command
@@ -24,7 +24,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (evaluate.evaluate, evaluate.matrix, lift.lift, decide.decide, train.train):
+_COMMANDS = (evaluate.evaluate, evaluate.matrix, lift.lift, decide.decide, train.train)
+for command in (*_COMMANDS, export.export):
     app.command(no_args_is_help=True, cls=Command)(with_flags(command))
 
 

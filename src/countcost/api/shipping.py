@@ -1,0 +1,76 @@
+"""A policy outside a table: for one case, as SQL, or as a Python file."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from countcost.core.errors import InputError, listing, quote
+from countcost.core.labels import Names
+from countcost.engines.export import python
+from countcost.engines.export.program import Program, trace
+from countcost.policy.policy_file import PolicyFile
+from countcost.policy.rules import DecisionRule
+from countcost.report import sentences
+
+
+class Decision(NamedTuple):
+    """One case's action. The rest is None unless the policy has probabilities."""
+
+    action: str
+    probabilities: dict[str, float] | None
+    expected_costs: dict[str, float] | None
+
+
+def missing_action(rule: DecisionRule, if_missing: object) -> str | None:
+    """The policy's own spelling of the action for a case that lacks an input."""
+    if if_missing is None:
+        return None
+    actions = rule.costs.actions
+    if (place := Names(actions).find(if_missing)) is None:
+        raise InputError(
+            f"--if-missing (if_missing= in Python) is {quote(if_missing)}, which is no action of "
+            f"this policy. Choose from {listing(actions)}."
+        )
+    if place in rule.capped:
+        raise InputError(
+            f"{quote(actions[place])} has a capacity, which cases with a missing value could "
+            "overfill. Give --if-missing (if_missing= in Python) another action."
+        )
+    return actions[place]
+
+
+def one_case_function(stored: PolicyFile) -> Callable[[Mapping[str, Any]], python.Working]:
+    return python.compiled(_program(stored), stored.rule.costs.classes)
+
+
+def as_python(stored: PolicyFile, if_missing: object) -> str:
+    program, action = _program(stored), missing_action(stored.rule, if_missing)
+    return python.source(program, _about(stored, program, action, "raises ValueError"), action)
+
+
+def as_sql(stored: PolicyFile, dialect: str, table: str, if_missing: object) -> str:
+    from countcost.engines.export import sql
+
+    program, action = _program(stored), missing_action(stored.rule, if_missing)
+    return sql.query(program, _about(stored, program, action, "gets NULL"), action, dialect, table)
+
+
+def _program(stored: PolicyFile) -> Program:
+    if capped := [stored.rule.costs.actions[action] for action in stored.rule.capped]:
+        raise InputError(
+            f"This policy has a capacity for {listing(capped)}, so a case's action depends on the "
+            "other cases. Turn the capacity into a price first, with policy.freeze() or --freeze."
+        )
+    return trace(stored)
+
+
+def _about(stored: PolicyFile, program: Program, if_missing: str | None, fails: str) -> list[str]:
+    """The policy in words, for the top of its code."""
+    rule = stored.rule
+    positive = None if rule.positive is None else rule.costs.classes[rule.positive]
+    about = [f"Policy: {sentences.policy(rule)}.", sentences.entries(rule.costs, positive)]
+    if stored.prevalence:
+        about.append(f"It is made for {sentences.mix(stored.prevalence)}.")
+    columns = listing(dict.fromkeys(expr.arguments[0].name for expr in program.inputs))
+    gap = fails if if_missing is None else f"gets {quote(if_missing)}"
+    odd = f" One with an impossible value {fails}." if program.checks else ""
+    return [*about, f"It reads {columns}. A case with a missing value {gap}.{odd}"]

@@ -1,0 +1,1 @@
+"""A decision rule as code that runs without countcost: traced once, then written out."""

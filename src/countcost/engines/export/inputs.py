@@ -1,0 +1,147 @@
+"""The columns that a stored policy reads, worked out without a table."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from countcost.core.column_names import column_key, matching_columns
+from countcost.core.errors import InputError
+from countcost.core.formulas import Formula, parse_formula
+from countcost.core.types import Column
+from countcost.engines.export.graph import Graph
+from countcost.engines.tracing import Expr
+from countcost.policy.policy_file import PolicyFile
+from countcost.policy.rules import DecisionRule
+
+_ENTRY = re.compile(r"(?s)(.+)\[([0-9]{1,6})\]")
+_WORD = re.compile(r"`([^`]*)`|([^\W\d]\w*)")
+
+
+@dataclass(frozen=True)
+class Input:
+    """A column, or with a `place` one entry of its vectors. `labels` is as `label_tables` gives."""
+
+    column: str
+    place: int | None = None
+    labels: tuple[dict[str, int], ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.column if self.place is None else f"{self.column}[{self.place}]"
+
+
+def label_tables(rule: DecisionRule) -> tuple[dict[str, int], ...]:
+    """What a predicted label may be: an action or else, with two of each, a class."""
+    actions, classes = rule.costs.actions, rule.costs.classes
+    tables = [{name: code for code, name in enumerate(actions)}]
+    if len(classes) == len(actions) == 2 and rule.positive is not None and classes != actions:
+        tables.append({name: code for code, name in enumerate(classes, len(actions))})
+    return tuple(tables)
+
+
+class TracedCases:
+    """Cases whose columns are expressions. `inputs` lists those that have been asked for."""
+
+    def __init__(self, stored: PolicyFile) -> None:
+        self.ops, self._stored = Graph(), stored
+        self._known: Sequence[str] | None = getattr(stored, "columns", None)
+        # Where the file lists no columns, the first spelling of each stands for it.
+        self._spelt: dict[str, str] = {}
+        self.inputs: dict[int, Expr] = {}
+        self.numbers = _Numbers(self)
+
+    @property
+    def predicted(self) -> Mapping[str, Column]:
+        rule = self._stored.rule
+        name = rule.model.columns[0]
+        read = Input(self._own(name), labels=label_tables(rule))
+        return {name: self._input("label", read)}
+
+    @cached_property
+    def costs(self) -> list[list[Column]]:
+        costs = self._stored.rule.costs
+        return [
+            [
+                self.ops.name(self._value(self._formula(entry)), f"cost_{action}_if_{label}")
+                if isinstance(entry, str)
+                else entry
+                for action, entry in zip(costs.actions, row, strict=True)
+            ]
+            for label, row in zip(costs.classes, costs.entries, strict=True)
+        ]
+
+    def lookup(self, column: str, values: Mapping[str, float], default: float = 0.0) -> Column:
+        return self.ops.lookup(self.text(column), values, default)
+
+    def text(self, column: str) -> Expr:
+        return self._input("text", Input(self._own(column)))
+
+    def number(self, name: str) -> Column:
+        """A column of numbers, or else a formula."""
+        rule = self._stored.rule
+        is_model = name in rule.model.columns
+        if is_model and (rule.model.kind != "score" or rule.model.source is None):
+            return self._column(name)
+        if matching_columns(name, self._known or rule.number_columns) or self._entry(name):
+            return self._column(name)
+        value = self._value(self._formula(name))
+        return self.ops.name(value, "model_score" if is_model else "formula", always=False)
+
+    def _input(self, operation: str, read: Input) -> Expr:
+        made = self.ops.expr(operation, "float" if operation == "number" else "int", read)
+        self.ops.name(made, read.name)
+        return self.inputs.setdefault(id(made), made)
+
+    def _own(self, name: str) -> str:
+        """The table's own spelling."""
+        if found := matching_columns(name, self._known or ()):
+            return found[0]
+        return self._spelt.setdefault(column_key(name), name)
+
+    def _column(self, name: str) -> Expr:
+        return self._input("number", self._entry(name) or Input(self._own(name)))
+
+    def _entry(self, name: str) -> Input | None:
+        """The entry of a vector that a name such as "p[1]" means, unless it is a column's."""
+        model, found = self._stored.rule.model, _ENTRY.fullmatch(name)
+        if found is None or self._stored.format == 1:
+            return None
+        if model.kind == "proba" and name in model.columns:
+            is_entry = "{}" not in (model.source or model.name)
+        else:
+            is_entry = self._known is None or not matching_columns(name, self._known)
+        return Input(self._own(found[1]), int(found[2])) if is_entry else None
+
+    def _formula(self, text: str) -> Formula:
+        if self._known is not None:
+            return parse_formula(text, self._known)
+        # Any word may be a column. What is no formula is the name of one, such as "net amount".
+        words = [quoted or bare for quoted, bare in _WORD.findall(text)]
+        with suppress(InputError):
+            return parse_formula(text, words)
+        is_negated = text.startswith("-(") and text.endswith(")")
+        return parse_formula(text, [text[2:-1] if is_negated else text])
+
+    def _value(self, formula: Formula) -> Column:
+        columns = {name: self._column(name) for name in formula.columns}
+        for column, _ in formula.texts:
+            self.text(column)
+        return formula.evaluate(columns, self.ops, self.lookup)
+
+
+@dataclass(frozen=True)
+class _Numbers(Mapping[str, Column]):
+    """Each is traced when it is asked for, so a rule may ask for any column or formula."""
+
+    cases: TracedCases
+
+    def __getitem__(self, name: str) -> Column:
+        return self.cases.number(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0

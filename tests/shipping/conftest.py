@@ -1,0 +1,133 @@
+"""Real databases. Each fixture is a function that runs a query on a table named `cases`."""
+
+import json
+import os
+import shutil
+import socket
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+@pytest.fixture(scope="session")
+def duckdb():
+    module = pytest.importorskip("duckdb", reason="needs DuckDB")
+
+    def run(query, table, name="cases"):
+        with module.connect(config={"threads": 1}) as connection:
+            connection.register("given", table.to_arrow())
+            connection.execute(f"CREATE TABLE {quoted(name)} AS FROM given")
+            found = connection.execute(query)
+            return [column[0] for column in found.description], found.fetchall()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def sqlite():
+    def stored(cell):
+        if isinstance(cell, list):
+            return json.dumps(cell)
+        return cell if isinstance(cell, str | int | None) else float(cell)
+
+    def run(query, table, name="cases"):
+        with closing(sqlite3.connect(":memory:")) as connection:
+            connection.execute(
+                f"CREATE TABLE {quoted(name)} ({', '.join(map(quoted, table.columns))})"
+            )
+            insert = f"INSERT INTO {quoted(name)} VALUES ({', '.join('?' * table.width)})"
+            connection.executemany(insert, [list(map(stored, row)) for row in table.rows()])
+            found = connection.execute(query)
+            return [column[0] for column in found.description], found.fetchall()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def postgres_port():
+    """A server of our own, on a free port of the loopback address."""
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
+    folders = os.pathsep.join([*map(str, debian[::-1]), os.environ.get("PATH", "")])
+    if (initdb := shutil.which("initdb", path=folders)) is None:
+        pytest.skip("needs PostgreSQL's server programs: install Debian's postgresql")
+    # PostgreSQL refuses to run as root.
+    user = "nobody" if os.getuid() == 0 else None
+    with tempfile.TemporaryDirectory(prefix="countcost-postgres-") as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def program(name, *arguments):
+            command = [Path(initdb).with_name(name), "-D", f"{folder}/data", *arguments]
+            done = subprocess.run(command, user=user, cwd=folder, capture_output=True, text=True)
+            assert done.returncode == 0, done.stdout + done.stderr
+
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        program("initdb", "-U", "tester", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+        settings = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off"
+        program("pg_ctl", "-l", f"{folder}/log", "-o", settings, "-w", "start")
+        try:
+            yield port
+        finally:
+            program("pg_ctl", "-m", "immediate", "-w", "stop")
+
+
+@pytest.fixture(scope="session")
+def postgres(postgres_port):
+    native = pytest.importorskip("pg8000.native", reason="needs pg8000")
+    types = {pl.Float64: "float8", pl.Float32: "real", pl.Int64: "bigint", pl.Int32: "integer"}
+    types |= {pl.String: "text", pl.Boolean: "boolean", pl.Decimal: "numeric", pl.List: "float8[]"}
+
+    def literal(cell):
+        if isinstance(cell, list):
+            return f"ARRAY{cell}"
+        return "NULL" if cell is None else "'" + str(cell).replace("'", "''") + "'"
+
+    def run(query, table, name="cases"):
+        columns = ", ".join(f"{quoted(c.name)} {types[c.dtype.base_type()]}" for c in table)
+        rows = ", ".join(f"({', '.join(map(literal, row))})" for row in table.rows())
+        with native.Connection("tester", "127.0.0.1", "postgres", postgres_port) as connection:
+            connection.run(f"CREATE TEMPORARY TABLE {quoted(name)} ({columns})")
+            connection.run(f"INSERT INTO {quoted(name)} VALUES {rows}")
+            found = connection.run(query)
+            return [column["name"] for column in connection.columns], found
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    sql = pytest.importorskip("pyspark.sql", reason="needs PySpark: install countcost[spark]")
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        pytest.skip("Spark needs Java 17 or later")
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.ansi.enabled": "true",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        session = sql.SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+
+    def run(query, table):
+        path = tmp_path_factory.mktemp("table") / "cases.parquet"
+        table.write_parquet(path)
+        session.read.parquet(str(path)).createOrReplaceTempView("cases")
+        found = session.sql(query)
+        return found.columns, found.collect()
+
+    yield run
+    session.stop()
