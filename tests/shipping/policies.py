@@ -31,7 +31,8 @@ COUNTRIES = ("DE", "fr", "Österreich", "it's", "7")
 KINDS = (
     *("threshold", "tuned", "bayes", "amounts", "three_actions", "formula_score", "text_costs"),
     *("wild_costs", "labels", "labels_by_class", "multiclass", "multiclass_bayes", "vector"),
-    *("segments", "adjusted", "prevalence", "profit"),
+    *("segments", "adjusted", "prevalence", "profit", "forced", "forced_labels"),
+    *("required", "required_total", "entry"),
 )
 
 
@@ -86,15 +87,13 @@ def _options(kind, rng, names):
     guarded = (
         f"(7 / {n} if {n} > 0 else 2) + (log({n} - 9) > 2) + exp(-{n} * 30) + ({n} / {n} != 1)"
     )
+    queue = two | {"score": "points", "costs": costs([0, a, 5], [f"10 + {a} / 10", 0, 5])}
     return {
         "threshold": (plain | {"threshold": rng.uniform(0.2, 0.6)}, [score]),
         "tuned": (plain | {"score": "points"}, ["points"]),
         "bayes": (plain | {"rule": "bayes"}, [score]),
         "amounts": (plain | {"fn": f"0.1 * {a}"}, [score, amount]),
-        "three_actions": (
-            two | {"score": "points", "costs": costs([0, a, 5], [f"10 + {a} / 10", 0, 5])},
-            ["points", amount],
-        ),
+        "three_actions": (queue, ["points", amount]),
         "formula_score": (
             plain | {"score": f'card=points / 7 - {n} / 3 + 9 * ({c} in ("de", "it\'s"))'},
             ["points", count, country],
@@ -113,6 +112,7 @@ def _options(kind, rng, names):
         "multiclass": (three | {"proba": "q_{}"}, each),
         "multiclass_bayes": (three | {"proba": "q_{}", "rule": "bayes"}, each),
         "vector": (three | {"proba": "vector", "classes": classes}, ["vector"]),
+        "entry": (plain | {"score": "vector[1]", "threshold": 0.3}, ["vector"]),
         "segments": (plain | {"adjust_for": country}, [score, country]),
         "adjusted": (plain | {"adjust_for": [country, count]}, [score, country, count]),
         "prevalence": (
@@ -120,6 +120,25 @@ def _options(kind, rng, names):
             [score, amount],
         ),
         "profit": (two | {"score": score, "profit": True, "tp": a, "fp": -30}, [score, amount]),
+        "forced": (
+            queue
+            | {
+                "force": [
+                    f"`{actions[0]}` if {n} < 5",
+                    f'`{actions[2]}` if {c} == "de" and {n} / {a} > 0.2',
+                ]
+            },
+            ["points", amount, count, country],
+        ),
+        "forced_labels": (
+            {"actual": "three", "predicted": "said", "force": f"`{classes[1]}` if {n}"},
+            ["said", count],
+        ),
+        "required": (plain | {"fn": f"{a} / 40", "require": "recall >= 90%"}, [score, amount]),
+        "required_total": (
+            plain | {"require": f"total({n} / 2, among={classes[0]}) <= 3000"},
+            [score, count],
+        ),
     }[kind]
 
 
@@ -141,7 +160,7 @@ def trial(kind, seed):
     cases["said"] = _respelt(rng, rng.choice(said, ROWS).tolist())
     cases[country] = _respelt(rng, [*cases[country][:-5], *["unseen"] * 5])
     cases[score][20:24] = [0.0, 1.0, 0.0, 1.0]
-    if policy.threshold is not None and kind != "formula_score":
+    if policy.threshold is not None and kind in ("threshold", "tuned", "bayes"):
         cut, column = policy.threshold, read[0]
         near = [math.nextafter(cut, -math.inf), cut, math.nextafter(cut, math.inf)]
         cases[column][30:33] = near if column == score else [math.ceil(cut) + k for k in (-1, 0, 1)]

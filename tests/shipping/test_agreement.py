@@ -86,5 +86,6 @@ def test_the_trials_hold_every_kind_of_rule():
 
     rules = [trial(*one).policy._stored.rule for one in TRIALS]
     assert {type(rule) for rule in rules} == set(STORED)
+    assert any(rule.is_priced for rule in rules)
     assert any(getattr(rule, "scaling", None) for rule in rules)
     assert np.any([getattr(s, "log", False) for r in rules for s in getattr(r, "shifts", ())])

@@ -146,7 +146,7 @@ def test_many_classes_stay_within_each_parsers_limits(in_sql):
 def test_the_dialects_that_are_not_run_at_least_parse(dialect):
     for kind in KINDS:
         (statement,) = sqlglot.parse(trial(kind, 3).policy.to_sql(dialect), dialect)
-        assert statement.selects[-1].alias == "action"
+        assert statement.selects[-1].alias.lower() == "action"
 
 
 @pytest.mark.parametrize("kind", ["labels_by_class", "text_costs", "vector", "segments"])

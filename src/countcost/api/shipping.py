@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from countcost.core.errors import InputError, listing, quote
+from countcost.core.errors import InputError, join_words, listing, quote
 from countcost.core.labels import Names
 from countcost.engines.export import python
 from countcost.engines.export.program import Program, trace
@@ -68,6 +68,10 @@ def _about(stored: PolicyFile, program: Program, if_missing: str | None, fails: 
     rule = stored.rule
     positive = None if rule.positive is None else rule.costs.classes[rule.positive]
     about = [f"Policy: {sentences.policy(rule)}.", sentences.entries(rule.costs, positive)]
+    if forced := [str(one) for one in rule.forced if one.condition not in about[0]]:
+        about.append(f"Before all else: {'; '.join(forced)}.")
+    if required := [one.text for one in rule.requirements if one.text not in about[0]]:
+        about.append(f"It is made to meet {join_words(required)}.")
     if stored.prevalence:
         about.append(f"It is made for {sentences.mix(stored.prevalence)}.")
     columns = listing(dict.fromkeys(expr.arguments[0].name for expr in program.inputs))

@@ -126,6 +126,13 @@ FLAGS = (
          "Let a number or a category shift the calibration. May be repeated.", Texts),
     Flag("capacity", EVALUATE + DECIDE, POLICY, "ACTION=N",
          "The most cases that can get an action: 200, or 5%.", Texts),
+    Flag("require", EVALUATE, POLICY, "RULE",
+         "What the policy must meet on new cases: 'recall >= 90%', 'share(approve) >= 70%'. "
+         "May be repeated.", Texts),
+    Flag("confidence", EVALUATE, POLICY, "P",
+         "How sure the requirements must be; 95% if not given."),
+    Flag("force", EVALUATE + DECIDE, POLICY, "RULE",
+         "An action that some cases must get: 'decline if age < 18'. May be repeated.", Texts),
     Flag("policy", EVALUATE, POLICY, "FILE", _SAVED),
     Flag("if_missing", DECIDE + EXPORT, POLICY, "ACTION",
          "The action for a case that lacks a value, or has a label that the policy does not know."),

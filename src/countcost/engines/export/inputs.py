@@ -46,7 +46,7 @@ class TracedCases:
 
     def __init__(self, stored: PolicyFile) -> None:
         self.ops, self._stored = Graph(), stored
-        self._known: Sequence[str] | None = getattr(stored, "columns", None)
+        self._known: Sequence[str] | None = stored.columns
         # Where the file lists no columns, the first spelling of each stands for it.
         self._spelt: dict[str, str] = {}
         self.inputs: dict[int, Expr] = {}
@@ -82,9 +82,10 @@ class TracedCases:
         """A column of numbers, or else a formula."""
         rule = self._stored.rule
         is_model = name in rule.model.columns
-        if is_model and (rule.model.kind != "score" or rule.model.source is None):
-            return self._column(name)
-        if matching_columns(name, self._known or rule.number_columns) or self._entry(name):
+        if entry := self._entry(name):
+            return self._input("number", entry)
+        is_column = is_model and (rule.model.kind != "score" or rule.model.source is None)
+        if is_column or matching_columns(name, self._known or rule.number_columns):
             return self._column(name)
         value = self._value(self._formula(name))
         return self.ops.name(value, "model_score" if is_model else "formula", always=False)
@@ -101,18 +102,15 @@ class TracedCases:
         return self._spelt.setdefault(column_key(name), name)
 
     def _column(self, name: str) -> Expr:
-        return self._input("number", self._entry(name) or Input(self._own(name)))
+        return self._input("number", Input(self._own(name)))
 
     def _entry(self, name: str) -> Input | None:
-        """The entry of a vector that a name such as "p[1]" means, unless it is a column's."""
+        """The entry of a vector that a model's column such as "p[1]" means. Format 1 had none."""
         model, found = self._stored.rule.model, _ENTRY.fullmatch(name)
-        if found is None or self._stored.format == 1:
+        if found is None or name not in model.columns or self._stored.format == 1:
             return None
-        if model.kind == "proba" and name in model.columns:
-            is_entry = "{}" not in (model.source or model.name)
-        else:
-            is_entry = self._known is None or not matching_columns(name, self._known)
-        return Input(self._own(found[1]), int(found[2])) if is_entry else None
+        is_pattern = model.kind == "proba" and "{}" in (model.source or model.name)
+        return None if is_pattern else Input(self._own(found[1]), int(found[2]))
 
     def _formula(self, text: str) -> Formula:
         if self._known is not None:

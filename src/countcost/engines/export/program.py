@@ -17,7 +17,7 @@ from countcost.engines.export.inputs import TracedCases
 from countcost.engines.export.runtime import LARGEST
 from countcost.engines.tracing import Expr
 from countcost.policy.policy_file import PolicyFile
-from countcost.policy.rules import DecisionRule
+from countcost.policy.rules import DecisionRule, ExpectedCostRule
 from countcost.problem import checks
 
 MAX_COSTS = 10_000
@@ -102,7 +102,10 @@ def trace(stored: PolicyFile) -> Program:
                 graph.name(value, f"p_{label}")
             for name, value in zip(costs.actions, expected, strict=True):
                 graph.name(value, f"cost_{name}")
-        action = getattr(rule, "decide", rule.actions)(cases)
+        if isinstance(rule, ExpectedCostRule):
+            for name, value in zip(costs.actions, rule.priced_costs(cases), strict=True):
+                graph.name(value, f"priced_{name}")
+        action = rule.decide(cases)
     return Program(
         graph,
         costs.actions,
@@ -123,10 +126,13 @@ def _checks(rule: DecisionRule, cases: Any) -> Iterator[Check]:
         if rule.needs_probabilities:
             yield traced(checks._is_probability(column), f"The probability {quote(column)}")
         else:
-            yield traced(checks._is_score(column), f"The score {quote(column)}")
+            yield traced(checks._is_finite("score", column), f"The score {quote(column)}")
     if len(columns) > 1:
         yield (total := traced(checks._sum_to_one(columns), "The sum of the probabilities"))
         cases.ops.name(total.value, "total")
+    formulas = [one.condition for one in rule.forced] + [one.amount for one in rule.requirements]
+    for text in filter(None, formulas):
+        yield traced(checks._is_finite("formula", text), f"The formula {quote(text)}")
     for k, row in enumerate(rule.costs.entries):
         for a, entry in enumerate(row):
             if isinstance(entry, str):
