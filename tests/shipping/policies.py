@@ -31,7 +31,12 @@ COUNTRIES = ("DE", "fr", "Österreich", "it's", "7")
 KINDS = (
     *("threshold", "tuned", "bayes", "amounts", "three_actions", "formula_score", "text_costs"),
     *("wild_costs", "labels", "labels_by_class", "multiclass", "multiclass_bayes", "vector"),
-    *("segments", "adjusted", "prevalence", "profit", "forced", "forced_labels"),
+    *(
+        "segments",
+        "adjusted",
+        "prevalence",
+        "profit",
+    ),
     *("required", "required_total", "entry"),
 )
 

@@ -158,7 +158,11 @@ class Graph(Tracer):
         is_pole = self.combine("and_", base == 0, power < 0)
         is_odd = self.combine("or_", no_root, is_pole)
         instead = self.where(is_pole, math.inf, math.nan)
-        return self._behind(_negated(is_odd), "pow", [base, power], instead)
+        found = self._behind(_negated(is_odd), "pow", [base, power], instead)
+        if self.bounds(base).is_finite and self.bounds(power).is_finite:
+            return found
+        # Even beside NaN these come to 1, but beside SQL's null they would not.
+        return self.where(self.combine("or_", base == 1, power == 0), 1.0, found)
 
     def floor(self, values: Column) -> Column:
         return self._call("floor", values)
