@@ -23,11 +23,12 @@ _TOLERANCE = 1e-9
 def break_even(models: Mapping[str, ModelResult]) -> BreakEven | None:
     """Exact ranges on these cases, each score at its best threshold unless that was fixed.
 
-    They need two classes, two actions, no capacity, and constant costs by which mistakes lose.
+    They need two classes, two actions, nothing capped or forced, and constant costs by which
+    mistakes lose.
     """
     first = next(iter(models.values()))
     rule = first._workings.rule
-    if rule.positive is None or rule.flagging is None or rule.capacity is not None:
+    if rule.positive is None or rule.flagging is None or rule.capacities or rule.forced:
         return None
     if not is_constant(rule.costs):
         return None

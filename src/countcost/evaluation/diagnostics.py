@@ -10,6 +10,7 @@ from countcost.core.errors import Notice, join_words, quote
 from countcost.core.rounding import round_together
 from countcost.core.types import Floats
 from countcost.core.wording import about, amount, cases, percent, ratio
+from countcost.evaluation import forced_warnings
 from countcost.evaluation.findings import ModelResult
 from countcost.evaluation.settings import reused_columns
 from countcost.problem.cost_checks import check_costs
@@ -82,13 +83,19 @@ def row_order(name: str, model: ModelResult, randomised: float) -> Iterator[Noti
 
 
 def about_input(problem: Problem) -> list[Notice]:
-    """What reading found, and doubts about the costs."""
+    """What reading found, and doubts about the costs and the forced actions."""
     rows, costs = problem.engine.arrays, problem.schema.costs
     per_row = None if rows is None or len(costs.classes) > 2 else rows.costs
     doubts = check_costs(
         costs, problem.mean_costs, problem.shares, per_row, problem.allocation.capped
     )
-    return [*problem.schema.notices, *reused_columns(problem.schema.options), *doubts]
+    engine, schema = problem.engine, problem.schema
+    doubts = [
+        *doubts,
+        *forced_warnings.unused(engine, schema.forced, problem.allocation.forcing.cases),
+        *forced_warnings.over_capacity(engine, schema, problem.adjusted, problem.is_weighted),
+    ]
+    return [*schema.notices, *reused_columns(schema.options), *doubts]
 
 
 def inverted(name: str, auc: float, upper: float, classes: int = 2) -> Iterator[Notice]:
@@ -150,7 +157,7 @@ def _against_baseline(name: str, model: ModelResult, weight: float) -> Iterator[
     base, rounding = model.baseline, 1e-12 * abs(model.baseline.total_cost)
     how = (
         ""
-        if model.capacity or model.requirements
+        if model.capacity or model.forced or model.requirements
         else f" for giving every case {quote(base.action)}"
     )
     sign, verb, _ = _terms(model)

@@ -67,9 +67,7 @@ def ranked(
         ranking = (
             rank(is_positive, scores, problem.adjusted(rows), classes) if adjusted else observed
         )
-    if problem.flagging is None or (
-        is_constant(problem.schema.costs) and not problem.allocation.capped
-    ):
+    if problem.flagging is None or not (_varies_by_row(problem) or problem.allocation.capped):
         return Ranked(observed, ranking)
     weights = np.broadcast_to(problem.adjusted(rows), len(scores))
     distinct, sums = sums_by_score(scores, [weights, weights * _change(problem, rows)])
@@ -83,7 +81,10 @@ def oriented_costs(problem: Problem) -> Floats:
 
 
 def hindsight(problem: Problem, scores: Ranked, column: str) -> Hindsight:
-    """The best single threshold on the file, of those that keep within any capacity."""
+    """The best single threshold on the file, for the cases that are not forced.
+
+    It keeps within any capacity.
+    """
     if scores.steps is None:
         cut = cheapest_cut(scores.ranking, oriented_costs(problem))
         return Hindsight(cut.threshold, cut.total_cost)
@@ -124,18 +125,25 @@ def weighted_auc_variance(scores: Ranked, cases: Floats) -> float:
     return float(by_class @ (cases / (cases - 1)))
 
 
+def _varies_by_row(problem: Problem) -> bool:
+    """Whether what flagging a case changes depends on more than its class."""
+    return bool(problem.schema.forced) or not is_constant(problem.schema.costs)
+
+
 def _change(problem: Problem, rows: Rows) -> Column:
     """What flagging adds to each row's cost."""
     if problem.flagging is None:
         return 0.0
-    return rows.own_costs[problem.flagging] - rows.own_costs[1 - problem.flagging]
+    change = rows.own_costs[problem.flagging] - rows.own_costs[1 - problem.flagging]
+    return problem.unless_forced(change, rows)
 
 
 def _steps(
     problem: Problem, thresholds: Floats, weights: Floats, changes: Floats
 ) -> ThresholdCosts:
     assert problem.flagging is not None
-    nobody = constant_costs(problem)[1 - problem.flagging]
+    totals = constant_costs(problem) + problem.allocation.forcing.on_constants
+    nobody = totals[1 - problem.flagging]
     flagged, change = (np.append(0.0, np.cumsum(column)) for column in (weights, changes))
     return ThresholdCosts(np.append(np.inf, thresholds), flagged, nobody + change, problem.flagging)
 
@@ -148,7 +156,7 @@ def _from_bins(
     depths: Sequence[float],
     most: float,
 ) -> Ranked:
-    by_steps = problem.flagging is not None and not is_constant(problem.schema.costs)
+    by_steps = problem.flagging is not None and _varies_by_row(problem)
 
     def measure(rows: Rows) -> tuple[Column, list[Column]]:
         weight = rows.ops.keep(problem.adjusted(rows))

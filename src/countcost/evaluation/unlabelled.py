@@ -7,15 +7,17 @@ import numpy as np
 
 from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.core.types import Column, Floats, Ints
-from countcost.evaluation import settings
+from countcost.evaluation import forced_warnings, settings
 from countcost.policy import fitting
-from countcost.policy.allocation import allocation_of
+from countcost.policy.allocation import Forcing
 from countcost.policy.policy_file import PolicyFile
+from countcost.policy.queued_allocation import allocation_of
 from countcost.policy.rules import DecisionRule
 from countcost.problem.checks import check_rows
 from countcost.problem.cost_checks import check_costs
 from countcost.problem.engine import Engine
 from countcost.problem.flagging import without_classes
+from countcost.problem.forcing import forcing_of
 from countcost.problem.options import Options
 from countcost.problem.rows import Rows
 from countcost.problem.schema import CaseSource, Schema, read_schema
@@ -23,12 +25,13 @@ from countcost.problem.schema import CaseSource, Schema, read_schema
 
 @dataclass(frozen=True)
 class Unlabelled:
-    """Checked cases, and the rule to decide them by."""
+    """Checked cases, and the rule to decide them by. `forced` has how many each such rule takes."""
 
     schema: Schema
     engine: Engine
     rule: DecisionRule
     warnings: tuple[Notice, ...]
+    forced: tuple[float, ...]
 
 
 def prepare(source: CaseSource, options: Options, stored: PolicyFile | None = None) -> Unlabelled:
@@ -59,8 +62,14 @@ def prepare(source: CaseSource, options: Options, stored: PolicyFile | None = No
     if not any(notice.code == "scores_out_of_range" for notice in warnings):
         scores = ranges.get(model.columns[0])
         warnings += settings.about_threshold(engine, rule, scores, is_whole_sample=False)
-    warnings += settings.about_capacity(engine, schema.capacity)
-    return Unlabelled(schema, engine, rule, tuple(warnings))
+    for capacity in schema.capacities:
+        warnings += settings.about_capacity(engine, capacity)
+    taken, is_weighted = forcing_of(engine, schema).cases, options.weight is not None
+    # A saved rule has met its cases already, and a new batch may well have none for it.
+    if stored is None:
+        warnings += forced_warnings.unused(engine, schema.forced, taken)
+    warnings += forced_warnings.over_capacity(engine, schema, lambda r: r.total_weight, is_weighted)
+    return Unlabelled(schema, engine, rule, tuple(warnings), taken)
 
 
 def _turns_on_flagging(schema: Schema) -> bool:
@@ -78,7 +87,7 @@ def decide_rows(
     """
     size, weights = len(rows.number), rows.total_weight if np.ndim(rows.total_weight) else None
     if allocated is None:
-        allocation = allocation_of(rule.capacity, rule.costs.actions, rows, lambda: weights)
-        allocated = allocation.actions(rule)
+        forcing = Forcing(rule.forced, rule.costs.actions)
+        allocated = allocation_of(rule.capacities, forcing, rows, lambda: weights).actions(rule)
     costs = rule.expected_costs(rows) if rule.has_probabilities else None
     return np.broadcast_to(allocated(rows), size), costs

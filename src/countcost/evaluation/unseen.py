@@ -48,7 +48,7 @@ def of_largest_saving(problem: Problem, baseline: PolicyCosts) -> float:
         ops, action = rows.ops, baseline.assignment.actions(rows)
         for costs in rows.costs:
             saving = ops.pick(action, costs) - cheapest(costs, range(len(costs)), ops)[1]
-            yield ops.where(rows.total_weight > 0, saving, 0.0)
+            yield ops.where(rows.total_weight > 0, problem.unless_forced(saving, rows), 0.0)
 
     largest = np.concatenate(problem.engine.totals(lambda rows: Query(highs=savings(rows))).highs)
     largest *= np.sqrt(np.minimum(_LARGER_FILE * problem.cases / problem.cases.sum(), 1))

@@ -1,4 +1,4 @@
-"""Capacity: one action is scarce, and goes to the cases that gain most from it."""
+"""Capacity: an action is scarce, and goes to the cases that gain most from it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -33,9 +33,9 @@ class Capacity:
 class CapacityUse:
     """How much of the capacity a policy used, and what one more place would save.
 
-    `used` is over all the periods; `worth_of_one_more` is the mean for one period. `cut` is the
-    threshold that the capacity came to, where a threshold policy ran out; with several
-    periods it is the median of those that were full.
+    `used` is over all the periods, with forced cases; `worth_of_one_more` is the mean for one
+    period. `cut` is the threshold that the capacity came to, where a threshold policy ran out;
+    with several periods it is the median of those that were full.
     """
 
     used: float
@@ -43,15 +43,26 @@ class CapacityUse:
     full_periods: int
     worth_of_one_more: float
     cut: float | None
+    action: str
 
 
 def parse_capacity(
     given: Mapping[object, object], actions: Sequence[str], per: str | None
-) -> Capacity:
-    """Read {action: limit}, where the limit is a number of cases, a fraction or a percentage."""
-    if len(given) != 1:
-        raise InputError(f"Exactly one action may be capped, but {listing(given)} are.")
-    ((action, value),) = given.items()
+) -> tuple[Capacity, ...]:
+    """Read {action: limit}, where a limit is a number of cases, a fraction or a percentage."""
+    found = tuple(_capacity(action, value, actions, per) for action, value in given.items())
+    capped = [one.action for one in found]
+    if twice := [action for action in capped if capped.count(action) > 1]:
+        raise InputError(f"The action {quote(twice[0])} is capped twice. Give it one capacity.")
+    if len(capped) == len(actions):
+        raise InputError(
+            f"Every action is capped, {listing(capped)}, so a case might be left with none. "
+            "Leave one without a capacity."
+        )
+    return found
+
+
+def _capacity(action: object, value: object, actions: Sequence[str], per: str | None) -> Capacity:
     limit = typed_share(value)
     is_share = "%" in str(value) or 0 < limit < 1
     if not (0 <= limit <= 1 if is_share else limit >= 0 and limit.is_integer()):

@@ -87,6 +87,13 @@ class Priorities(NamedTuple):
     otherwise: Column
 
 
+class Preferences(NamedTuple):
+    """What each action is taken to cost. Of cases that gain alike, the highest `ties` go first."""
+
+    costs: Sequence[Column]
+    ties: list[Floats]
+
+
 class Chooser(Protocol):
     """Whatever gives cases their actions: a decision rule, or a baseline."""
 
@@ -95,3 +102,6 @@ class Chooser(Protocol):
 
     def priorities(self, cases: Cases, capped: int, size: int) -> Priorities:
         """How `size` cases, as arrays, queue for the action `capped`."""
+
+    def preferences(self, cases: Cases) -> Preferences:
+        """What several capacities are shared out by."""

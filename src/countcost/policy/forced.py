@@ -67,6 +67,11 @@ def first_match(forced: Sequence[Forced], cases: Cases) -> Column:
     return cases.ops.keep(match)
 
 
+def is_free(forced: Sequence[Forced], cases: Cases) -> Column:
+    """Whether each case meets none of the rules, and so is left to the model."""
+    return first_match(forced, cases) == len(forced)
+
+
 def overruled(
     chosen: Column, forced: Sequence[Forced], actions: Sequence[str], cases: Cases
 ) -> Column:

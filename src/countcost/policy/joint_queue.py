@@ -40,7 +40,7 @@ def serve_jointly(
     [1, 0, -1]
     """
     capacity = np.array([queue.capacity for queue in queues])
-    rows = np.flatnonzero(_in_the_running(queues[0], gains, capacity.sum(axis=0)))
+    rows = np.flatnonzero(in_the_running(queues[0], gains, capacity.sum(axis=0)))
     whole, part = np.full(gains.shape[1], -1), np.zeros(gains.shape)
     if not len(rows):
         return JointlyServed(whole, part, np.zeros_like(capacity))
@@ -69,7 +69,7 @@ def serve_jointly(
     return JointlyServed(whole, part, prices)
 
 
-def _in_the_running(queue: Queue, gains: Floats, places: Floats) -> Bools:
+def in_the_running(queue: Queue, gains: Floats, places: Floats) -> Bools:
     """A row can get nothing if, in every queue, those ahead of it could fill all the places."""
     running = np.zeros(gains.shape[1], dtype=bool)
     for gain in gains:
@@ -158,9 +158,8 @@ def _fitted(
     while not is_settled:
         is_settled = True
         for place, queue in enumerate(queues):
-            held = np.flatnonzero(whole == place)
-            is_over = np.bincount(period[held], size[held], len(queue.capacity))
-            held = held[(is_over > queue.capacity * ROUNDING)[period[held]]]
+            load = Queue(period, size, queue.capacity).load(whole == place)
+            held = np.flatnonzero((whole == place) & (load > queue.capacity * ROUNDING)[period])
             others = net[:, held]
             others[place] = -np.inf
             margin = net[place, held] - np.maximum(others.max(axis=0), 0)

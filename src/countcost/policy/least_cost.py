@@ -8,7 +8,7 @@ import numpy as np
 
 from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Column, Floats
-from countcost.policy.cases import Cases, Priorities
+from countcost.policy.cases import Cases, Preferences, Priorities
 
 # Costs this close are equal. Rounding, which differs between engines, must not settle a tie.
 _TIE = 1e-12
@@ -28,6 +28,9 @@ class LeastCost:
         """The capped action goes where it saves most, and only where it saves something."""
         otherwise, gain = gain_of(self.costs(cases), capped, size)
         return Priorities(gain > 0, [gain], otherwise)
+
+    def preferences(self, cases: Cases) -> Preferences:
+        return Preferences(self.costs(cases), [])
 
 
 def expected_costs(
@@ -66,6 +69,12 @@ def cheapest(
 
 def gain_of(costs: Sequence[Column], capped: int, size: int) -> tuple[Column, Floats]:
     """Each case's best other action, and what the capped action saves against it."""
-    otherwise, least = cheapest(costs, [a for a in range(len(costs)) if a != capped])
-    gain = least - costs[capped]
-    return otherwise, np.broadcast_to(np.where(abs(gain) > _TIE * abs(least), gain, 0.0), size)
+    otherwise, (gain,) = gains_of(costs, [capped], size)
+    return otherwise, gain
+
+
+def gains_of(costs: Sequence[Column], capped: Sequence[int], size: int) -> tuple[Column, Floats]:
+    """Each case's best action that has no cap, and what each capped one saves against it."""
+    otherwise, least = cheapest(costs, [a for a in range(len(costs)) if a not in capped])
+    gains = np.array([np.broadcast_to(least - costs[action], size) for action in capped])
+    return otherwise, np.where(abs(gains) > _TIE * abs(least), gains, 0.0)

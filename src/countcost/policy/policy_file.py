@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from countcost.core.costs import Costs, as_profit, is_profit
 from countcost.core.errors import InputError, quote
+from countcost.policy import freezing
 from countcost.policy.adjusted_rules import AdjustedRule, CutOffRule
 from countcost.policy.capacity import Capacity
 from countcost.policy.cases import Model, ModelKind
@@ -84,6 +85,25 @@ class PolicyFile:
         """The 5th, 25th, 50th, 75th and 95th percentiles of the numbers among them, roughly."""
         known = self.learned_on and self.learned_on["quantiles"].items()
         return None if not known else {column: values for column, values in known if values}
+
+
+def freeze(stored: PolicyFile) -> PolicyFile:
+    """The policy with prices in place of any capacities. `frozen` still says what that changed."""
+    if not stored.rule.capacities:
+        return stored
+    if stored.frozen is None:
+        raise InputError(
+            "This policy does not hold the prices at which its capacity is met, as lift and "
+            "release 1.0 do not work them out. Add them from labelled cases, with countcost "
+            "evaluate FILE --actual COL --policy OLD.json --save-policy NEW.json."
+        )
+    learned_on, extra = stored.learned_on, stored.frozen["mean_cost"]
+    if learned_on is not None:
+        interval = learned_on["interval"] and [end + extra for end in learned_on["interval"]]
+        promise = {"mean_cost": learned_on["mean_cost"] + extra, "interval": interval}
+        learned_on = {**learned_on, **promise}
+    rule = freezing.frozen_rule(stored.rule, stored.frozen)
+    return replace(stored, rule=rule, learned_on=learned_on)
 
 
 def to_dict(stored: PolicyFile) -> dict[str, Any]:
@@ -235,7 +255,7 @@ def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
         part("weight", is_text),
         part("count", is_text),
         (ends[0], ends[1]) if ends else None,
-        part("frozen", lambda value: isinstance(value, dict)),
+        part("frozen", lambda value: freezing.is_sound(value, rule)),
         part("learned_on", _is_learned_on),
         given["format"],
     )

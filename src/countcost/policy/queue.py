@@ -1,7 +1,7 @@
 """The queue for a capped action: who is served in each period, in order of priority."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,6 +40,15 @@ class Queue:
         size = np.ones(rows) if weights is None else weights
         totals = np.bincount(period, size).astype(np.float64)
         return cls(period, size, capacity.in_periods(totals, whole=weights is None))
+
+    def load(self, chosen: Bools) -> Floats:
+        """How much capacity some cases take in each period."""
+        load = np.bincount(self.period[chosen], self.size[chosen], len(self.capacity))
+        return load.astype(np.float64)
+
+    def less(self, taken: Bools) -> "Queue":
+        """The queue for what is left once some cases have had their places."""
+        return replace(self, capacity=np.maximum(self.capacity - self.load(taken), 0.0))
 
     def serve(self, wants: Bools, priorities: Sequence[Floats]) -> Served:
         """Serve by the first of `priorities`, highest first, then by the next, then by row."""

@@ -13,7 +13,7 @@ from countcost.core.ops import Ops
 from countcost.core.types import Column
 from countcost.policy.calibration import Calibration
 from countcost.policy.capacity import Capacity
-from countcost.policy.cases import Cases, Model, Priorities
+from countcost.policy.cases import Cases, Model, Preferences, Priorities
 from countcost.policy.forced import Forced, overruled
 from countcost.policy.least_cost import LeastCost, expected_costs
 from countcost.policy.requirement import CONFIDENCE, Requirement
@@ -97,6 +97,10 @@ class DecisionRule(Context, ABC):
     def priorities(self, cases: Cases, capped: int, size: int) -> Priorities:
         """How `size` cases, as arrays, queue for the action `capped`."""
         raise NotImplementedError(f"A rule of the kind {type(self).__name__} cannot be capped.")
+
+    def preferences(self, cases: Cases) -> Preferences:
+        """What several capacities are shared out by, where it weighs the actions' costs."""
+        raise NotImplementedError(f"A rule of the kind {type(self).__name__} weighs no costs.")
 
     def entries(self) -> dict[str, Any]:
         """Its own part of the policy file."""
@@ -297,9 +301,13 @@ class ExpectedCostRule(ScoreRule):
         return LeastCost(self.priced_costs, self.flagging).actions(cases)
 
     def priorities(self, cases: Cases, capped: int, size: int) -> Priorities:
-        by_gain = LeastCost(self.priced_costs).priorities(cases, capped, size)
+        costs, ties = self.preferences(cases)
+        by_gain = LeastCost(lambda _: costs).priorities(cases, capped, size)
+        return by_gain._replace(keys=[*by_gain.keys, *ties])
+
+    def preferences(self, cases: Cases) -> Preferences:
         scores = [cases.numbers[self.model.columns[0]]] if self.model.has_one_score else []
-        return by_gain._replace(keys=[*by_gain.keys, *scores])
+        return Preferences(self.priced_costs(cases), scores)
 
     def describe(self, show: Callable[[float], str]) -> str:
         name = self.model.name
@@ -356,6 +364,14 @@ class RulePerKey:
         each = [rule.priorities(cases, capped, size) for rule in self.rules]
         wants, keys, otherwise = zip(*each, strict=True)
         return Priorities(own(wants), list(map(own, zip(*keys, strict=True))), own(otherwise))
+
+    def preferences(self, cases: Cases) -> Preferences:
+        if (merged := self._merged(cases)) is not None:
+            return merged.preferences(cases)
+        each = [rule.preferences(cases) for rule in self.rules]
+        by_action = zip(*(one.costs for one in each), strict=True)
+        costs = [cases.ops.pick(self.key(cases), list(columns)) for columns in by_action]
+        return Preferences(costs, each[0].ties)
 
     def _merged(self, cases: Cases) -> DecisionRule | None:
         """Picking each row's numbers is far cheaper than deciding it by every rule."""

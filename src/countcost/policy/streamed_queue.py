@@ -2,9 +2,12 @@
 
 The first pass counts the cases in bins of priority. The second keeps only the best cases in the
 bin where the capacity runs out. Equal priorities share one entry, so ties take no memory.
+
+With several capacities, the second pass keeps the cases that could get any of the places, and
+they are served together in memory.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +17,10 @@ import polars as pl
 from countcost.core.types import Column, Floats, Ints
 from countcost.metrics.sorting import ordinals
 from countcost.policy.capacity import ROUNDING
+from countcost.policy.forced import is_free, overruled
+from countcost.policy.joint_queue import in_the_running, serve_jointly
+from countcost.policy.least_cost import gains_of
+from countcost.policy.queue import Queue
 from countcost.policy.rules import DecisionRule
 
 # A batch of `problem.rows.Rows`.
@@ -51,21 +58,52 @@ class Cutoffs:
         return actions
 
 
+@dataclass
+class _Room:
+    """By period: the size of all the cases so far, and of those forced into each capped action."""
+
+    rule: DecisionRule
+    sizes: Floats
+    is_weighted: bool = False
+
+    def count(self, rows: Rows) -> None:
+        self.is_weighted = bool(np.ndim(rows.total_weight))
+        forced, period = _after_forced(self.rule, -1, rows), _period(rows)
+        for sizes, counts in zip(
+            self.sizes, [True, *(forced == a for a in self.rule.capped)], strict=True
+        ):
+            weights = np.broadcast_to(rows.total_weight * counts, len(period))
+            sizes += np.bincount(period, weights, len(sizes))
+
+    def left(self) -> list[Floats]:
+        """The places that the forced cases leave."""
+        each = (
+            c.in_periods(self.sizes[0], whole=not self.is_weighted) for c in self.rule.capacities
+        )
+        return [
+            np.maximum(places - taken, 0.0)
+            for places, taken in zip(each, self.sizes[1:], strict=True)
+        ]
+
+
 def allocate_batches(
     rule: DecisionRule, periods: int, batches: Callable[[], Iterable[Rows]]
 ) -> Callable[[Rows], Column]:
     """Gives each batch in turn the actions that it would get if all the rows were together."""
-    if rule.capacity is None:
-        return rule.actions
-    totals, shift, weighted = np.zeros(periods), 0, False
-    bins = pl.DataFrame()
+    if not rule.capacities:
+        return rule.decide
+    room = _Room(rule, np.zeros((1 + len(rule.capacities), periods)))
+    if len(rule.capacities) > 1:
+        for rows in batches():
+            room.count(rows)
+        return _jointly(rule, room.left(), batches())
+    bins, shift = pl.DataFrame(), 0
     for rows in batches():
-        weighted = bool(np.ndim(rows.total_weight))
-        totals += np.bincount(_period(rows), rows.total_weight if weighted else None, periods)
+        room.count(rows)
         bins = _totalled(bins, _coarse(_waiting(rule, rows)[0], shift))
         while bins.height > _MOST_BINS + 32 * periods:
             bins, shift = _totalled(_coarse(bins, 4)), shift + 4
-    capacity = rule.capacity.in_periods(totals, whole=not weighted) * ROUNDING
+    capacity = room.left()[0] * ROUNDING
     coarse = _cut(rule, _best(bins, capacity), capacity)
 
     best = bins.clear()
@@ -78,6 +116,37 @@ def allocate_batches(
     return _cut(rule, _best(best, coarse.left), coarse.left, always=True).actions
 
 
+def _jointly(
+    rule: DecisionRule, capacities: Sequence[Floats], batches: Iterable[Rows]
+) -> Callable[[Rows], Column]:
+    """Serve several queues from the cases in the running, and look the answers up by row."""
+    places, queues, kept = np.sum(capacities, axis=0), len(capacities), None
+    for rows in batches:
+        costs, ties = rule.preferences(rows)
+        gains = gains_of(costs, rule.capped, len(rows.number))[1] * is_free(rule.forced, rows)
+        size = np.broadcast_to(rows.total_weight, len(rows.number))
+        table = np.vstack([rows.number, _period(rows), size, gains, *ties])
+        table = table if kept is None else np.hstack([kept, table])
+        line = Queue(table[1].astype(np.intp), table[2], places)
+        kept = table.compress(in_the_running(line, table[3 : 3 + queues], places), axis=1)
+    assert kept is not None
+    lines = [Queue(kept[1].astype(np.intp), kept[2], capacity) for capacity in capacities]
+    queue = serve_jointly(lines, kept[3 : 3 + queues], list(kept[3 + queues :])).whole
+    numbers = np.append(kept[0, queue >= 0], np.inf)
+    given = np.append(np.take(rule.capped, queue[queue >= 0]), -1)
+
+    def actions(rows: Rows) -> Column:
+        otherwise = gains_of(rule.preferences(rows).costs, rule.capped, len(rows.number))[0]
+        at = np.searchsorted(numbers, rows.number)
+        return np.where(numbers[at] == rows.number, given[at], _after_forced(rule, otherwise, rows))
+
+    return actions
+
+
+def _after_forced(rule: DecisionRule, chosen: Column, rows: Rows) -> Column:
+    return overruled(chosen, rule.forced, rule.costs.actions, rows)
+
+
 def _period(rows: Rows) -> Ints:
     return np.zeros(len(rows.number), np.int64) if rows.period is None else rows.period
 
@@ -85,14 +154,14 @@ def _period(rows: Rows) -> Ints:
 def _waiting(rule: DecisionRule, rows: Rows) -> tuple[pl.DataFrame, Column]:
     """The rows that want the capped action, and what every row gets otherwise."""
     wants, priorities, otherwise = rule.priorities(rows, rule.capped[0], len(rows.number))
-    row = np.flatnonzero(wants)
+    row = np.flatnonzero(wants & is_free(rule.forced, rows))
     # Whole numbers above 0, in the order of the priorities.
     first, *others = (ordinals(-values[row]) for values in priorities)
     second = others[0] if others else np.zeros(len(row), np.uint64)
     size = np.broadcast_to(rows.total_weight, len(wants))[row]
     period = _period(rows)[row].astype(np.int64)
     columns = {"period": period, "first": first, "second": second, "size": size, "row": row}
-    return pl.DataFrame(columns), otherwise
+    return pl.DataFrame(columns), _after_forced(rule, otherwise, rows)
 
 
 def _coarse(waiting: pl.DataFrame, shift: int) -> pl.DataFrame:

@@ -10,15 +10,18 @@ from countcost.core.costs import constant_matrix, flagging_action, is_constant
 from countcost.core.errors import InputError
 from countcost.core.types import Column, Floats
 from countcost.metrics.registry import probability_terms
-from countcost.policy.allocation import Allocation, allocation_of
+from countcost.policy.allocation import Allocation
 from countcost.policy.cases import Model
 from countcost.policy.counts import unit_weights
+from countcost.policy.forced import is_free
 from countcost.policy.least_cost import cheapest
+from countcost.policy.queued_allocation import allocation_of
 from countcost.policy.requirement import Requirement, confidence_of, parse_requirement
 from countcost.policy.rules import Context
 from countcost.problem.checks import check_rows
 from countcost.problem.engine import Engine, Query
 from countcost.problem.flagging import without_classes
+from countcost.problem.forcing import forcing_of
 from countcost.problem.options import Options, class_mix
 from countcost.problem.rows import Rows
 from countcost.problem.schema import CaseSource, Schema, read_schema
@@ -87,16 +90,25 @@ class Problem:
             return without_classes(self.engine, costs, self.positive).flagging
         return flagging_action(costs, self.positive, self.mean_costs)
 
+    @property
+    def is_weighted(self) -> bool:
+        """Whether a row is other than one case in deployment."""
+        return self.is_adjusted or self.schema.options.weight is not None
+
     @cached_property
     def allocation(self) -> Allocation:
-        """How the rows share any capacity."""
-        rows = self.engine.arrays
-        weighted = self.is_adjusted or self.schema.options.weight is not None
+        """How the rows are forced, and share any capacity."""
+        rows, forcing = self.engine.arrays, forcing_of(self.engine, self.schema, self.adjusted)
 
         def weights() -> Floats | None:
-            return self.adjusted(rows) if rows is not None and weighted else None
+            return self.adjusted(rows) if rows is not None and self.is_weighted else None
 
-        return allocation_of(self.schema.capacity, self.schema.costs.actions, rows, weights)
+        return allocation_of(self.schema.capacities, forcing, rows, weights)
+
+    def unless_forced(self, values: Column, rows: Rows) -> Column:
+        """Values that are 0 in the rows whose action is forced."""
+        forced = self.schema.forced
+        return rows.ops.where(is_free(forced, rows), values, 0.0) if forced else values
 
     def class_weight(self, rows: Rows) -> Column:
         """Each row's class weight."""

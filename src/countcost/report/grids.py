@@ -9,7 +9,7 @@ from countcost.core.types import Floats
 from countcost.core.wording import amount, ratio, typed_share
 from countcost.evaluation.findings import Findings, ModelResult
 from countcost.metrics.confusion import Confusion
-from countcost.report import figures, metric_grids, requirement_text, switches
+from countcost.report import figures, limit_text, metric_grids, requirement_text, switches
 from countcost.report.figures import PER
 from countcost.report.grid import Grid, ordered
 from countcost.report.money import money_of
@@ -121,6 +121,7 @@ def details(found: Findings, seed: int = 0) -> Iterator[Grid]:
     for name, model in models.items():
         if model.per_class and (len(found.classes) > 2 or found.positive is None):
             yield metric_grids.per_class_grid(name, model.per_class)
+    yield from limit_text.frozen_grids(found)
     yield from _hindsight(found)
     yield from _comparisons(found)
     yield from _break_even(found)

@@ -4,10 +4,11 @@ from countcost.core.errors import join_words
 from countcost.core.wording import about, cases, exact, percent
 from countcost.evaluation.findings import Findings, ModelResult
 from countcost.policy.bands import score_bands
+from countcost.policy.capacity import Capacity, CapacityUse
 from countcost.policy.rules import class_name
-from countcost.report import figures
+from countcost.report import figures, limit_text
 from countcost.report.money import money_of
-from countcost.report.sentences import limit, policy
+from countcost.report.sentences import limited, policy
 
 _MOST_SHARES = 6
 
@@ -17,7 +18,7 @@ def policy_of(found: Findings, name: str) -> str:
     model = found.models[name]
     rule = model._workings.rule
     if in_bands := bands(model):
-        return in_bands + limit(rule)
+        return limited(rule, in_bands)
     text = policy(rule, model._workings.ranking)
     if model.capacity is None or model.capacity.cut is None or rule.capacity is None:
         return text
@@ -31,7 +32,7 @@ def bands(model: ModelResult) -> str | None:
 
     A capacity that runs out narrows a band by an amount that depends on the batch.
     """
-    workings, is_full = model._workings, model.capacity and model.capacity.full_periods
+    workings, is_full = model._workings, any(use.full_periods for use in model.capacities or ())
     rule = workings.rule
     if rule.threshold is not None or workings.score_range is None or is_full:
         return None
@@ -72,14 +73,20 @@ def shares(found: Findings, name: str, named: bool = False) -> str:
         verbs = ["get"] * len(parts)
     phrases = [f"{share} {verb} {to}" for (share, to), verb in zip(parts, verbs, strict=True)]
     phrases += [f"{percent(rest)} {verbs[-1]} something else"] if rest else []
-    return f"{where}, {join_words(phrases)}."
+    text, forced = f"{where}, {join_words(phrases)}.", found.models[name].forced
+    return (
+        f"{text} {limit_text.forced((one.rule, one.cases) for one in forced)}" if forced else text
+    )
 
 
 def capacity(found: Findings, name: str) -> str | None:
-    """How much of the capacity a model used, and what more would be worth."""
-    use, given, save = found.models[name].capacity, found.capacity, money_of(found.costs).save
-    if use is None or given is None:
-        return None
+    """How much of each capacity a model used, and what more would be worth."""
+    pairs = zip(found.capacities or (), found.models[name].capacities or (), strict=True)
+    return " ".join(_use(found, given, use) for given, use in pairs) or None
+
+
+def _use(found: Findings, given: Capacity, use: CapacityUse) -> str:
+    save = money_of(found.costs).save
     text = f"{cases(use.used)} got {given.action}"
     if found.actions == found.classes:
         verb = "was" if use.used == 1 else "were"

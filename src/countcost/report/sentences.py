@@ -23,11 +23,11 @@ MOST_COSTS_SPELT_OUT = 6
 CLOSE = "close behind, and may be as good"
 
 
-def for_everyone(costs: Costs, action: str) -> str:
+def for_everyone(costs: Costs, action: str, whom: str = "everyone") -> str:
     """The constant policy, as a noun phrase."""
     if costs.actions == costs.classes:
-        return f"classifying everyone as {as_class(action)}"
-    return f"choosing {action} for everyone"
+        return f"classifying {whom} as {as_class(action)}"
+    return f"choosing {action} for {whom}"
 
 
 def baseline(found: Findings | LiftFindings) -> str:
@@ -38,11 +38,15 @@ def baseline(found: Findings | LiftFindings) -> str:
         given = zip(found.actions, shares, strict=True)
         drawn = join_words(f"{percent(share)} {action}" for action, share in given if share > 5e-4)
         return f"meeting the requirements at random ({drawn})"
+    is_forced = isinstance(found, Findings) and any(m.forced for m in found.models.values())
     if not found._baseline_fills:
-        return for_everyone(found.costs, action)
+        return for_everyone(found.costs, action, "every unforced case" if is_forced else "everyone")
     if isinstance(found, LiftFindings):
         return "spending the budget at random"
     assert found.capacity is not None
+    if len(found.capacities or ()) > 1:
+        rest = for_everyone(found.costs, action, "the rest")
+        return f"filling the capacities with random cases where that pays, and {rest}"
     capped = found.capacity.action
     if found.actions == found.classes:
         return (
@@ -212,7 +216,7 @@ def policy(rule: DecisionRule, ranking: Ranking | None = None) -> str:
         who = None
     elif who and rule.threshold is None:
         who = f"as a rule, {who}"
-    text += limit(rule)
+    text = limited(rule, text)
     return f"{text}. That is, {who}" if who else text
 
 
@@ -234,17 +238,23 @@ def flagged_action(found: Findings | LiftFindings) -> str | None:
     return found.actions[flagging]
 
 
-def limit(rule: DecisionRule) -> str:
-    """A clause for the rule's capacity, if it has one."""
-    if (cap := rule.capacity) is None:
-        return ""
-    size = f"{percent(cap.limit)} of cases" if cap.is_share else cases(cap.limit)
-    size += f" per {cap.per}" if cap.per else ""
-    if rule.costs.actions == rule.costs.classes:
-        most = f"classify at most {size} as {as_class(cap.action)}"
-    else:
-        most = f"choose {cap.action} for at most {size}"
-    return f", but {most}: those where it helps most"
+def limited(rule: DecisionRule, instruction: str) -> str:
+    """An instruction, after the rule's forced actions and within its capacities."""
+    by_class, firsts, limits = rule.costs.actions == rule.costs.classes, [], []
+    for one in rule.forced:
+        do = f"classify a case as {as_class(one.action)}" if by_class else f"choose {one.action}"
+        firsts.append(f"{do} if {one.condition}")
+    for cap in rule.capacities:
+        size = f"{percent(cap.limit)} of cases" if cap.is_share else cases(cap.limit)
+        size += f" per {cap.per}" if cap.per else ""
+        as_such, action = f"at most {size} as {as_class(cap.action)}", cap.action
+        limits.append(as_such if by_class else f"{action} for at most {size}")
+    if firsts:
+        instruction = f"first {', or else '.join(firsts)}; for the other cases, {instruction}"
+    if not limits:
+        return instruction
+    verb, helps = "classify" if by_class else "choose", "they help" if limits[1:] else "it helps"
+    return f"{instruction}, but {verb} {join_words(limits)}: those where {helps} most"
 
 
 def costs(given: Costs, whole: bool = False, positive: str | None = None) -> str:

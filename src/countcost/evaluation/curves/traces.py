@@ -166,10 +166,12 @@ def _of_model(found: Findings, name: str, model: ModelResult) -> Trace | None:
     observed, adjusted = sides(model.confusion.counts), sides(counts)
     totals = (ranking.positives, ranking.negatives) if ranking else adjusted
     chosen = matrix = None
+    # Then a threshold alone does not say which cases are flagged.
+    is_limited = bool(found.capacity or workings.rule.forced)
     if flagging is not None:
-        threshold = math.nan if model.threshold is None or found.capacity else model.threshold
+        threshold = math.nan if model.threshold is None or is_limited else model.threshold
         chosen = _one_cut(threshold, *sides(counts[:, flagging]), *totals)
-        if is_constant(found.costs) and found.capacity is None:
+        if is_constant(found.costs) and not is_limited:
             matrix = oriented(constant_matrix(found.costs), int(is_positive.argmax()), flagging)
     is_sure = model.expected.interval is not None and workings.cost.groups is None
     return Trace(
@@ -179,7 +181,7 @@ def _of_model(found: Findings, name: str, model: ModelResult) -> Trace | None:
         chosen,
         model.total_cost,
         matrix,
-        workings.steps,
+        None if is_limited else workings.steps,
         is_free=ranking is not None and workings.hull_applies,
         is_binned=bool(model.error_bounds),
         is_probability=ranking is not None and "brier" in model.metrics,
