@@ -132,6 +132,7 @@ def test_damage_anywhere_in_a_policy_is_refused(table, tmp_path):
             (tmp_path / "p.json").write_text(json.dumps(damaged))
             with pytest.raises(cc.InputError, match="cannot be used"):
                 cc.Policy.load(tmp_path / "p.json")
+                pytest.fail(f"{wrong} at {[*parents, key]} was accepted")
 
 
 def test_a_named_model_and_profit_are_stored(table, tmp_path):

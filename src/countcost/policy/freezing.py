@@ -27,7 +27,7 @@ _USE_KEYS = ("action", "mean_capacity", "mean_use", "most_use")
 _TIE = 1e-11
 # No prices can share cases between two actions that suit them all equally, so the search ends.
 _MOST_ROUNDS = 20
-# An action with no places is priced at this many times its largest gain.
+# An action with no places is priced at this many times the largest gain.
 _PROHIBITIVE = 1e6
 
 
@@ -93,17 +93,20 @@ def is_sound(value: Any, rule: DecisionRule) -> bool:
         fits = cut is None and is_numbers(by_action) and len(by_action) == len(rule.costs.actions)
     if not (fits and is_numbers([cost, periods, overflowing]) and isinstance(uses, list)):
         return False
-    each = (with_keys(use, _USE_KEYS, "its 'frozen'").values() for use in uses)
-    return all(name in rule.costs.actions and all(map(is_number, rest)) for name, *rest in each)
+    each = [list(with_keys(use, _USE_KEYS, "its 'frozen'").values()) for use in uses]
+    if not each or not all(name in rule.costs.actions and is_numbers(x) for name, *x in each):
+        return False
+    # A policy that is frozen already has no capacities left.
+    return [one.action for one in rule.capacities] in ([], [name for name, *_ in each])
 
 
 def _threshold(rule: ThresholdRule, rows: Any, size: Floats, places: float) -> float:
     wants, (priority,), _ = rule.priorities(rows, rule.capped[0], len(size))
     flags, waiting = rule.flagging in rule.capped, wants & (size > 0)
     first_out, last_in = _edge(priority[waiting], size[waiting], places, 0.0)
-    if first_out == -math.inf:
+    if places and first_out == -math.inf:
         return rule.threshold
-    if last_in == math.inf:
+    if not places or last_in == math.inf:
         return math.inf if flags else -math.inf
     return midway(first_out, last_in) if flags else midway(-last_in, -first_out)
 
@@ -114,6 +117,7 @@ def _action_prices(gains: Floats, size: Floats, places: Sequence[float]) -> list
     if len(gains) > 1:
         pooled = [Queue(np.zeros(len(size), np.intp), size, np.array([n])) for n in places]
         found = serve_jointly(pooled, gains).prices[:, 0]
+    found[np.equal(places, 0)] = float(f"{_PROHIBITIVE * gains.max(initial=1.0):.0e}")
     for _ in range(_MOST_ROUNDS):
         before = found.copy()
         for place, gain in enumerate(gains):
@@ -122,11 +126,7 @@ def _action_prices(gains: Floats, size: Floats, places: Sequence[float]) -> list
             bid = gain - others
             takes = bid >= found[place] - tie
             first_out, last_in = _edge(bid[takes], size[takes], places[place], 2 * tie)
-            if first_out == -math.inf:
-                continue
-            if not places[place]:
-                found[place] = float(f"{_PROHIBITIVE * gains.max():.0e}")
-            else:
+            if first_out > -math.inf:
                 above = last_in if last_in < math.inf else 1.02 * first_out + 8 * tie
                 found[place] = midway(max(first_out, 0.0) + tie, above)
         if (found == before).all():
