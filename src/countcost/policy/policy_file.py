@@ -226,6 +226,7 @@ def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
         tuple(Capacity(**one) for one in capacities or filter(None, [capacity])),
         tuple(Forced(**one) for one in forced or ()),
     )
+    part("confidence", lambda _: data["requirements"])
     if texts := part("requirements", is_names):
         context = replace(
             context,
