@@ -6,6 +6,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
+from countcost.api.against import about_incumbent, incumbent_of
 from countcost.api.opening import joined_stems, open_data
 from countcost.api.parameters import documented
 from countcost.api.policy import Policy
@@ -54,6 +55,8 @@ def evaluate(
     confidence: float | str | None = None,
     force: str | Sequence[str] | None = None,
     policy: Policy | str | os.PathLike[str] | None = None,
+    against: Policy | str | os.PathLike[str] | None = None,
+    gate: float | str | None = None,
     by: str | None = None,
     costliest: int = 0,
     seed: int = 0,
@@ -93,6 +96,12 @@ def evaluate(
         Actions that some cases must get, such as "decline if age < 18". The first match wins.
     policy : Policy or path, optional
         A saved policy to apply as it is, in place of models and costs.
+    against : str, Policy or path, optional
+        The incumbent: a column of today's actions, or a saved policy. It is charged at these
+        costs, and the answer is the saving over it.
+    gate : float or str, optional
+        A margin such as "1%". `gate.passed` says whether the best policy is shown to cost at most
+        that much more than the incumbent, or else the baseline. 0 demands a clear win.
     costliest : int, default 0
         List this many of the cases that lose most against their best action.
 
@@ -105,8 +114,11 @@ def evaluate(
     if not isinstance(costliest, Integral) or costliest < 0:
         raise InputError(f"costliest is {quote(costliest)}. Give a number of cases, 0 or more.")
     saved = policy if policy is None or isinstance(policy, Policy) else Policy.load(policy)
-    options = options_of(locals(), saved=saved._stored.rule if saved else None, folds=saved is None)
+    rule_saved = saved._stored.rule if saved else None
+    options = options_of(locals(), saved=rule_saved, folds=saved is None, against=None)
     source, options, inputs = open_data(data, options, locals())
+    incumbent, old = incumbent_of(against, source)
+    options = replace(options, against=incumbent)
     notices: list[Notice] = []
     if saved is not None:
         options, notices = _as_saved(options, saved._stored, source)
@@ -118,6 +130,9 @@ def evaluate(
     if saved is not None:
         notices += drift(problem.engine, problem.schema.models[0].columns[0], saved._stored)
         inputs += saved._inputs
+    if old is not None:
+        notices += about_incumbent(problem, old)
+        inputs += old._inputs
     notices += winners_confidence(problem, source.columns)
     found = assess(problem, int(costliest))
     found = replace(found, warnings=(*notices, *found.warnings))

@@ -34,6 +34,10 @@ class Evaluation(Findings, Shown):
         if chosen._fails:
             unmet = listing(one.requirement for one in chosen.requirements or () if one._fails)
             raise InputError(f"There is no policy for {quote(name)}, which does not meet {unmet}.")
+        if self.gate is not None and not self.gate.passed:
+            raise InputError(
+                "There is no policy, as the gate failed. To have it all the same, leave out gate=."
+            )
         workings = chosen._workings
         counted = (self.prevalence, options.weight, options.count, workings.score_range)
         stored = PolicyFile(workings.rule, *counted, workings.frozen, learned_on(chosen))

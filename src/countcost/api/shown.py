@@ -17,8 +17,8 @@ from countcost.policy.policy_file import PolicyFile
 from countcost.problem.options import Options
 from countcost.report import (
     as_frames,
+    incumbent_text,
     lift_text,
-    sentences,
     terminal,
 )
 from countcost.report.charts import catalogue
@@ -79,7 +79,7 @@ class Shown:
         """The answer in words."""
         found = _subject(self).found
         if isinstance(found, Findings):
-            return sentences.verdict(found)
+            return incumbent_text.summary(found)
         return lift_text.best_depth(found)
 
     @property
@@ -90,8 +90,7 @@ class Shown:
     @property
     def tables(self) -> tuple[str, ...]:
         """The names that `table` takes for this result."""
-        subject = _subject(self)
-        return tuple(as_frames.makers(subject.found, subject.seed))
+        return tuple(as_frames.makers(_found(self), self._origin.options.seed))
 
     def plot(self, name: str, ax: "Axes | None" = None) -> "Axes":
         """Draw one of `charts` on `ax`, or on a new pyplot figure, and return the axes.
@@ -121,8 +120,7 @@ class Shown:
         pandas : bool, default False
             Give a pandas data frame instead. It does not need PyArrow.
         """
-        subject = _subject(self)
-        frame = as_frames.table(subject.found, name, subject.seed)
+        frame = as_frames.table(_found(self), name, self._origin.options.seed)
         return to_pandas(frame) if pandas else frame
 
     def save(self, path: Where) -> None:
@@ -181,8 +179,15 @@ def save_chart(result: Shown, name: str, path: Where) -> list[Notice]:
     return notices
 
 
+def _found(shown: Shown) -> Findings | LiftFindings:
+    return cast("Findings | LiftFindings", shown)
+
+
 def _subject(shown: Shown) -> catalogue.Subject:
-    return catalogue.Subject(cast("Findings | LiftFindings", shown), shown._origin.options.seed)
+    """What the charts and the page draw. They read any incumbent from its own attribute."""
+    found = _found(shown)
+    found = incumbent_text.among_models(found) if isinstance(found, Findings) else found
+    return catalogue.Subject(found, shown._origin.options.seed)
 
 
 def _write(result: Shown, path: Where, content: bytes) -> None:

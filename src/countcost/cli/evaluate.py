@@ -32,18 +32,20 @@ def evaluate(
     if keywords["actual"] is None or not any(keywords[kind] for kind in models):
         first_run.refuse(file, keywords)
     _check_working(working, as_json)
-    inputs = [*file, keywords["costs"], keywords["policy"]]
+    inputs = [*file, keywords["costs"], keywords["policy"], keywords.get("against")]
     files = checked_files(context, report, chart, inputs, save_policy)
     result = countcost.evaluate(file, **keywords)
     result = with_repeats(result, context)
     notices = files.write(result)
-    fails = all(model._fails for model in result.models.values())
-    if save_policy is not None and not fails:
+    failure = "The gate failed" if result.gate and not result.gate.passed else None
+    if all(model._fails for model in result.models.values()):
+        failure = "A requirement is not met"
+    if save_policy is not None and not failure:
         result.policy().save(save_policy)
     show(result, as_json, details=details, working=working)
     files.announce(notices)
-    if fails:
-        say("A requirement is not met" + (", so no policy was saved." if save_policy else "."))
+    if failure:
+        say(failure + (", so no policy was saved." if save_policy else "."))
         raise typer.Exit(CHECK_FAILED)
     if save_policy is not None:
         say(f"Saved the policy of {result.policy().model} to {save_policy}.")

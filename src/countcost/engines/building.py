@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from countcost.core.ops import Ops
 from countcost.core.types import Column
+from countcost.problem.incumbent import beside
 from countcost.problem.roles import ROLES
 from countcost.problem.rows import Rows, Text
 from countcost.problem.schema import Coded, Schema
@@ -39,4 +40,7 @@ def build_rows(
         texts={column: Text(coded.names, codes(coded)) for column, coded in schema.texts.items()},
     )
     derived = {formula.text: rows.value(formula) for formula in schema.formulas}
-    return replace(rows, numbers={**numbers, **derived}) if derived else rows
+    rows = replace(rows, numbers={**numbers, **derived}) if derived else rows
+    if schema.incumbent is None:
+        return rows
+    return beside(rows, build_rows(schema.incumbent, ops, number, numbers, codes, exact_codes))

@@ -38,6 +38,8 @@ def _reasons_for_memory(options: Options, costliest: int) -> Iterator[str]:
         options.capacity or (options.saved and options.saved.capacity)
     ):
         yield "--capacity (capacity=) puts every case in line"
+    if options.against and options.against.rule and options.against.rule.capacities:
+        yield "the capacity of the policy in --against (against=) puts every case in line"
     yield from (f"{name} {why}" for name, role in roles.items() if (why := role.needs_memory))
     if options.requirements:
         yield "--require (require=) tries many policies on every case"

@@ -74,9 +74,7 @@ class Counted:
     def totals(self, ask: Callable[[Rows], Query]) -> Totals:
         ops, schema = Tracer(), self.schema
         # One column may play two parts, with other codes in each.
-        roles = [one for columns in schema.codes.values() for one in columns]
-        roles += schema.texts.values()
-        coded = [one for one in (schema.actual, *roles, *schema.predicted) if one is not None]
+        coded = _coded(schema)
         query_plan, read = compile_query(ask(_rows(schema, coded, ops)), ops)
         if not (query_plan.keys or query_plan.figures):
             return read(pl.DataFrame({ROWS: [self.size]}))
@@ -86,11 +84,20 @@ class Counted:
         return read(answer)
 
 
+def _coded(schema: Schema) -> list[Coded]:
+    roles = [one for columns in schema.codes.values() for one in columns]
+    roles += schema.texts.values()
+    coded = [one for one in (schema.actual, *roles, *schema.predicted) if one is not None]
+    more = _coded(schema.incumbent) if schema.incumbent else []
+    return coded + [one for one in more if one not in coded]
+
+
 def _rows(schema: Schema, coded: Sequence[Coded], ops: Tracer) -> Rows:
     def codes(one: Coded) -> Column:
         return ops.expr("label", "int", coded.index(one))
 
-    numbers = {name: ops.expr("number", "float", name) for name in schema.numbers}
+    names = (*schema.numbers, *(schema.incumbent.numbers if schema.incumbent else ()))
+    numbers = {name: ops.expr("number", "float", name) for name in names}
     rows = build_rows(schema, ops, ops.expr(ROW, "int", ROW), numbers, codes)
     return replace(rows, fold=schema.split.fold(rows)) if schema.options.folds else rows
 
@@ -127,6 +134,7 @@ def too_many(column: str, most: int, options: Options) -> InputError:
             return NeedsMemory(f"the {found}")
         return InputError(f"The {found}, and {over_limit(keyword)}")
     models = [options.saved.model.columns[0]] if options.saved else [m for _, m in options.models]
+    models += [options.against.name] if options.against else []
     if not any(name.endswith(column) for name in (options.actual or "", *models)):
         # It is text that a formula compares.
         return NeedsMemory(f"the {found}")

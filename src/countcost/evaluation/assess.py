@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from countcost.core.errors import Notice
 from countcost.evaluation import breakdown, diagnostics, settings
+from countcost.evaluation.against import with_gate, with_incumbent
 from countcost.evaluation.break_even import break_even
 from countcost.evaluation.contrasts import Contrasts, contrast
 from countcost.evaluation.cross_fitting import Fitted, fit
@@ -50,7 +51,7 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
         warnings += settings.about_threshold(problem.engine, one.rule, scores, is_whole_sample=True)
         warnings += diagnostics.row_order(name, model, found.costs[one.randomised].total_cost)
     compared = {name: model for name, model in models.items() if not model._fails} or models
-    return Findings(
+    findings = Findings(
         cases=cases,
         classes=schema.classes,
         actions=schema.costs.actions,
@@ -65,6 +66,9 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
         models=models,
         expected=selected(models[found.best], found.selection_bias),
         verdict=verdict(found.best, found.savings, cases, not unsure, found.selection_bias),
+        incumbent=None,
+        swaps=None,
+        gate=None,
         auc_tests=None if unsure else auc_tests(problem),
         break_even=None if problem.requirements else break_even(models),
         warnings=(*warnings, *diagnostics.about_models(compared, found.best)),
@@ -73,6 +77,8 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
         _unbound=found.baselines.unbound,
         _confidence=problem.confidence,
     )
+    findings = with_incumbent(findings, problem, found, fits[found.best], not unsure)
+    return with_gate(findings, problem, found, not unsure)
 
 
 def prevalence(problem: Problem) -> dict[str, float] | None:

@@ -9,12 +9,15 @@ import numpy as np
 from countcost.evaluation.baselines import Baselines, baselines
 from countcost.evaluation.cross_fitting import Fitted
 from countcost.evaluation.findings import Rival, Total
+from countcost.evaluation.gate import allowed
+from countcost.evaluation.incumbent import Today, today
 from countcost.evaluation.influence import estimates, products
 from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.policy_costs import PolicyCosts, charge
 from countcost.evaluation.selection import selection_bias
 from countcost.metrics.confusion import Baseline
 from countcost.policy.allocation import Assignment, Constant
+from countcost.problem.incumbent import margin_of
 from countcost.problem.problem import Problem
 
 # An assignment's cost, or its excess over another's.
@@ -26,6 +29,7 @@ class Contrasts:
     """`best` is the cheapest model out of fold, and `savings` what it saves on each rival.
 
     `selection_bias` is how much of its cost per case it should owe to the luck of being picked.
+    `at_gate` is what it saves on the incumbent, or else the baseline, made worse by the margin.
     """
 
     costs: Mapping[Assignment, PolicyCosts]
@@ -38,6 +42,8 @@ class Contrasts:
     no_model: Total | None
     perfect: Total
     baselines: Baselines
+    incumbent: Today | None
+    at_gate: Estimate | None
 
 
 def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
@@ -45,7 +51,8 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
     marks = baselines(problem)
     constant, amounts = marks.constant, marks.no_model
     base = constant.assignment
-    wanted = [base, amounts]
+    old = today(problem)
+    wanted = [base, amounts, *(old or ())]
     for one in fits.values():
         wanted += [one.in_sample, one.randomised, one.out_of_fold, one.trusted, one.recalibrated]
         wanted += one.without.values()
@@ -63,6 +70,7 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
     if amounts is not None:
         rivals.append(("no_model", "no_model", amounts))
     pairs: list[Pair] = [(rival, winner) for _, _, rival in rivals]
+    pairs += [(old.randomised, winner)] if old else []
     for one in fits.values():
         pairs += [(one.out_of_fold, None), (base, one.out_of_fold)]
         pairs += [(one.trusted, one.recalibrated)] if one.trusted else []
@@ -84,6 +92,14 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
         lambda some: products(problem, [(costs[others[j]], costs[winner]) for j in some]),
         problem.schema.options.seed,
     )
+    at_gate = None
+    if problem.schema.options.gate is not None:
+        held_to = old.randomised if old else base
+        at_gate = by_pair[held_to, winner]
+        if margin := margin_of(problem.schema.options.gate):
+            most = allowed(costs[held_to], margin)
+            (at_gate,) = estimates(problem, [(most, costs[winner])], None if old else most)
+            at_gate = at_gate.widened([optimism[winner]])
     return Contrasts(
         costs,
         by_pair,
@@ -95,4 +111,6 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
         Total(costs[amounts].total_cost) if amounts else None,
         Total(marks.perfect),
         marks,
+        old,
+        at_gate,
     )

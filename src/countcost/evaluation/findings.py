@@ -20,7 +20,7 @@ from countcost.policy.requirement import Requirement
 from countcost.policy.rules import DecisionRule
 
 Interval: TypeAlias = tuple[float, float]
-Rival: TypeAlias = Literal["model", "baseline", "no_model"]
+Rival: TypeAlias = Literal["model", "baseline", "no_model", "incumbent"]
 
 
 @dataclass(frozen=True)
@@ -197,6 +197,42 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class Incumbent:
+    """What decides the cases today, and its cost on these cases."""
+
+    name: str
+    total_cost: float
+    _saving: Comparison = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Swap:
+    """The cases that the best model gives another action than the incumbent does.
+
+    `cases` and `classes` count them. `saving` is weighted as the total costs are.
+    """
+
+    was: str
+    now: str
+    cases: int
+    classes: dict[str, int]
+    saving: float
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Whether the best model is shown to cost at most `margin` more than its rival.
+
+    `headroom` is the lower limit of what the margin allows per case, less the model's cost.
+    """
+
+    margin: float
+    against: Rival
+    passed: bool
+    headroom: float | None
+
+
+@dataclass(frozen=True)
 class Verdict:
     """Which model is cheapest on new cases, and how sure that is."""
 
@@ -266,6 +302,9 @@ class Findings:
     models: dict[str, ModelResult]
     expected: Expected | None
     verdict: Verdict | None
+    incumbent: Incumbent | None
+    swaps: tuple[Swap, ...] | None
+    gate: Gate | None
     auc_tests: tuple[AucTest, ...] | None
     break_even: BreakEven | None
     warnings: tuple[Notice, ...]

@@ -35,16 +35,36 @@ def verdict(
         if selection_bias and kind != "model":
             saving = saving.shifted(-selection_bias)
             limits = min(limits[0], saving.interval()[0]), limits[1]
-        interval = limits if sure else None
-        unsettled = interval is not None and interval[0] <= 0 <= interval[1]
-        needed = _cases_to_settle(saving, limits, cases, tail) if unsettled else None
-        comparisons.append(Comparison(name, kind, saving.mean, interval, needed))
+        comparisons.append(_compared(name, kind, saving, limits if sure else None, cases, tail))
     return Verdict(
         best,
         too_close=[c.against for c in comparisons if c.kind == "model" and not c.is_clear],
         beats_baseline=all(c.is_clear for c in comparisons if c.kind != "model"),
         comparisons=tuple(comparisons),
     )
+
+
+def over_incumbent(
+    name: str, saving: Estimate, models: int, cases: float, sure: bool, selection_bias: float
+) -> Comparison:
+    """What the best of some `models` saves on the incumbent.
+
+    The incumbent was named beforehand, so it takes no share of the other comparisons' error rate.
+    But any of the models might have been picked to face it, so they share the lower limit's.
+    """
+    tail, corrected = TAIL / models, saving.shifted(-selection_bias)
+    low, high = corrected.paired_interval()
+    limits = min(low, saving.paired_interval(tail)[0]), high
+    return _compared(name, "incumbent", corrected, limits if sure else None, cases, tail)
+
+
+def _compared(
+    name: str, kind: Rival, saving: Estimate, limits: Interval | None, cases: float, tail: float
+) -> Comparison:
+    needed = None
+    if limits is not None and limits[0] <= 0 <= limits[1]:
+        needed = _cases_to_settle(saving, limits, cases, tail)
+    return Comparison(name, kind, saving.mean, limits, needed)
 
 
 def _cases_to_settle(saving: Estimate, limits: Interval, cases: float, tail: float) -> int | None:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 
@@ -122,6 +122,16 @@ def _checks(schema: Schema) -> Iterator[_Check]:
         for a, entry in enumerate(row):
             if isinstance(entry, str):
                 yield _is_cost(entry, k, a)
+    if schema.incumbent is not None and schema.incumbent.options.saved is not None:
+        yield from (_for_incumbent(schema.incumbent, one) for one in _checks(schema.incumbent))
+
+
+def _for_incumbent(own: Schema, check: _Check) -> _Check:
+    return replace(
+        check,
+        value=lambda rows: check.value(own.as_incumbent(rows)),
+        complaint=lambda *at: f"The incumbent cannot be applied. {check.complaint(*at)}",
+    )
 
 
 def _is_probability(column: str) -> _Check:

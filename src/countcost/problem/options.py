@@ -18,6 +18,7 @@ from countcost.policy.cases import ModelKind
 from countcost.policy.requirement import amount_in
 from countcost.policy.rules import METHODS, DecisionRule
 from countcost.problem.given_costs import CostsLike, costs_of
+from countcost.problem.incumbent import Against, margin_of
 from countcost.problem.roles import ROLES, ColumnOptions
 
 ColumnNames: TypeAlias = str | Sequence[str] | None
@@ -46,6 +47,8 @@ class Options(ColumnOptions):
     require: tuple[str, ...] = ()
     confidence: float | str | None = None
     force: tuple[str, ...] = ()
+    against: Against | None = None
+    gate: float | str | None = None
     # Whether anything may be learned from the rows, so that they need folds.
     folds: bool = True
 
@@ -56,6 +59,8 @@ class Options(ColumnOptions):
         for refused, reason in _REFUSED:
             if refused(self):
                 raise InputError(reason)
+        if self.gate is not None:
+            margin_of(self.gate)
 
     @property
     def requirements(self) -> tuple[str, ...]:
@@ -109,6 +114,9 @@ class Options(ColumnOptions):
         """The columns whose empty cells are no gaps in any of the parts that they play."""
         coded = self.columns_read_as("code", "exact")
         models = [self.saved.model.name] if self.saved else [name for _, name in self.models]
+        if self.against is not None:
+            old = self.against.rule
+            models += old.model.columns if old else [self.against.name]
         filled = {self.actual, *models, *(c for key, c in coded if not ROLES[key].may_be_empty)}
         return tuple(column for _, column in coded if column not in filled)
 

@@ -1,8 +1,9 @@
 """Which column plays which part, and what each label in it means."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from countcost.core.column_names import has_number
 from countcost.core.costs import Costs, bind, listed_classes
@@ -23,10 +24,11 @@ from countcost.policy.forced import Forced, condition_in, parse_forced
 from countcost.policy.requirement import amount_in
 from countcost.policy.rules import Context, DecisionRule
 from countcost.problem.given_costs import load_costs
+from countcost.problem.incumbent import action_places, seen_by
 from countcost.problem.models import given_models, probability_columns
 from countcost.problem.options import Options, pairs_of
 from countcost.problem.roles import ROLES, over_limit
-from countcost.problem.rows import Entries
+from countcost.problem.rows import Entries, Rows
 from countcost.problem.source import CaseSource, Loaded
 from countcost.problem.splits import RandomFolds
 
@@ -71,6 +73,12 @@ class Schema:
     # Those of scores, forced actions and required totals. Each is `rows.numbers[formula.text]`.
     formulas: tuple[Formula, ...]
     notices: tuple[Notice, ...]
+    # How the incumbent reads the same loaded columns.
+    incumbent: "Schema | None" = None
+
+    def as_incumbent(self, rows: Rows) -> Rows:
+        """Another schema's rows, as this one, which is its incumbent, decides them."""
+        return seen_by(rows, self.entries, self.models[0].columns)
 
     @property
     def capacity(self) -> Capacity | None:
@@ -105,8 +113,76 @@ class Schema:
         )
 
 
+class _Plan(NamedTuple):
+    """The columns to load, and what makes a schema of them."""
+
+    labels: list[str]
+    numbers: list[str]
+    settle: Callable[[Loaded], Schema]
+
+
 def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
     """Load the columns that the options need, and settle the classes, actions and models."""
+    plan = _plan(source, options)
+    if options.against is not None:
+        plan = _with_incumbent(plan, source, options)
+    loaded = source.load(plan.labels, plan.numbers, options)
+    return plan.settle(loaded), loaded
+
+
+def _with_incumbent(plan: _Plan, source: CaseSource, options: Options) -> _Plan:
+    """One read serves both, so that they are charged on the same rows."""
+    assert options.against is not None and options.actual is not None
+    name, rule = options.against.name, options.against.rule
+    labels, numbers, own = [name], [], None
+    if rule is not None:
+        weighed = Options(saved=rule, weight=options.weight, prevalence=options.prevalence)
+        try:
+            labels, numbers, own = _plan(source, weighed)
+            for column in (*labels, *numbers):
+                source.find(column)
+        except InputError as error:
+            raise InputError(f"The incumbent cannot be applied. {error}") from None
+    if source.find(options.actual) in map(source.find, (*labels, *numbers)):
+        raise InputError(
+            f"The incumbent reads the actual class, {quote(options.actual)}, which is not known "
+            "when a case is decided. Give --against the actions that were taken."
+        )
+
+    def settle(loaded: Loaded) -> Schema:
+        schema = plan.settle(loaded)
+        if own is None:
+            return replace(schema, incumbent=_of_column(schema, name, _spellings(loaded, name)))
+        old = own(loaded)
+        action_places(old.costs, schema.costs)
+        return replace(schema, incumbent=replace(old, notices=old.notices[len(loaded.notices) :]))
+
+    return _Plan(_named([*plan.labels, *labels]), _named([*plan.numbers, *numbers]), settle)
+
+
+def _of_column(schema: Schema, column: str, spellings: Sequence[str]) -> Schema:
+    """A column of today's actions is a model's labels, which nothing limits or overrules."""
+    actions = schema.costs.actions
+    codes = _codes(column, spellings, actions, _by_class(schema.classes, actions, schema.positive))
+    return replace(
+        schema,
+        options=Options(models=(("predicted", column),)),
+        models=(Model(column, "predicted", (column,)),),
+        predicted=(Coded(column, codes),),
+        capacities=(),
+        forced=(),
+        formulas=(),
+    )
+
+
+def _by_class(
+    classes: Sequence[str], actions: Sequence[str], positive: str | None
+) -> Sequence[str]:
+    """With two of each, a model may predict the class where the action has another name."""
+    return classes if len(classes) == len(actions) == 2 and positive else ()
+
+
+def _plan(source: CaseSource, options: Options) -> _Plan:
     actual, rule = options.actual, options.saved
     declared = source.declared_classes(actual) if actual is not None else None
     costs = rule.costs if rule else load_costs(options.costs, options.classes or declared)
@@ -145,54 +221,56 @@ def read_schema(source: CaseSource, options: Options) -> tuple[Schema, Loaded]:
     numbers += [column for columns in proba_columns.values() for column in columns]
     numbers += [column for formula in every for column in formula.columns]
     numbers += more_numbers
-    loaded = source.load(_named(labels), _named(numbers), options)
 
-    seen = _spellings(loaded, *_named([actual, *predicted]))
-    if actual is not None and not (options.classes or listed_classes(costs)):
-        for column in predicted:
-            _refuse_scores(column, loaded.spellings(column), Names(loaded.spellings(actual)))
-    classes, positive = (
-        early if patterns else _classes(options, costs, declared, seen, ordered=bool(rule))
-    )
-    bound = bind(costs, classes, positive, source.columns)
-    notices = list(loaded.notices)
+    def settle(loaded: Loaded) -> Schema:
+        seen = _spellings(loaded, *_named([actual, *predicted]))
+        if actual is not None and not (options.classes or listed_classes(costs)):
+            for column in predicted:
+                _refuse_scores(column, loaded.spellings(column), Names(loaded.spellings(actual)))
+        classes, positive = (
+            early if patterns else _classes(options, costs, declared, seen, ordered=bool(rule))
+        )
+        bound = bind(costs, classes, positive, source.columns)
+        notices = list(loaded.notices)
 
-    def coded(column: str, names: Sequence[str], fallback: Sequence[str] = ()) -> Coded:
-        codes = _codes(column, loaded.spellings(column), names, fallback)
-        notices.extend(merged_spellings(list(codes), list(codes.values()), quote(column)))
-        return Coded(column, codes)
+        def coded(column: str, names: Sequence[str], fallback: Sequence[str] = ()) -> Coded:
+            codes = _codes(column, loaded.spellings(column), names, fallback)
+            notices.extend(merged_spellings(list(codes), list(codes.values()), quote(column)))
+            return Coded(column, codes)
 
-    # With two of each, a model may predict the class where the action has another name.
-    by_class = classes if len(classes) == len(bound.actions) == 2 and positive else ()
-    codes = {
-        keyword: tuple(_role_codes(loaded, keyword, column) for column in columns)
-        for keyword, columns in options.roles.items()
-        if ROLES[keyword].read_as == "code"
-    }
-    text_codes = {column: _coded_text(column, loaded.spellings(column)) for column in texts}
-    if actual is not None:
-        notices += _absent_texts(compared, text_codes)
-    schema = Schema(
-        options=options,
-        classes=classes,
-        positive=positive,
-        costs=bound,
-        entries=[[formulas[e] if isinstance(e, str) else e for e in row] for row in bound.entries],
-        models=tuple(m.model(classes, positive, proba_columns.get(m.name, ())) for m in models),
-        capacities=_capacities(options, bound),
-        forced=rule.forced
-        if rule
-        else tuple(parse_forced(t, bound.actions) for t in options.force),
-        actual=coded(actual, classes) if actual is not None else None,
-        predicted=tuple(coded(column, bound.actions, by_class) for column in predicted),
-        codes=codes,
-        numbers=tuple(_named(numbers)),
-        proba_columns=proba_columns,
-        texts=text_codes,
-        formulas=tuple(every[len(formulas) :]),
-        notices=tuple(notices),
-    )
-    return schema, loaded
+        by_class = _by_class(classes, bound.actions, positive)
+        codes = {
+            keyword: tuple(_role_codes(loaded, keyword, column) for column in columns)
+            for keyword, columns in options.roles.items()
+            if ROLES[keyword].read_as == "code"
+        }
+        text_codes = {column: _coded_text(column, loaded.spellings(column)) for column in texts}
+        if actual is not None:
+            notices += _absent_texts(compared, text_codes)
+        return Schema(
+            options=options,
+            classes=classes,
+            positive=positive,
+            costs=bound,
+            entries=[
+                [formulas[e] if isinstance(e, str) else e for e in row] for row in bound.entries
+            ],
+            models=tuple(m.model(classes, positive, proba_columns.get(m.name, ())) for m in models),
+            capacities=_capacities(options, bound),
+            forced=rule.forced
+            if rule
+            else tuple(parse_forced(t, bound.actions) for t in options.force),
+            actual=coded(actual, classes) if actual is not None else None,
+            predicted=tuple(coded(column, bound.actions, by_class) for column in predicted),
+            codes=codes,
+            numbers=tuple(_named(numbers)),
+            proba_columns=proba_columns,
+            texts=text_codes,
+            formulas=tuple(every[len(formulas) :]),
+            notices=tuple(notices),
+        )
+
+    return _Plan(_named(labels), _named(numbers), settle)
 
 
 def _saved_positive(rule: DecisionRule, given: object) -> object:

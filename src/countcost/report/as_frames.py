@@ -86,6 +86,7 @@ def _of_evaluation(found: Findings) -> dict[str, tuple[object, _Maker]]:
             verdict,
             lambda: _records({verdict.best: verdict.comparisons} if verdict else {}),
         ),
+        "swaps": (found.swaps is not None, lambda: _swaps(found)),
         "auc_tests": (found.auc_tests, lambda: _frame(_auc_tests(found))),
         "break_even": (found.break_even, lambda: _frame(_break_even(found))),
         **{name: part(name) for name in ("miscalibration", "capacity", "segments", "costliest")},
@@ -175,6 +176,13 @@ def _metrics(found: Findings) -> Iterator[_Row]:
             limits = _limits((model.metric_intervals or {}).get(metric))
             bound = (model.error_bounds or {}).get(metric)
             yield {"model": name, "metric": metric, "value": value, **limits, "error_bound": bound}
+
+
+def _swaps(found: Findings) -> pl.DataFrame:
+    schema = {"was": pl.String, "now": pl.String, "cases": pl.Int64}
+    schema |= {f"cases_{label}": pl.Int64 for label in found.classes} | {"saving": pl.Float64}
+    rows = [(s.was, s.now, s.cases, *s.classes.values(), s.saving) for s in found.swaps or ()]
+    return pl.DataFrame(rows, schema, orient="row")
 
 
 def _auc_tests(found: Findings) -> Iterator[_Row]:

@@ -12,7 +12,7 @@ from countcost.evaluation.findings import Findings
 from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.confusion import Confusion
 from countcost.metrics.registry import METRICS
-from countcost.report import lift_text, sentences
+from countcost.report import incumbent_text, lift_text
 
 FORMAT = 1
 
@@ -22,7 +22,7 @@ def evaluation(found: Findings) -> dict[str, Any]:
     data = {"format": FORMAT, **plain(found)}
     for model in data["models"].values():
         model["metrics"] = {name: model["metrics"].get(name) for name in METRICS}
-    return data | {"summary": sentences.verdict(found)}
+    return data | {"summary": incumbent_text.summary(found)}
 
 
 def lift(found: LiftFindings) -> dict[str, Any]:

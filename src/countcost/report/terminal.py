@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
 from countcost.core.costs import in_words
@@ -11,6 +12,7 @@ from countcost.report import (
     figures,
     grid,
     grids,
+    incumbent_text,
     policy_text,
     requirement_text,
     sentences,
@@ -31,11 +33,13 @@ def evaluation(
     threshold_probability: float | str | None = None,
 ) -> str:
     """The answer first, then the figures behind it."""
+    found = incumbent_text.among_models(found)
     name, best = next(iter(grid.ordered(found).items()))
     rule = best._workings.rule
-    answer = [sentences.verdict(found)]
+    answer = incumbent_text.paragraphs(found)
     if found.verdict is not None and rule.method != "predicted":
         is_unwise = sentences.loses_to(found) and not sentences.is_the_baseline(found)
+        is_unwise = is_unwise or incumbent_text.is_turned_down(found)
         start = "Policy, if it is used all the same" if is_unwise else "Policy"
         start = "The figures are for this policy" if best._fails else start
         answer += [
@@ -51,6 +55,7 @@ def evaluation(
         answer.append(f"Capacity: {use}")
     answer += requirement_text.notes(found)
     blocks = [paragraphs(answer), table(grids.summary(found), titled=False)]
+    blocks += map(table, incumbent_text.grids(found))
     blocks += () if details else map(table, requirement_text.grids(found))
     blocks += () if details else _matrices(found)
     context = [sentences.sample(found), sentences.entries(found.costs, found.positive)]
@@ -58,7 +63,8 @@ def evaluation(
     blocks.append(paragraphs([" ".join(filter(None, context)), *changes]))
     blocks += map(table, grids.leading(found, threshold_probability))
     blocks += map(table, grids.details(found, seed) if details else ())
-    blocks += map(table, grids.breakdowns(found))
+    # The swaps are part of the answer here, and were shown above.
+    blocks += map(table, grids.breakdowns(replace(found, swaps=None)))
     return "\n\n".join(blocks)
 
 

@@ -1,12 +1,14 @@
 """The top of the page: the verdict, the figures that matter, and what to do."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from countcost.core.rounding import Rounded
 from countcost.evaluation.findings import Findings
-from countcost.report import figures, policy_text, requirement_text, sentences
+from countcost.report import figures, incumbent_text, policy_text, requirement_text, sentences
 from countcost.report.figures import PER
 from countcost.report.money import money_of
+
+_UNPROVEN = "These cases do not prove that this pays, so try it on more if you can."
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,62 @@ class Answer:
 
 
 def of_evaluation(found: Findings) -> Answer:
-    summary = sentences.verdict(found)
+    found = incumbent_text.among_models(found)
+    return _at_gate(found, _over_incumbent(found, _among_models(found)))
+
+
+def _over_incumbent(found: Findings, answer: Answer) -> Answer:
+    """Where there is an incumbent, the question is whether to replace it."""
+    if found.incumbent is None or found.verdict is None:
+        return answer
+    saved, money, best = found.incumbent._saving, money_of(found.costs), found.verdict.best
+    name, headline, steps = sentences.subject(found, best), answer.headline, answer.steps
+    is_lost = sentences.loses_to(found) is not None
+    if found.models[best]._fails:
+        pass
+    elif incumbent_text.is_no_better(found):
+        headline = sentences.no_win(found, name, saved, "the incumbent")
+        if found.gate is None and not is_lost:
+            steps = _held_back(found, "Keep the incumbent: it should do as well.")
+    elif not saved.is_clear:
+        headline = f"{name} looks {money.cheaper} than the incumbent, but that is not certain"
+        if found.gate is None and not is_lost and _UNPROVEN not in steps:
+            steps = [steps[0], _UNPROVEN, *steps[1:]]
+    else:
+        headline = f"{name} beats the incumbent"
+        headline += ", but so should using no model" if is_lost else ""
+    saving = figures.saving(found, saved.mean_saving, saved.interval)
+    weight = float(found.models[best].confusion.counts.sum())
+    (cost,), _ = figures.costs(found, [(found.incumbent.total_cost / weight, None)])
+    title = "Extra profit" if money.is_profit else "Saving"
+    tiles = [
+        _tile(found, f"{title} over the incumbent", saving, "No interval"),
+        answer.tiles[1],
+        _tile(found, f"Incumbent's {money.noun}", cost, f"For {saved.against}, on these cases"),
+    ]
+    return Answer(headline, answer.summary, answer.is_sure and saved.is_clear, tiles, steps)
+
+
+def _at_gate(found: Findings, answer: Answer) -> Answer:
+    if found.gate is None or found.gate.passed:
+        return answer
+    steps = _held_back(found, "Do not deploy this policy: it fails the gate.")
+    return replace(answer, is_sure=False, steps=steps)
+
+
+def _held_back(found: Findings, why: str) -> list[str]:
+    assert found.verdict is not None
+    policy = policy_text.policy_of(found, found.verdict.best)
+    return [why, f"The figures here are for this policy: {policy}.", *requirement_text.notes(found)]
+
+
+def _tile(found: Findings, title: str, shown: Rounded, otherwise: str) -> Tile:
+    below = f"95% interval: {shown.limits}" if shown.limits else otherwise
+    return Tile(f"{title} per {PER:,} cases", shown.figure, found.costs.unit or "", below)
+
+
+def _among_models(found: Findings) -> Answer:
+    summary = incumbent_text.summary(found)
     if found.verdict is None:
         return Answer("These models cannot be compared", summary)
     best, baseline = found.verdict.best, sentences.baseline(found)
@@ -61,16 +118,12 @@ def of_evaluation(found: Findings) -> Answer:
     elif not is_sure:
         better = money.cheaper if alone else money.cheapest
         headline = f"{name} looks {better}, but its {money.saving} is not certain"
-        steps.insert(1, "These cases do not prove that this pays, so try it on more if you can.")
+        steps.insert(1, _UNPROVEN)
     elif close := found.verdict.too_close:
         rivals = f"{close[0]} is" if len(close) == 1 else "others are"
         headline = f"{name} is {money.cheapest}, but {rivals} close behind"
     else:
         headline = f"{name} is worth using" if alone else f"{name} is {money.cheapest}"
-
-    def tile(title: str, shown: Rounded, otherwise: str) -> Tile:
-        below = f"95% interval: {shown.limits}" if shown.limits else otherwise
-        return Tile(f"{title} per {PER:,} cases", shown.figure, found.costs.unit or "", below)
 
     costs, marks = figures.expected_costs(found)
     cost = costs[best]
@@ -78,9 +131,9 @@ def of_evaluation(found: Findings) -> Answer:
         (cost,), marks = figures.costs(found, [(found.expected.mean_cost, found.expected.interval)])
     saving = figures.saving(found, saved.mean_saving, saved.interval)
     tiles = [
-        tile("Extra profit" if money.is_profit else "Saving", saving, "No interval"),
-        tile(capital(money.noun), cost, "No interval"),
-        tile(f"Baseline {money.noun}", marks["baseline"], f"For {baseline}"),
+        _tile(found, "Extra profit" if money.is_profit else "Saving", saving, "No interval"),
+        _tile(found, capital(money.noun), cost, "No interval"),
+        _tile(found, f"Baseline {money.noun}", marks["baseline"], f"For {baseline}"),
     ]
     return Answer(headline, summary, is_sure, tiles, [*steps, *requirement_text.notes(found)])
 

@@ -24,6 +24,7 @@ _WRITTEN_APART = (
     "threshold",
     "capacity",
     "saved",
+    "against",
     "folds",
 )
 
@@ -82,6 +83,11 @@ def python_call(
     else:
         notes.append("# policy is the same saved policy.")
         arguments.append("policy=policy")
+    if options.against is not None and options.against.rule is None:
+        arguments.append(f"against={options.against.name!r}")
+    elif options.against is not None:
+        notes.append("# incumbent is the saved policy that it was set against.")
+        arguments.append("against=incumbent")
     call = [f"result = cc.{function}(", *(f"    {argument}," for argument in arguments), ")"]
     return ["import countcost as cc", "", *notes, *call]
 

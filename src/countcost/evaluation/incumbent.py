@@ -1,0 +1,204 @@
+"""The incumbent's actions on these cases, and the cases whose action a new policy changes."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from countcost.core.errors import InputError, Notice, quote
+from countcost.core.types import Column, Floats
+from countcost.core.wording import amount, cases, percent
+from countcost.evaluation.findings import Swap
+from countcost.evaluation.policy_costs import PolicyCosts, charge
+from countcost.evaluation.requirements.by_fold import sample_of
+from countcost.evaluation.requirements.mixtures import Programme
+from countcost.policy.allocation import Allocation, Assignment, RowWise
+from countcost.policy.capacity import ROUNDING, Capacity
+from countcost.policy.forced import overruled
+from countcost.policy.rules import DecisionRule, LabelRule
+from countcost.problem.engine import Query, Totals
+from countcost.problem.incumbent import action_places
+from countcost.problem.problem import Problem
+from countcost.problem.rows import Rows
+from countcost.problem.schema import Schema
+
+# A place is valued by moving its cap up and down by this share.
+_NUDGE = 0.25
+
+
+class Today(NamedTuple):
+    """What the incumbent does with these rows, and what it does on average over their orders."""
+
+    in_sample: Assignment
+    randomised: Assignment
+
+
+def today(problem: Problem) -> Today | None:
+    """The incumbent's assignments, in this problem's actions."""
+    own, costs = problem.schema.incumbent, problem.schema.costs
+    if own is None:
+        return None
+    rule = own.options.saved or LabelRule(
+        model=own.models[0],
+        costs=costs,
+        positive=problem.positive,
+        flagging=problem.flagging,
+        method="predicted",
+    )
+    places = action_places(rule.costs, costs)
+    if not rule.capacities:
+        only = _translated(Assignment(rule.decide), own, places)
+        return Today(only, only)
+    return _queued(problem, rule, places)
+
+
+def _translated(assignment: Assignment, own: Schema, places: list[int]) -> Assignment:
+    """One of the incumbent's own assignments, from the problem's rows to the problem's actions."""
+
+    def on_own_rows(function: RowWise) -> RowWise:
+        return lambda rows: function(own.as_incumbent(rows))
+
+    def actions(rows: Rows) -> Column:
+        action = assignment.actions(own.as_incumbent(rows))
+        return action if places == [*range(len(places))] else rows.ops.pick(action, places)
+
+    return Assignment(actions, {places[a]: on_own_rows(p) for a, p in assignment.instead.items()})
+
+
+@dataclass(frozen=True)
+class _AsSeen:
+    """A problem's engine, with the rows as its incumbent reads them."""
+
+    problem: Problem
+    arrays: Rows
+    size: int
+
+    def totals(self, ask: Callable[[Rows], Query]) -> Totals:
+        own = self.problem.schema.incumbent
+        assert own is not None
+        return self.problem.engine.totals(lambda rows: ask(own.as_incumbent(rows)))
+
+
+def _queued(problem: Problem, rule: DecisionRule, places: list[int]) -> Today:
+    """An incumbent that fills capacities of its own.
+
+    It may rank by stale costs, or by a score that is no probability, so it cannot say what a place
+    is worth here. The shadow price is measured instead, from what a larger cap saves on a smaller.
+    """
+    own, rows = problem.schema.incumbent, problem.engine.arrays
+    assert own is not None and rows is not None
+    if np.ndim(rows.count):
+        raise InputError(
+            "The incumbent's capacity is filled case by case, but here a row stands for several "
+            "cases. Give one row per case, without --count."
+        )
+    engine = _AsSeen(problem, own.as_incumbent(rows), problem.engine.size)
+
+    def allocation(capacities: tuple[Capacity, ...]) -> Allocation:
+        schema = replace(problem.schema, costs=own.costs, capacities=capacities, forced=own.forced)
+        return replace(problem, schema=schema, engine=engine).allocation
+
+    def on_average(queues: Allocation) -> Assignment:
+        return _translated(queues.randomised(rule, Assignment(rule.actions)), own, places)
+
+    prices = {}
+    for cap in rule.capacities:
+        step = _NUDGE * cap.limit if cap.is_share else math.ceil(_NUDGE * cap.limit)
+        most = 1.0 if cap.is_share else math.inf
+        ends = [replace(cap, limit=min(cap.limit + s, most)) for s in (-step, step)]
+        nudged = [tuple(end if one is cap else one for one in rule.capacities) for end in ends]
+        less, more = charge(problem, [on_average(allocation(each)) for each in nudged])
+        sizes = _by_period(problem, engine.totals, cap, lambda _: 1.0)
+        room = [float(end.in_periods(sizes, whole=_is_whole(problem)).sum()) for end in ends]
+        if room[1] > room[0]:
+            price = (less.total_cost - more.total_cost) / (room[1] - room[0])
+            prices[places[rule.costs.actions.index(cap.action)]] = price
+    queues = allocation(rule.capacities)
+    whole = _translated(Assignment(queues.actions(rule)), own, places)
+    return Today(whole, replace(on_average(queues), shadow_prices=prices))
+
+
+def _is_whole(problem: Problem) -> bool:
+    return not problem.is_adjusted and problem.schema.options.weight is None
+
+
+def _by_period(
+    problem: Problem,
+    totals: Callable[[Callable[[Rows], Query]], Totals],
+    cap: Capacity,
+    counted: RowWise,
+) -> Floats:
+    """The weight in deployment of some of the rows, in each of a capacity's periods."""
+    return totals(
+        lambda rows: Query(
+            [rows.period] if cap.per else [], [problem.adjusted(rows) * counted(rows)]
+        )
+    ).sums[0]
+
+
+def swaps(was: PolicyCosts, now: PolicyCosts) -> tuple[Swap, ...]:
+    """Each change of action, the greatest saving first. The two were charged together."""
+    costs, found = was.problem.schema.costs, []
+    changed = (was.action != now.action) & (was.cases > 0)
+    for old, new in sorted(set(zip(was.action[changed], now.action[changed], strict=True))):
+        cells = (was.action == old) & (now.action == new)
+        counts = np.bincount(was.actual[cells], was.cases[cells], len(costs.classes))
+        classes = dict(zip(costs.classes, map(int, counts), strict=True))
+        saving = math.fsum((was.cost - now.cost)[cells].tolist()) + 0.0
+        names = (costs.actions[old], costs.actions[new])
+        found.append(Swap(*names, sum(classes.values()), classes, saving))
+    return tuple(sorted(found, key=lambda swap: -swap.saving))
+
+
+def unfair(problem: Problem, incumbent: Assignment) -> Iterator[Notice]:
+    """A warning for each limit that binds the models, and that the incumbent breaks."""
+    schema, totals = problem.schema, problem.engine.totals
+    actions, unlike = schema.costs.actions, "so the comparison is not of like with like."
+    for cap in schema.capacities:
+
+        def takes(rows: Rows, action: int = actions.index(cap.action)) -> Column:
+            return rows.ops.where(incumbent.actions(rows) == action, 1.0, 0.0)
+
+        sizes, used = (_by_period(problem, totals, cap, each) for each in (lambda _: 1.0, takes))
+        room = cap.in_periods(sizes, whole=_is_whole(problem))
+        if not (over := used > room * ROUNDING).any():
+            continue
+        given, allowed = used[over].sum(), room[over].sum()
+        excess = f"{cases(given)} where there is room for {amount(allowed)}"
+        if not _is_whole(problem):
+            share, limit = percent(given / sizes[over].sum()), percent(cap.limit)
+            excess = f"{share} of the cases where there is room for {limit}"
+        where = f"in {over.sum():,} of {len(over):,} periods " if cap.per else ""
+        yield Notice(
+            "incumbent_over_capacity",
+            f"The incumbent breaks the capacity: {where}it gives {quote(cap.action)} to {excess}. "
+            f"The models are held to it, {unlike}",
+        )
+    if schema.forced:
+
+        def ask(rows: Rows) -> Query:
+            chosen = incumbent.actions(rows)
+            differs = overruled(chosen, schema.forced, actions, rows) != chosen
+            return Query(sums=[rows.ops.where(differs, rows.count, 0.0)])
+
+        if broken := float(totals(ask).sums[0][0]):
+            yield Notice(
+                "incumbent_not_forced",
+                f"The incumbent does not give the forced action to {cases(broken)}. The models "
+                f"must, {unlike}",
+            )
+    rows = problem.engine.arrays
+    if problem.requirements and rows is not None:
+        sample, known = (
+            sample_of(problem),
+            [(rows.actual == k) * 1.0 for k in range(len(schema.classes))],
+        )
+        for one in problem.requirements:
+            if not Programme(rows, sample, problem.allocation, [one], known).meets(incumbent):
+                yield Notice(
+                    "incumbent_fails_requirement",
+                    f"The incumbent does not meet {quote(one.text)} on these cases. The models "
+                    f"must, {unlike}",
+                )
