@@ -65,20 +65,24 @@ def postgres_port():
         if user:
             shutil.chown(folder, user)
 
-        def program(name, *arguments):
-            command = [Path(initdb).with_name(name), "-D", f"{folder}/data", *arguments]
-            done = subprocess.run(command, user=user, cwd=folder, capture_output=True, text=True)
-            assert done.returncode == 0, done.stdout + done.stderr
-
+        how = {"user": user, "cwd": folder, "stderr": subprocess.PIPE, "text": True}
+        setup = [initdb, "-U", "tester", "-A", "trust", "-E", "UTF8", "--locale=C", "-N", "data"]
+        made = subprocess.run(setup, stdout=subprocess.DEVNULL, **how)
+        assert made.returncode == 0, made.stderr
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        program("initdb", "-U", "tester", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
-        settings = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off"
-        program("pg_ctl", "-l", f"{folder}/log", "-o", settings, "-w", "start")
-        try:
-            yield port
-        finally:
-            program("pg_ctl", "-m", "immediate", "-w", "stop")
+        # As a child and not a daemon, so that it ends with the tests if they are interrupted.
+        command = [Path(initdb).with_name("postgres"), "-D", "data", "-F", "-k", ""]
+        command += ["-h", "127.0.0.1", "-p", str(port), "-c", "log_min_messages=log"]
+        with subprocess.Popen(command, **how) as server:
+            try:
+                log = ""
+                while "ready to accept connections" not in log:
+                    assert (line := server.stderr.readline()), log
+                    log += line
+                yield port
+            finally:
+                server.terminate()
 
 
 @pytest.fixture(scope="session")
