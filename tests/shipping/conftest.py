@@ -78,7 +78,8 @@ def postgres_port():
             try:
                 log = ""
                 while "ready to accept connections" not in log:
-                    assert (line := server.stderr.readline()), log
+                    line = server.stderr.readline()
+                    assert line, log
                     log += line
                 yield port
             finally:

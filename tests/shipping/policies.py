@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 import countcost as cc
+from countcost.policy.policy_file import freeze
 
 ROWS = 160
 # Names for the score, the amount, a category and a count; for three classes; and for three actions.
@@ -31,13 +32,8 @@ COUNTRIES = ("DE", "fr", "Österreich", "it's", "7")
 KINDS = (
     *("threshold", "tuned", "bayes", "amounts", "three_actions", "formula_score", "text_costs"),
     *("wild_costs", "labels", "labels_by_class", "multiclass", "multiclass_bayes", "vector"),
-    *(
-        "segments",
-        "adjusted",
-        "prevalence",
-        "profit",
-    ),
-    *("required", "required_total", "entry"),
+    *("segments", "adjusted", "prevalence", "profit", "required", "required_total", "entry"),
+    *("forced", "forced_labels", "frozen"),
 )
 
 
@@ -139,6 +135,7 @@ def _options(kind, rng, names):
             {"actual": "three", "predicted": "said", "force": f"`{classes[1]}` if {n}"},
             ["said", count],
         ),
+        "frozen": (queue | {"capacity": {actions[2]: "5%"}}, ["points", amount]),
         "required": (plain | {"fn": f"{a} / 40", "require": "recall >= 90%"}, [score, amount]),
         "required_total": (
             plain | {"require": f"total({n} / 2, among={classes[0]}) <= 3000"},
@@ -160,6 +157,7 @@ def trial(kind, seed):
     options, read = _options(kind, rng, names)
     learned = _table(rng, 1_500, names).with_columns(said=rng.choice(said, 1_500))
     policy = cc.evaluate(learned, **options).policy()
+    policy = cc.Policy(freeze(policy._stored)) if kind == "frozen" else policy
 
     cases = _table(rng, ROWS, names).drop("two", "three").to_dict(as_series=False)
     cases["said"] = _respelt(rng, rng.choice(said, ROWS).tolist())

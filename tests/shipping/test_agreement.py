@@ -5,6 +5,7 @@ import pytest
 
 import countcost as cc
 from countcost.api.shipping import as_python
+from countcost.policy.policy_file import STORED
 from tests.shipping.policies import KINDS, NAMES, trial
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -76,14 +77,16 @@ def test_sql_agrees_with_decide(dialect, kind, seed, request):
     check_sql(request.getfixturevalue(dialect), dialect, kind, seed)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+# A query takes Spark a second or two, so it runs the kinds that between them use every construct.
+@pytest.mark.parametrize(
+    "kind",
+    ["threshold", "text_costs", "wild_costs", "labels_by_class", "vector", "adjusted", "forced"],
+)
 def test_spark_agrees_with_decide(spark, kind):
     check_sql(spark, "spark", kind, (KINDS.index(kind) + 1) % len(NAMES))
 
 
 def test_the_trials_hold_every_kind_of_rule():
-    from countcost.policy.policy_file import STORED
-
     rules = [trial(*one).policy._stored.rule for one in TRIALS]
     assert {type(rule) for rule in rules} == set(STORED)
     assert any(rule.is_priced for rule in rules)
