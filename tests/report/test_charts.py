@@ -12,6 +12,7 @@ import countcost as cc
 from countcost.report.charts import catalogue, drawing, fonts
 
 RANKS = {"gains", "lift", "roc", "precision_recall"}
+PLAIN = set(catalogue.CHARTS) - {"actions", "requirements"}
 
 
 def deployed(credit, weight=None, prevalence=None):
@@ -86,11 +87,11 @@ def test_thinning_keeps_the_cheapest_corner_and_the_area(drawn):
 @pytest.mark.parametrize(
     ("changes", "wanted"),
     [
-        ({}, set(catalogue.CHARTS)),
-        ({"fn": "amount"}, {"costs", "confusion", "threshold", "depth", "calibration", *RANKS}),
+        ({}, PLAIN),
+        ({"fn": "amount"}, PLAIN - {"cost_curves", "net_benefit"} | {"actions"}),
         ({"capacity": {"bad": 50}}, {"costs", "confusion", "calibration", *RANKS}),
         ({"score": None, "predicted": "rule"}, {"costs", "confusion", "roc", "cost_curves"}),
-        ({"score": "amount"}, set(catalogue.CHARTS) - {"net_benefit", "calibration"}),
+        ({"score": "amount"}, PLAIN - {"net_benefit", "calibration"}),
         ({"function": cc.lift, "fn": "amount"}, {"depth", *RANKS}),
     ],
 )

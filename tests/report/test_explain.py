@@ -1,11 +1,13 @@
 """What `explain` prints is what `decide` does."""
 
+import json
 import math
 import re
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 import typer
 from typer.testing import CliRunner
@@ -201,8 +203,8 @@ def test_a_queued_case_is_told_what_it_gets_without_room():
     [
         ({"p": 0.2}, "The case has no 'amount'"),
         ({"p": 0.2, "amout": 1}, "reads no column 'amout'. Did you mean 'amount'"),
-        ({"p": 0.2, "amount": "ten"}, "'amount' holds 'ten', which is not a number. Give it a"),
-        ({"p": 0.2, "amount": "1,500"}, "'amount' holds '1,500'.* Give it a value"),
+        ({"p": 0.2, "amount": "ten"}, "'amount' holds 'ten', which is not a number. Give a number"),
+        ({"p": 0.2, "amount": "1,500"}, "'amount' holds '1,500'.* Give a number such as"),
         ({"p": 0.2, "amount": None}, "In this case, column 'amount' has no value. Give it a"),
         ({"p": 0.2, "amount": [1, 2]}, "several values for 'amount'"),
         ({"p": 0.2, "P": 0.3, "amount": 1}, "two values for 'p'"),
@@ -223,3 +225,100 @@ def test_the_command_prints_the_same_text():
     printed = run(app, [path, "--case", "score=640", "--case", "amount = 300"]).stdout
     assert printed == told(policy, {"score": 640, "amount": 300}) + "\n"
     assert "needs a column and its value" in str(run(app, [path, "--case", "640"]).exception)
+
+
+@pytest.mark.parametrize(
+    "require",
+    [
+        "share(approve) >= 55%",
+        "share(decline, of=bad) >= 60%",
+        "rate(bad, among=approve) <= 20%",
+        "total(age, among=review) <= 5000",
+    ],
+)
+def test_a_price_is_the_change_in_costs_that_is_printed(require):
+    result, table = made("ties", require=require, rule="tuned")
+    policy = result.policy()
+    check_bands(policy, "p", (0, 1), lambda t: policy.decide({"age": [50] * len(t["p"])} | t))
+    said_of = said(policy).partition("acts as if ")[2].partition(" Costs per case")[0]
+    changes = [
+        value_of(size) * (1 if way == "more" else -1)
+        for size, way in re.findall(r"cost (\S+) (more|less)", said_of)
+    ]
+    action = re.search("approve|review|decline", said_of)[0]
+    by_class = changes if len(changes) == 2 else [changes[0], changes[0] * ("bad" not in said_of)]
+    unit = table["age"].to_numpy() if "for each unit of age" in said_of else 1
+    decided = policy.decide(table, details=True)
+    costs = {a: decided[f"expected_cost_{a}"].to_numpy() for a in policy.costs.actions}
+    bad = costs["approve"] / table["amount"].to_numpy()
+    costs[action] = costs[action] + unit * (bad * by_class[0] + (1 - bad) * by_class[1])
+    by_hand = np.array([*costs])[np.argmin([*costs.values()], axis=0)]
+    # The printed price has three digits.
+    assert (by_hand == decided["action"].to_numpy()).mean() > 0.995
+
+
+def test_forced_actions_come_first_and_are_given_as_the_reason():
+    rules = ["decline if age < 25", 'approve if land == "FR"']
+    policy = made("ties", force=rules)[0].policy()
+    assert '1. If age < 25, choose decline for a case. 2. If land == "FR", choose' in said(policy)
+    others = {"age": 40, "land": "DE"}
+    check_bands(
+        policy,
+        "p",
+        (0, 1),
+        lambda t: policy.decide(t | {c: [x] * len(t["p"]) for c, x in others.items()}),
+    )
+    case = {"p": 0.99, "amount": 900, "age": 20, "land": "fr"}
+    assert 'forced by the rule "decline if age < 25"' in said(policy, case)
+    assert said(policy, case | {"age": 25}).startswith(
+        "Choose approve for this case. Reason: it is f"
+    )
+
+
+def test_a_cheaper_action_is_said_to_be_priced_out_by_its_limit():
+    result, table = made("ties", require="share(approve) >= 55%", rule="tuned")
+    policy = result.policy()
+    for row in policy.decide(table.head(40), details=True).iter_rows(named=True):
+        cheapest = min(policy.costs.actions, key=lambda action: row[f"expected_cost_{action}"])
+        text = said(policy, {"p": row["p"], "amount": row["amount"]})
+        assert text.startswith(f"Choose {row['action']} ")
+        is_said = re.search(
+            f"{cheapest} would be cheaper.* priced out by the requirement share", text
+        )
+        assert bool(is_said) == (cheapest != row["action"])
+    # The last column adds just the price that the policy's own text gives.
+    price = value_of(re.search(r"approve cost (\S+) less", said(policy))[1])
+    figures = re.search(r"prices approve (\S+) (\S+) review (\S+) \3 ", text).groups()
+    assert value_of(figures[0]) - value_of(figures[1]) == pytest.approx(price, rel=0.02)
+
+
+def test_rows_are_at_the_percentiles_of_the_amounts():
+    result, table = made("ties")
+    rows = sorted({fixed["amount"] for fixed, *_ in printed_bands(told(result.policy()))})
+    assert rows == pytest.approx(np.percentile(table["amount"], [5, 25, 50, 75, 95]), rel=0.05)
+
+
+def test_a_frozen_capacity_is_a_price_that_the_bands_include(tmp_path):
+    stored = made("ties")[0].policy().to_dict() | {"action_prices": [0, 7.5, 0]}
+    (tmp_path / "frozen.json").write_text(json.dumps(stored))
+    policy = cc.Policy.load(tmp_path / "frozen.json")
+    check_bands(policy, "p", (0, 1))
+    assert "as if choosing review cost 7.5 more. There is no queue" in said(policy)
+    assert "priced out by the capacity for review." in said(policy, {"p": 0.1, "amount": 90})
+
+
+def test_a_vector_of_probabilities_is_given_whole_or_by_entry():
+    table = made("classes")[1].with_columns(v=pl.concat_list("p_a", "p_b", "p_c"))
+    policy = cc.evaluate(table, actual="kind", proba="v", classes=["a", "b", "c"]).policy()
+    text = told(policy, {"v": [0.1, 0.8, 0.1]})
+    assert text == told(policy, {"v[0]": "0.1", "v[1]": "0.8", "v[2]": "0.1"})
+    assert text.startswith("Classify this case as class b.")
+
+
+def test_under_two_queues_a_case_is_told_both_ends():
+    roomy, shut = (
+        made("ties", capacity={"review": n, "decline": n})[0].policy() for n in (9_999, 0)
+    )
+    check_bands(roomy, "p", (0, 1))
+    assert shut.decide({"p": [0.3], "amount": [300]})["action"][0] == "approve"
+    assert "no room in any queue, choose approve" in said(roomy, {"p": 0.3, "amount": 300})

@@ -254,7 +254,8 @@ def test_three_actions_show_only_what_applies(visit, save, examples):
     )
     path = save(result)
     page = visit(path, **PHONE)
-    assert page.locator("script, #what-if, #chart-threshold").count() == 0
+    assert page.locator("#counts, #what-if, #chart-threshold").count() == 0
+    assert page.locator("#look-up, #chart-actions").count() == 2
     assert "Costliest cases" in page.inner_text("#tables")
     assert str(examples) not in path.read_text("utf-8")
 

@@ -13,8 +13,10 @@ from countcost.core.wording import amount
 from countcost.engines.choosing import LocalTable
 from countcost.evaluation.unlabelled import prepare
 from countcost.policy.adjusted_rules import CutOffRule
+from countcost.policy.charges import charges, with_charges
 from countcost.policy.policy_file import PolicyFile
-from countcost.policy.probes import asked_for, inputs
+from countcost.policy.probes import asked, inputs, without_room
+from countcost.policy.rules import ExpectedCostRule
 from countcost.problem.options import Options
 from countcost.report.explained_case import Explained, case_text
 from countcost.report.explanation import policy_text
@@ -22,7 +24,8 @@ from countcost.report.rule_tables import score_name
 from countcost.tables.table import open_table
 
 # Remedies for a cell that make no sense without a file.
-_FOR_A_FILE = re.compile(r"(Fill it in|Save the column|Correct it, or remove the row)[^']*$")
+_NO_VALUE = re.compile(r"Fill it in[^']*$")
+_NO_NUMBER = re.compile(r"(Save the column|Correct it, or remove the row)[^']*$")
 
 
 def explain(stored: PolicyFile, case: Any = None) -> tuple[str, tuple[Notice, ...]]:
@@ -38,15 +41,14 @@ def explained(stored: PolicyFile, case: Any) -> Explained:
     rule = stored.rule
     cells = _cells(stored, case)
     # Which period a case is in matters only to a queue.
-    periods = {c.per: "1" for c in filter(None, [rule.capacity]) if c.per}
+    periods = {c.per: "1" for c in rule.capacities if c.per}
     table = open_table({name: [cell] for name, cell in (periods | cells).items()})
     try:
         checked = prepare(LocalTable(table), Options(saved=rule, folds=False), stored)
     except InputError as error:
         message = str(error).replace("In row 1,", "In this case,")
-        raise InputError(
-            _FOR_A_FILE.sub("Give it a value, with a number as 1500 or 1.5.", message)
-        ) from None
+        message = _NO_VALUE.sub("Give it a value.", message)
+        raise InputError(_NO_NUMBER.sub("Give a number such as 1500 or 1.5.", message)) from None
     rows = checked.engine.arrays
     assert rows is not None
 
@@ -63,17 +65,27 @@ def explained(stored: PolicyFile, case: Any) -> Explained:
         )
         costs = [denoised(own(cost), gross) for cost in rule.expected_costs(rows)]
     score = own(rows.numbers[rule.model.columns[0]]) if rule.model.has_one_score else None
+    forced = next((one for one in rule.forced if own(one.holds(rows))), None)
+    action = rule.costs.actions.index(forced.action) if forced else int(own(asked(rule, rows)))
+    priced, added = costs, {}
+    if isinstance(rule, ExpectedCostRule) and rule.is_priced:
+        priced = [*map(own, with_charges(rule, rows))]
+        added = {limit: [*map(own, each)] for limit, each in charges(rule, rows).items()}
     return Explained(
         rule,
         {
             name: own(rows.numbers[name]) if name in rows.numbers else str(x)
             for name, x in cells.items()
         },
-        int(asked_for(rule, rows, 1)[0]),
+        action,
+        forced,
+        int(own(without_room(rule, rows))) if action in rule.capped and not forced else None,
         score,
         cut,
         probabilities,
         costs,
+        priced,
+        added,
         tuple(_out_of_range(stored, score)),
     )
 
@@ -92,11 +104,11 @@ def _out_of_range(stored: PolicyFile, score: float | None) -> Iterator[Notice]:
 
 def _cells(stored: PolicyFile, case: Any) -> dict[str, Any]:
     """The case under the policy's own names for its columns."""
-    needed = inputs(stored.rule, getattr(stored, "columns", None))
+    needed = inputs(stored.rule, stored.columns)
     if not callable(getattr(case, "items", None)):
         raise InputError(f"A case is a dict with a value for {listing(needed)}, not {quote(case)}.")
     cells: dict[str, Any] = {}
-    for given, value in case.items():
+    for given, value in _entries(case, needed):
         found = matching_columns(str(given), needed)
         if len(found) != 1:
             raise InputError(
@@ -113,3 +125,12 @@ def _cells(stored: PolicyFile, case: Any) -> dict[str, Any]:
             "a value."
         )
     return {name: cells[name] for name in needed}
+
+
+def _entries(case: Any, needed: list[str]) -> Iterator[tuple[object, Any]]:
+    """A case's values, with a vector of probabilities as its entries: "p[0]" and so on."""
+    for name, value in case.items():
+        if np.ndim(value) == 1 and matching_columns(f"{name}[0]", needed):
+            yield from ((f"{name}[{place}]", entry) for place, entry in enumerate(value))
+        else:
+            yield name, value

@@ -60,7 +60,7 @@ def score_bands(
 
 def decider(rule: DecisionRule, fixed: Fixed) -> Callable[[Floats], Ints]:
     """The rule as a function of the score alone."""
-    return lambda scores: asked_for(rule, at_scores(rule, scores, fixed), len(scores))
+    return lambda scores: asked_for(at_scores(rule, scores, fixed))
 
 
 def _end_of(action: int, below: float, above: float, decide: Callable[[Floats], Ints]) -> float:

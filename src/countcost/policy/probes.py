@@ -1,7 +1,7 @@
 """Made-up cases, with which to ask a rule what it would do."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
@@ -16,7 +16,8 @@ from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Bools, Column, Floats, Ints
 from countcost.policy.adjusted_rules import AdjustedRule
 from countcost.policy.cases import Cases
-from countcost.policy.rules import DecisionRule
+from countcost.policy.least_cost import cheapest
+from countcost.policy.rules import DecisionRule, ExpectedCostRule
 from countcost.policy.shifts import CategoryShift
 
 # A value for each column beside the score. None is a text that the rule does not know.
@@ -76,15 +77,29 @@ def at_scores(rule: DecisionRule, scores: Floats, fixed: Fixed) -> Probes:
     return Probes(rule, len(scores), {**fixed, **own, rule.model.columns[0]: scores})
 
 
-def asked_for(rule: DecisionRule, cases: Cases, size: int) -> Ints:
+def asked(rule: DecisionRule, cases: Cases) -> Column:
     """Each case's action if it is not forced, and every queue has room."""
+    if not (rule.capped and isinstance(rule, ExpectedCostRule)):
+        return rule.actions(cases)
+    # A case that would gain nothing by a scarce action does not queue for it.
+    return cheapest(rule.priced_costs(cases), [*_uncapped(rule), *rule.capped], cases.ops)[0]
+
+
+def without_room(rule: DecisionRule, cases: Cases) -> Column:
+    """Each case's action if it is not forced, and every queue is full."""
+    if not isinstance(rule, ExpectedCostRule):
+        return _uncapped(rule)[0]
+    return cheapest(rule.priced_costs(cases), _uncapped(rule), cases.ops)[0]
+
+
+def _uncapped(rule: DecisionRule) -> list[int]:
+    return [action for action in range(len(rule.costs.actions)) if action not in rule.capped]
+
+
+def asked_for(cases: Probes) -> Ints:
+    """What `asked` gives for each of some made-up cases, which may be impossible ones."""
     with np.errstate(all="ignore"):
-        actions = rule.actions(cases)
-        for capped in rule.capped:
-            # A case that would gain nothing by a scarce action does not queue for it.
-            queue = rule.priorities(cases, capped, size)
-            actions = np.where(queue.wants, capped, queue.otherwise)
-    return np.broadcast_to(actions, size)
+        return np.broadcast_to(asked(cases.rule, cases), cases.size)
 
 
 @dataclass(frozen=True)
@@ -123,11 +138,15 @@ def beside(rule: DecisionRule, columns: Sequence[str] | None = None) -> Beside:
 def inputs(rule: DecisionRule, columns: Sequence[str] | None = None) -> list[str]:
     """Every column that a case must have, the model's first."""
     model, other = rule.model, beside(rule, columns)
-    own = list(model.columns)
-    if model.kind == "score" and model.source is not None:
-        formula = formula_of(model.source, columns)
-        own = [*formula.columns, *dict(formula.texts)]
-    return list(dict.fromkeys([*own, *other.numbers, *other.texts]))
+
+    def used(texts: Iterable[str]) -> list[str]:
+        formulas = [formula_of(text, columns) for text in texts]
+        return [column for one in formulas for column in (*one.columns, *dict(one.texts))]
+
+    own = used(model.columns) if model.kind == "score" and model.source else model.columns
+    limits = [one.condition for one in rule.forced]
+    limits += [one.amount for one in rule.requirements if one.amount]
+    return list(dict.fromkeys([*own, *other.numbers, *other.texts, *used(limits)]))
 
 
 def _formulas(rule: DecisionRule, columns: Sequence[str] | None) -> Iterator[Formula]:
@@ -137,9 +156,9 @@ def _formulas(rule: DecisionRule, columns: Sequence[str] | None) -> Iterator[For
 
 def _priced_amounts(rule: DecisionRule) -> list[str]:
     """The formulas that requirements total, where the rule weighs them."""
-    if not getattr(rule, "prices", ()):
+    if not (isinstance(rule, ExpectedCostRule) and rule.prices):
         return []
-    return [one.amount for one in getattr(rule, "requirements", ()) if one.amount]
+    return [one.amount for one in rule.requirements if one.amount]
 
 
 def formula_of(text: str, columns: Sequence[str] | None) -> Formula:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from countcost.core.errors import Notice, join_words
 from countcost.core.wording import amount, exact, percent
 from countcost.policy.adjusted_rules import CutOffRule
+from countcost.policy.forced import Forced
 from countcost.policy.least_cost import cheapest
 from countcost.policy.rules import DecisionRule, class_name
 from countcost.report import figures
-from countcost.report.explanation import capacity_text, queue_text
+from countcost.report.explained_limits import capacities
 from countcost.report.grid import Grid
 from countcost.report.money import money_of
 from countcost.report.page.answer import capital
@@ -22,17 +23,22 @@ from countcost.report.working import instruction
 class Explained:
     """One case under a rule. `action` is what it gets if every queue has room.
 
-    `inputs` are as they were read. `cut` is the threshold that applies to it, if any does.
-    The last two lists are empty where the rule has no probabilities.
+    `inputs` are as they were read. `cut` is the threshold that applies to it, if any does, and
+    `otherwise` what it gets if it must queue and there is no room. The lists are empty where the
+    rule has no probabilities. `charges` holds what each limit adds to each action's cost.
     """
 
     rule: DecisionRule
     inputs: Mapping[str, float | str]
     action: int
+    forced: Forced | None
+    otherwise: int | None
     score: float | None
     cut: float | None
     probabilities: Sequence[float]
     expected_costs: Sequence[float]
+    priced_costs: Sequence[float]
+    charges: Mapping[str, Sequence[float]]
     warnings: tuple[Notice, ...]
 
 
@@ -40,13 +46,14 @@ def case_text(case: Explained) -> str:
     """The action and its reason, and then the figures."""
     rule = case.rule
     told = instruction(rule.costs, case.action, "this case")
-    is_queued = case.action in rule.capped
-    start = f"If there is room, {told}." if is_queued else f"{capital(told)}."
+    start, note = f"{capital(told)}.", None
+    if case.otherwise is not None:
+        start, note = f"If there is room, {told}.", queue_note(rule, case.otherwise)
     given = "; ".join(
         f"{name} = {value if isinstance(value, str) else exact(value)}"
         for name, value in case.inputs.items()
     )
-    blocks = [paragraphs([start, f"Reason: {_reason(case)}", _queue(case) if is_queued else None])]
+    blocks = [paragraphs([start, f"Reason: {_reason(case)}", note])]
     blocks += [table(_figures(case))] if case.expected_costs else []
     return "\n\n".join([*blocks, paragraphs([f"Case: {given}.", _probabilities(case)])])
 
@@ -54,16 +61,21 @@ def case_text(case: Explained) -> str:
 def _reason(case: Explained) -> str:
     rule, money = case.rule, money_of(case.rule.costs)
     actions = rule.costs.actions
+    if case.forced:
+        return by_force(case.forced)
     if rule.model.kind == "predicted":
         return f"the policy follows the label in {rule.model.columns[0]}."
     if case.cut is not None:
         return _by_cut(case, case.cut)
     texts = _apart(case.expected_costs, case.action, rule)
     ties = [a for a, text in enumerate(texts) if text == texts[case.action] and a != case.action]
+    others = [a for a in range(len(actions)) if a != case.action]
+    best = int(cheapest(case.expected_costs, [case.action, *others])[0])
+    if rule.is_priced and best not in (case.action, *ties):
+        return _priced_out(case, best, texts)
     if ties:
         tied = join_words(actions[a] for a in ties)
         return f"it is the {money.cheapest} action, level with {tied}, and the tie goes its way."
-    others = [a for a in range(len(actions)) if a != case.action]
     if not others:
         return "it is the only action."
     second = int(cheapest(case.expected_costs, others)[0])
@@ -93,23 +105,41 @@ def _by_cut(case: Explained, cut: float) -> str:
     return text
 
 
-def _queue(case: Explained) -> str:
-    rule = case.rule
-    assert rule.capacity is not None
-    free = [a for a in range(len(rule.costs.actions)) if a not in rule.capped]
-    otherwise = int(cheapest(case.expected_costs, free)[0]) if case.expected_costs else free[0]
+def _priced_out(case: Explained, best: int, texts: Sequence[str]) -> str:
+    rule, money = case.rule, money_of(case.rule.costs)
+    against = [limit for limit, adds in case.charges.items() if adds[best] > adds[case.action]]
     return (
-        f"The queue decides, as {capacity_text(rule, rule.capacity)}: {queue_text(rule)} If there "
-        f"is no room, {instruction(rule.costs, otherwise, 'this case')}."
+        f"{rule.costs.actions[best]} would be {money.cheaper}, at {texts[best]} against "
+        f"{texts[case.action]}, but it is priced out by {join_words(against)}."
     )
+
+
+def by_force(forced: Forced) -> str:
+    """The reason for an action that is forced."""
+    return f'it is forced by the rule "{forced}", whatever the model says.'
+
+
+def queue_note(rule: DecisionRule, otherwise: int) -> str:
+    """What becomes of a case that asks for a scarce action."""
+    where = " in any queue" if rule.capped[1:] else ""
+    return (
+        f"The queue decides, as {capacities(rule)}. If there is no room{where}, "
+        f"{instruction(rule.costs, otherwise, 'this case')}."
+    )
+
+
+def figures_header(rule: DecisionRule) -> list[str]:
+    """The headings of the table of one case's actions."""
+    unit = f" ({rule.costs.unit})" if rule.costs.unit else ""
+    header = [action_heading(rule), f"expected {money_of(rule.costs).noun}{unit}"]
+    return header + ["with the limits' prices"] * rule.is_priced
 
 
 def _figures(case: Explained) -> Grid:
     rule = case.rule
-    unit = f" ({rule.costs.unit})" if rule.costs.unit else ""
-    header = [action_heading(rule), f"expected {money_of(rule.costs).noun}{unit}"]
-    columns = [rule.costs.actions, _apart(case.expected_costs, case.action, rule)]
-    return Grid("", header, list(zip(*columns, strict=True)))
+    each = [case.expected_costs, *[case.priced_costs] * rule.is_priced]
+    columns = [rule.costs.actions, *(_apart(costs, case.action, rule) for costs in each)]
+    return Grid("", figures_header(rule), list(zip(*columns, strict=True)))
 
 
 def _apart(costs: Sequence[float], chosen: int, rule: DecisionRule) -> list[str]:

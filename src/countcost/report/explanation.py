@@ -3,33 +3,36 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from countcost.core.errors import join_words
-from countcost.core.wording import amount, cases, percent
+from countcost.core.rounding import round_together
+from countcost.core.wording import amount, cases
 from countcost.policy.adjusted_rules import CutOffRule
-from countcost.policy.capacity import Capacity
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.probes import Beside, beside
-from countcost.policy.rules import DecisionRule, class_name
-from countcost.report import sentences
+from countcost.policy.rules import DecisionRule
+from countcost.report import explained_limits, sentences
 from countcost.report.cost_grid import cost_grid
+from countcost.report.figures import PER
 from countcost.report.money import money_of
-from countcost.report.rule_tables import ROUND_AMOUNTS, rule_tables, score_name
+from countcost.report.rule_tables import rule_tables, score_name
 from countcost.report.terminal import paragraphs, table
 
 
 def policy_text(stored: PolicyFile) -> str:
     """What the policy does, the limits on it, and what it rests on."""
     rule = stored.rule
-    other = beside(rule, getattr(stored, "columns", None))
-    recorded: Mapping[str, Sequence[float]] = getattr(stored, "quantiles", None) or {}
-    tables = rule_tables(stored, other, {c: recorded.get(c, ROUND_AMOUNTS) for c in other.numbers})
-    notes = [*_about_rows(rule, other, recorded)]
+    other = beside(rule, stored.columns)
+    tables, notes = rule_tables(stored, other), [*_about_rows(rule, other, stored.quantiles or {})]
     if tables.has_slivers:
         notes.append(
             "Long cuts are rounded into their bands, so all that is printed is true. A score in "
             "the sliver between two bands gets one of their two actions."
         )
-    blocks = [paragraphs([_opening(rule, other)]), *map(table, tables.grids)]
-    blocks += [paragraphs([" ".join(notes)]), paragraphs(_limits(rule))]
+    blocks = [
+        paragraphs(explained_limits.forced(rule)),
+        paragraphs([_opening(rule, other)]),
+        *map(table, tables.grids),
+    ]
+    blocks += [paragraphs([" ".join(notes)]), paragraphs(explained_limits.limits(rule))]
     blocks += [table(cost_grid(rule.costs)), paragraphs([" ".join(_basis(stored))])]
     return "\n\n".join(filter(None, blocks))
 
@@ -37,20 +40,22 @@ def policy_text(stored: PolicyFile) -> str:
 def _opening(rule: DecisionRule, other: Beside) -> str:
     model, money = rule.model, money_of(rule.costs)
     columns = [*other.numbers, *other.texts]
+    start = "For any other case, the policy" if rule.forced else "The policy"
     if model.kind == "predicted":
-        return f"The policy follows the label in {model.columns[0]}. Any other label is refused."
+        return f"{start} follows the label in {model.columns[0]}. Any other label is refused."
     if not model.has_one_score:
         own = f", at its own {join_words(columns)}" if columns else ""
         return (
-            f"The policy decides by the probabilities in {join_words(model.columns)}, so it has no "
+            f"{start} decides by the probabilities in {join_words(model.columns)}, so it has no "
             f"bands of one score. For each case, it weighs what each action {money.costs} for each "
-            f"class by that class's probability{own}, and chooses the {money.cheapest} action."
+            f"class by that class's probability{own}, and chooses the {money.cheapest} action"
+            f"{_with_prices(rule)}."
         )
     assert rule.positive is not None
     named = f" ({model.name})" if model.source not in (None, model.name) else ""
     way = "lower" if model.negated else "higher"
     return (
-        f"The policy decides by {join_words([score_name(rule) + named, *columns])}. The {way} "
+        f"{start} decides by {join_words([score_name(rule) + named, *columns])}. The {way} "
         f"{score_name(rule)} is, the likelier a case is to be "
         f"{sentences.class_name(rule.costs.classes[rule.positive])}."
     )
@@ -77,7 +82,7 @@ def _about_rows(
     if unknown := [column for column in other.numbers if column not in recorded]:
         yield (
             f"The policy does not record the range of {join_words(unknown)}, so the tables use "
-            "round numbers. To record it, save the policy again from evaluate."
+            "round numbers. It is recorded when evaluate saves a policy from a table in memory."
         )
     if other.reads_score and rule.model.has_one_score:
         yield (
@@ -86,40 +91,21 @@ def _about_rows(
         )
 
 
-def _limits(rule: DecisionRule) -> Iterator[str]:
-    for capacity in filter(None, [rule.capacity]):
-        yield (
-            f"Capacity: {capacity_text(rule, capacity)}. The policy says what a case asks for, and "
-            f"a queue decides: {queue_text(rule)}"
-        )
-
-
-def capacity_text(rule: DecisionRule, capacity: Capacity) -> str:
-    """A cap, as a clause."""
-    size = f"{percent(capacity.limit)} of cases" if capacity.is_share else cases(capacity.limit)
-    size += f" per {capacity.per}" if capacity.per else " in a batch"
-    if rule.costs.actions == rule.costs.classes:
-        return f"at most {size} can be classified as {class_name(capacity.action)}"
-    return f"at most {size} can get {capacity.action}"
-
-
-def queue_text(rule: DecisionRule) -> str:
-    """How places are handed out."""
-    if rule.threshold is not None:
-        return "the cases furthest from the cut go first, and the rest get the other action."
-    return "the cases that gain most go first, and the rest get their next best action."
+def _with_prices(rule: DecisionRule) -> str:
+    return " once the limits' prices are counted" if rule.is_priced else ""
 
 
 def _basis(stored: PolicyFile) -> Iterator[str]:
     rule, money = stored.rule, money_of(stored.rule.costs)
-    entries, best = money.entries.lower(), f"the {money.cheapest} action"
+    entries, best = money.entries.lower(), f"the {money.cheapest} action{_with_prices(rule)}"
     if rule.method == "threshold":
         yield f"The cut was given, and does not follow from these {entries}."
     elif rule.method == "bayes":
         yield f"Each case gets {best}, with the model's probabilities taken at their word."
     elif rule.threshold is not None or isinstance(rule, CutOffRule):
         cuts = "cuts were" if rule.threshold is None else "cut was"
-        yield f"The {cuts} tuned for these {entries} on past cases."
+        within = ", within the requirements" if rule.requirements else ""
+        yield f"The {cuts} tuned for these {entries} on past cases{within}."
     elif rule.method == "tuned":
         yield f"Each case gets {best}, under probabilities that were calibrated on past cases."
     if stored.prevalence:
@@ -127,3 +113,11 @@ def _basis(stored: PolicyFile) -> Iterator[str]:
     if stored.score_range and rule.model.has_one_score:
         low, high = sorted(map(rule.model.shown, stored.score_range))
         yield f"Where it was made, {score_name(rule)} ran from {amount(low)} to {amount(high)}."
+    if (made := stored.learned_on) and not getattr(rule, "action_prices", ()):
+        ends = money.interval(made["interval"] and tuple(PER * end for end in made["interval"]))
+        (figure,) = round_together([(PER * money.shown(made["mean_cost"]), ends)])
+        unit = f" {rule.costs.unit}" if rule.costs.unit else ""
+        yield (
+            f"On the evidence of {cases(made['cases'])}, it should {money.cost} about {figure}"
+            f"{unit} per {PER:,} new cases."
+        )

@@ -17,7 +17,7 @@ from countcost.report.grid import Grid
 
 ANY_OTHER = "(any other)"
 # For a policy that does not record what its columns held.
-ROUND_AMOUNTS = (1.0, 10.0, 100.0, 1_000.0, 10_000.0)
+_ROUND_AMOUNTS = (1.0, 10.0, 100.0, 1_000.0, 10_000.0)
 _MOST_TABLES = 6
 _PROBABILITIES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _NEVER, _UNDEFINED = "never", "undefined"
@@ -61,17 +61,14 @@ def where(fixed: Mapping[str, Value]) -> str:
     )
 
 
-def rule_tables(
-    stored: PolicyFile, other: Beside, amounts: Mapping[str, Sequence[float]]
-) -> Tables:
-    """The tables of any rule. `amounts` has some rising values of each of the other numbers."""
-    rule = stored.rule
+def rule_tables(stored: PolicyFile, other: Beside) -> Tables:
+    """The tables of any rule, for the cases that are not forced."""
+    rule, amounts = stored.rule, amounts_of(stored, other)
     if rule.model.kind == "predicted":
         return Tables([_labels(rule)])
     values: dict[str, Sequence[Value]] = {c: list(dict.fromkeys(amounts[c])) for c in other.numbers}
     values |= {column: [*known, None] for column, known in other.texts.items()}
-    typical: dict[str, Value] = {c: amounts[c][len(amounts[c]) // 2] for c in other.numbers}
-    typical |= dict.fromkeys(other.texts)
+    typical = typical_values(other, amounts)
     if not rule.model.has_one_score:
         return Tables([_some_probabilities(rule, typical)])
     if not values:
@@ -83,6 +80,18 @@ def rule_tables(
         for lead, rest in _layouts(other, values, typical)
     ]
     return Tables([one.grids[0] for one in made], any(one.has_slivers for one in made))
+
+
+def amounts_of(stored: PolicyFile, other: Beside) -> dict[str, Sequence[float]]:
+    """Five rising values of each number beside the score: percentiles, where they are recorded."""
+    return {c: (stored.quantiles or {}).get(c, _ROUND_AMOUNTS) for c in other.numbers}
+
+
+def typical_values(other: Beside, amounts: Mapping[str, Sequence[float]]) -> dict[str, Value]:
+    """The middle value of each number, and for each text one that the rule does not name."""
+    return {c: values[len(values) // 2] for c, values in amounts.items()} | dict.fromkeys(
+        other.texts
+    )
 
 
 def action_heading(rule: DecisionRule) -> str:
@@ -144,7 +153,7 @@ def _labels(rule: DecisionRule) -> Grid:
         codes |= {name: 2 + k for k, name in enumerate(classes) if name not in codes}
     column = rule.model.columns[0]
     cases = Probes(rule, len(codes), {}, {column: np.array([*codes.values()])})
-    given = asked_for(rule, cases, cases.size)
+    given = asked_for(cases)
     rows = [[label, actions[action]] for label, action in zip(codes, given, strict=True)]
     return Grid("", [column, action_heading(rule)], rows)
 
@@ -155,7 +164,7 @@ def _some_probabilities(rule: DecisionRule, fixed: Mapping[str, Value]) -> Grid:
     for label, own in zip(classes, rule.model.columns, strict=True):
         given = dict.fromkeys(rule.model.columns, (1 - shares) / (len(classes) - 1))
         cases = Probes(rule, len(shares), {**fixed, **given, own: shares})
-        pairs = zip(asked_for(rule, cases, cases.size), cases.are_sound, strict=True)
+        pairs = zip(asked_for(cases), cases.are_sound, strict=True)
         rows.append([label, *(rule.costs.actions[a] if ok else _UNDEFINED for a, ok in pairs)])
     title = "Some examples: the action when the model gives one class this probability, and "
     title += "shares the rest equally among the others"

@@ -50,6 +50,15 @@ def _confusion(subject: Subject) -> str:
     return text.strip()
 
 
+def _actions(subject: Subject) -> str:
+    assert subject.winner is not None
+    rule = subject.winner._workings.rule
+    text = "Find a case's score along the bottom and its amount up the side: the colour there is "
+    text += "its action."
+    text += " Forced actions come first, and are not shown." if rule.forced else ""
+    return text + (" The queue decides whether there is room for it." if rule.capped else "")
+
+
 def _marked(text: str) -> Callable[[Subject], str]:
     def reading(subject: Subject) -> str:
         if not any(trace.chosen for trace in subject.traces):
@@ -123,6 +132,23 @@ CHARTS = {
         f"an evaluation with at most {grids.MOST_CLASSES_SHOWN} classes and actions",
         _confusion,
         "Where the profit comes from",
+    ),
+    "actions": Chart(
+        "Which case gets which action",
+        lambda s: s.has_action_map,
+        "an evaluation whose best policy weighs an amount beside one score, as per-row costs do",
+        _actions,
+    ),
+    "requirements": Chart(
+        "What each requirement costs",
+        lambda s: s.frontiers,
+        "an evaluation with --require, whose best policy can be moved to meet other bounds",
+        lambda s: (
+            f"Each line shows what the policy would {s.money.cost} on these cases if one bound "
+            "moved and any others stayed. A marker shows the bound that was asked for. Where a "
+            "line is level, the bound makes no difference."
+        ),
+        "What each requirement takes from the profit",
     ),
     "threshold": Chart(
         "Cost at each threshold",

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 
 from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.metrics.ranking import Ranking
-from countcost.report.charts import choices, fonts, outcomes, probabilities, ranks, style
+from countcost.report.charts import choices, fonts, outcomes, policies, probabilities, ranks, style
 from countcost.report.charts.catalogue import CHARTS, check
 from countcost.report.charts.style import Sheet
 from countcost.report.charts.subjects import MOST_MODELS, Curves, Scores, Subject
@@ -25,6 +25,8 @@ from countcost.report.charts.subjects import MOST_MODELS, Curves, Scores, Subjec
 _DRAW: dict[str, Callable[[Sheet], None]] = {
     "costs": outcomes.costs,
     "confusion": outcomes.confusion,
+    "actions": policies.actions,
+    "requirements": policies.requirements,
     "threshold": choices.threshold,
     "depth": choices.depth,
     "cost_curves": choices.cost_curves,

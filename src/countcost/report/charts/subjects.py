@@ -7,9 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from countcost.evaluation.curves.traces import Trace, equal_cost_slope, traces
-from countcost.evaluation.findings import Findings
+from countcost.evaluation.findings import Findings, ModelResult, RequirementResult
+from countcost.evaluation.learned_on import learned_on
 from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.ranking import Ranking
+from countcost.policy.policy_file import PolicyFile
+from countcost.policy.probes import beside
+from countcost.policy.rules import ExpectedCostRule
 from countcost.report import grid, sentences
 from countcost.report.money import COST, Money, money_of
 
@@ -132,8 +136,10 @@ class Subject(Curves):
 
     @property
     def words(self) -> list[str]:
-        found = self.found
-        return [*found.models, *found.classes, *found.actions, found.costs.unit or ""]
+        found, winner = self.found, self.winner
+        limits = [*winner._workings.inputs] if winner else []
+        limits += [one.requirement for one in self.frontiers]
+        return [*found.models, *found.classes, *found.actions, found.costs.unit or "", *limits]
 
     @property
     def action(self) -> str | None:
@@ -151,6 +157,9 @@ class Subject(Curves):
         return money_of(self.found.costs)
 
     def notes(self, chart: str) -> Iterator[str]:
+        if chart in ("actions", "requirements"):
+            yield from [f"Under {self.ranked[0]}."] * (len(self.ranked) > 1)
+            return
         if len(self.shown) < len(self.ranked):
             some = self.money.cheapest if self.is_comparable else "first"
             yield f"The {len(self.shown)} {some} of {len(self.ranked)} models."
@@ -163,6 +172,35 @@ class Subject(Curves):
     @property
     def evaluation(self) -> Findings | None:
         return self.found if isinstance(self.found, Findings) else None
+
+    @property
+    def winner(self) -> ModelResult | None:
+        """The model that the verdict names."""
+        found = self.evaluation
+        return found.models[found.verdict.best] if found and found.verdict else None
+
+    @cached_property
+    def policy(self) -> PolicyFile | None:
+        """The winner's policy, if it weighs each case's costs and breaks no requirement."""
+        if (winner := self.winner) is None or winner._fails:
+            return None
+        rule, scores = winner._workings.rule, winner._workings.score_range
+        if not isinstance(rule, ExpectedCostRule):
+            return None
+        return PolicyFile(rule, score_range=scores, learned_on=learned_on(winner))
+
+    @property
+    def has_action_map(self) -> bool:
+        """Whether the policy weighs a number beside its one score."""
+        if (stored := self.policy) is None or not stored.rule.model.has_one_score:
+            return False
+        return bool(stored.score_range and beside(stored.rule, stored.columns).numbers)
+
+    @property
+    def frontiers(self) -> list[RequirementResult]:
+        """The winner's requirements whose costs are known at other bounds."""
+        every = (self.winner and self.winner.requirements) or ()
+        return [one for one in every if one._frontier is not None and len(one._frontier[0]) > 1]
 
     @property
     def is_comparable(self) -> bool:

@@ -27,10 +27,11 @@ from countcost.report.grid import Grid, panels
 from countcost.report.lift_grid import lift_grid
 from countcost.report.money import money_of
 from countcost.report.page import answer, lift_answer
+from countcost.report.page.look_up import look_up
 
 # The charts that the decision rests on. The others are about the scores.
 _LEADING = {
-    Findings: ("costs", "confusion", "threshold", "cost_curves"),
+    Findings: ("actions", "requirements", "costs", "confusion", "threshold", "cost_curves"),
     LiftFindings: ("depth", "gains"),
 }
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
@@ -83,7 +84,9 @@ def page(
     if len(costs) > _MOST_COSTS_LISTED:
         costs[_MOST_COSTS_LISTED - 1 :] = [f"and {len(costs) - _MOST_COSTS_LISTED + 1:,} more"]
     leading = _LEADING[Findings if isinstance(found, Findings) else LiftFindings]
-    script = asset("what_if.js")
+    one_case = look_up(subject.policy)
+    scripts = ["fields.js", *["what_if.js"] * bool(panel), *["look_up.js"] * bool(one_case)]
+    script = Markup("").join(map(asset, scripts))
     return _render(
         "page.html",
         found,
@@ -99,6 +102,8 @@ def page(
         caution=caution,
         fields=panel and _fields(panel, found),
         counts=panel and _counts(panel, found),
+        look_up=one_case,
+        rule=one_case and _as_json(one_case.data),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -187,7 +192,7 @@ def asset(name: str) -> Markup:
 
 
 def _counts(panel: WhatIf, found: Findings | LiftFindings) -> Markup:
-    """The panel's data as JSON with no "<" in it, so that no name can end its element."""
+    """The what-if panel's data."""
 
     def columns(cuts: OperatingPoints | None) -> dict[str, Any] | None:
         keys = ("thresholds", "tp", "fp")
@@ -212,4 +217,9 @@ def _counts(panel: WhatIf, found: Findings | LiftFindings) -> Markup:
             for model in panel.models
         ],
     }
+    return _as_json(data)
+
+
+def _as_json(data: object) -> Markup:
+    """JSON with no "<" in it, so that no name can end its element."""
     return Markup(json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"))

@@ -1,7 +1,5 @@
-"use strict";
 // Costs from the counts that Python wrote into the page. Names only ever become text nodes.
 (() => {
-  const byId = (id) => document.getElementById(id);
   const data = JSON.parse(byId("counts").textContent);
   const form = byId("settings");
   const costFields = ["tp", "fn", "fp", "tn"].map(byId);
@@ -24,13 +22,6 @@
     ladder: cutsOf(ladder),
   }));
   const scored = models.filter((model) => model.hull);
-  const writesCommas = (1.5).toLocaleString(navigator.language).includes(",");
-
-  // Every whole digit, and decimals up to four significant ones, as in the rest of the page.
-  function amount(value) {
-    const digits = Math.abs(value) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 };
-    return (value + 0).toLocaleString("en-GB", { ...digits, roundingMode: "halfEven" });
-  }
 
   function charged(cut, { costs, factors }) {
     const counts = [cut.tp, data.positives - cut.tp, cut.fp, data.negatives - cut.fp];
@@ -67,22 +58,6 @@
     return cheapest(model.hull.map((cut) => charged(cut, settings)))[0];
   }
 
-  // A typed number, NaN, or a message if it has two readings. The browser's own number field
-  // will not do: in English it drops a decimal comma, so that 1,5 becomes 15.
-  function typed(field) {
-    const text = field.value.trim().replace("\u2212", "-");
-    const mark = /^[-+]?[1-9]\d{0,2}([.,])\d{3}\s*%?$/.exec(text)?.[1];
-    if (mark === "," || (mark === "." && writesCommas && text !== field.dataset.given)) {
-      const decimal = String(parseFloat(text.replace(",", ".")));
-      const padding = writesCommas && /\.\d{3}$/.test(decimal) ? "0" : "";
-      return `${text} could be read in two ways. Give ${text.replace(mark, "")} or ${decimal}${padding}.`;
-    }
-    const [, digits, percent] = /^([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(%?)$/i.exec(text) ?? [];
-    const value = Number(digits?.replace(",", "."));
-    if (!percent || field.id === "prevalence") return value;
-    return field.id === "threshold" ? Number((value / 100).toPrecision(15)) : NaN;
-  }
-
   const isOffScale = ({ scale }, threshold) => threshold < scale[0] || threshold > scale[1];
   const scaleText = ({ name, scale }) => `The scores of \u2068${name}\u2069 run from ${scale[0]} to ${scale[1]}.`;
 
@@ -90,7 +65,7 @@
   function read() {
     const faults = {};
     function value(id, isSound, advice) {
-      const given = typed(byId(id));
+      const given = typed(byId(id), { prevalence: 1, threshold: 100 }[id]);
       if (typeof given === "string") faults[id] = given;
       else if (!isSound(given)) faults[id] = advice;
       return id in faults ? NaN : given;
@@ -111,10 +86,6 @@
     const wanted = [(share / 100) * size, (1 - share / 100) * size];
     const factors = share === givenShare ? [1, 1] : [wanted[0] / data.positives, wanted[1] / data.negatives];
     return { costs, factors, mode, threshold, faults };
-  }
-
-  function element(tag, text) {
-    return Object.assign(document.createElement(tag), { textContent: text });
   }
 
   function thresholdText({ threshold, isRounded, sign }) {
@@ -144,11 +115,7 @@
 
   function update() {
     const settings = read();
-    for (const field of form.querySelectorAll("[type=text]")) {
-      const fault = settings.faults[field.id];
-      field.setAttribute("aria-invalid", Boolean(fault));
-      Object.assign(byId(`${field.id}-fault`), { textContent: fault ?? "", hidden: !fault });
-    }
+    mark(form, settings.faults);
     const faulty = Object.keys(settings.faults).length;
     byId("figures").hidden = faulty > 0;
     if (faulty) {
