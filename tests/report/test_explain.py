@@ -1,6 +1,5 @@
 """What `explain` prints is what `decide` does."""
 
-import json
 import math
 import re
 from itertools import pairwise
@@ -15,6 +14,7 @@ from typer.testing import CliRunner
 import countcost as cc
 from countcost.api.explain import explain
 from countcost.cli import explain as command
+from countcost.policy.policy_file import freeze
 from tests.report.policies import KINDS, made
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -298,13 +298,22 @@ def test_rows_are_at_the_percentiles_of_the_amounts():
     assert rows == pytest.approx(np.percentile(table["amount"], [5, 25, 50, 75, 95]), rel=0.05)
 
 
-def test_a_frozen_capacity_is_a_price_that_the_bands_include(tmp_path):
-    stored = made("ties")[0].policy().to_dict() | {"action_prices": [0, 7.5, 0]}
-    (tmp_path / "frozen.json").write_text(json.dumps(stored))
-    policy = cc.Policy.load(tmp_path / "frozen.json")
+def test_a_frozen_capacity_is_a_price_that_the_bands_include():
+    result, table = made("ties", capacity={"review": 50})
+    policy = cc.Policy(freeze(result.policy()._stored))
     check_bands(policy, "p", (0, 1))
-    assert "as if choosing review cost 7.5 more. There is no queue" in said(policy)
-    assert "priced out by the capacity for review." in said(policy, {"p": 0.1, "amount": 90})
+    price = value_of(re.search(r"becomes a price of (\S+) on review", said(policy))[1])
+    assert price == pytest.approx(policy.to_dict()["action_prices"][1], rel=5e-3)
+    decided = policy.decide(table, details=True)
+    wants = pl.col("expected_cost_review") < pl.min_horizontal("^expected_cost_(approve|decline)$")
+    case = decided.filter(wants, pl.col("action") != "review").select("p", "amount").to_dicts()[0]
+    assert "priced out by the capacity for review." in said(policy, case)
+
+
+def test_a_frozen_threshold_says_where_its_cut_comes_from():
+    policy = cc.Policy(freeze(made("threshold", capacity={"bad": 50})[0].policy()._stored))
+    check_bands(policy, "raw", (-1e9, 1e9))
+    assert "The cut stands in for a capacity" in said(policy)
 
 
 def test_a_vector_of_probabilities_is_given_whole_or_by_entry():

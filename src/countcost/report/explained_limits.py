@@ -1,6 +1,7 @@
 """A policy's limits in words: forced actions, capacities, and requirements with their prices."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from countcost.core.wording import about, cases, percent
 from countcost.policy.capacity import Capacity
 from countcost.policy.requirement import Requirement
 from countcost.policy.rules import DecisionRule, ExpectedCostRule, class_name
+from countcost.report import limit_text
 from countcost.report.money import money_of
 from countcost.report.working import instruction
 
@@ -24,7 +26,7 @@ def forced(rule: DecisionRule) -> Iterator[str]:
         yield f"{place}. If {one.condition}, {told}."
 
 
-def limits(rule: DecisionRule) -> Iterator[str]:
+def limits(rule: DecisionRule, frozen: Mapping[str, Any] | None) -> Iterator[str]:
     """A paragraph for the queues, and one for each price."""
     if rule.capacities:
         yield (
@@ -35,11 +37,13 @@ def limits(rule: DecisionRule) -> Iterator[str]:
         (rule.action_prices, rule.prices) if isinstance(rule, ExpectedCostRule) else ((), ())
     )
     for action, price in enumerate(action_prices):
-        if price:
+        if price and not frozen:
             yield (
                 f"Frozen capacity: the policy acts as if {_giving(rule, action)} "
                 f"{_more(rule, price)}. There is no queue, so a busy period can overflow."
             )
+    if frozen:
+        yield limit_text.frozen(rule, frozen)
     for place, one in enumerate(rule.requirements):
         start = f"Requirement: {one.text}, with {percent(rule.confidence)} confidence."
         if prices and prices[place]:

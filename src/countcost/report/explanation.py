@@ -32,7 +32,10 @@ def policy_text(stored: PolicyFile) -> str:
         paragraphs([_opening(rule, other)]),
         *map(table, tables.grids),
     ]
-    blocks += [paragraphs([" ".join(notes)]), paragraphs(explained_limits.limits(rule))]
+    blocks += [
+        paragraphs([" ".join(notes)]),
+        paragraphs(explained_limits.limits(rule, stored.frozen)),
+    ]
     blocks += [table(cost_grid(rule.costs)), paragraphs([" ".join(_basis(stored))])]
     return "\n\n".join(filter(None, blocks))
 
@@ -98,7 +101,9 @@ def _with_prices(rule: DecisionRule) -> str:
 def _basis(stored: PolicyFile) -> Iterator[str]:
     rule, money = stored.rule, money_of(stored.rule.costs)
     entries, best = money.entries.lower(), f"the {money.cheapest} action{_with_prices(rule)}"
-    if rule.method == "threshold":
+    if rule.threshold is not None and stored.frozen and not rule.capacities:
+        yield "The cut stands in for a capacity, which has been frozen."
+    elif rule.method == "threshold":
         yield f"The cut was given, and does not follow from these {entries}."
     elif rule.method == "bayes":
         yield f"Each case gets {best}, with the model's probabilities taken at their word."
@@ -113,7 +118,7 @@ def _basis(stored: PolicyFile) -> Iterator[str]:
     if stored.score_range and rule.model.has_one_score:
         low, high = sorted(map(rule.model.shown, stored.score_range))
         yield f"Where it was made, {score_name(rule)} ran from {amount(low)} to {amount(high)}."
-    if (made := stored.learned_on) and not getattr(rule, "action_prices", ()):
+    if made := stored.learned_on:
         ends = money.interval(made["interval"] and tuple(PER * end for end in made["interval"]))
         (figure,) = round_together([(PER * money.shown(made["mean_cost"]), ends)])
         unit = f" {rule.costs.unit}" if rule.costs.unit else ""

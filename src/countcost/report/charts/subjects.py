@@ -177,7 +177,7 @@ class Subject(Curves):
     def winner(self) -> ModelResult | None:
         """The model that the verdict names."""
         found = self.evaluation
-        return found.models[found.verdict.best] if found and found.verdict else None
+        return found.models.get(found.verdict.best) if found and found.verdict else None
 
     @cached_property
     def policy(self) -> PolicyFile | None:

@@ -60,6 +60,7 @@ def page(found: TrainingFindings, how: Sequence[str]) -> str:
             version=version("countcost"),
             style=rendering.asset("page.css"),
             panel=None,
+            look_up=None,
             # This page has no script, so it allows only the empty one.
             script_hash=base64.b64encode(hashlib.sha256().digest()).decode(),
         )
