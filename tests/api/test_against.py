@@ -10,6 +10,7 @@ import pytest
 import countcost as cc
 from countcost.engines import choosing, stream
 from countcost.report.page.answer import of_evaluation
+from countcost.report.page.reproduce import python_call
 
 GERMAN = Path(__file__).parents[2] / "examples/german_credit.csv"
 CREDIT = {"actual": "actual", "positive": "bad", "fn": 5, "fp": 1}
@@ -184,6 +185,30 @@ def test_a_policy_of_labels_keeps_its_own_codes_for_a_shared_column(cases):
     assert not cc.evaluate(
         cases, **BASE, predicted="today", costs=THREE, against=old, gate=0
     ).gate.passed
+
+
+def test_agreeing_on_a_few_cases_does_not_show_that_two_models_always_will(german):
+    twins = german.head(200).with_columns(twin="today")
+    result = cc.evaluate(twins, **CREDIT, predicted="twin", against="today", gate="1%")
+    assert not result.gate.passed
+    # By the rule of three, 3 cases in 200 could differ, and a miss costs 5.
+    assert saving_of(result).interval == pytest.approx((-0.075, 0.075), rel=0.25)
+    same = cc.evaluate(german, **FOREST).policy()
+    assert cc.evaluate(twins, actual="actual", policy=same, against=same, gate="1%").gate.passed
+
+
+def test_an_incumbent_may_have_two_capacities_and_a_forced_action(cases):
+    limits = {"check": 8, "stop": 20}
+    old = old_policy(cases, capacity=limits, per="day", force="pass if size < 4")
+    result = cc.evaluate(cases, **BASE, score="new", costs=THREE, against=old)
+    assert_swaps(result, cases, old.decide(cases)["action"])
+
+
+def test_the_page_says_how_to_set_it_against_the_same_incumbent(german):
+    result = cc.evaluate(german, **FOREST, against="today", gate="1%")
+    lines = python_call(result, result._origin.options, ())
+    exec("\n".join(lines), names := {"data": german})
+    assert names["result"].summary == result.summary
 
 
 def test_picking_among_models_lowers_the_saving(cases):

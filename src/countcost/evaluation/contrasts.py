@@ -10,7 +10,7 @@ from countcost.evaluation.baselines import Baselines, baselines
 from countcost.evaluation.cross_fitting import Fitted
 from countcost.evaluation.findings import Rival, Total
 from countcost.evaluation.gate import allowed
-from countcost.evaluation.incumbent import Today, today
+from countcost.evaluation.incumbent import Today, cannot_differ, today, with_unseen_swaps
 from countcost.evaluation.influence import estimates, products
 from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.policy_costs import PolicyCosts, charge
@@ -52,7 +52,7 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
     constant, amounts = marks.constant, marks.no_model
     base = constant.assignment
     old = today(problem)
-    wanted = [base, amounts, *(old or ())]
+    wanted = [base, amounts, *((old.in_sample, old.randomised) if old else ())]
     for one in fits.values():
         wanted += [one.in_sample, one.randomised, one.out_of_fold, one.trusted, one.recalibrated]
         wanted += one.without.values()
@@ -92,6 +92,14 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
         lambda some: products(problem, [(costs[others[j]], costs[winner]) for j in some]),
         problem.schema.options.seed,
     )
+
+    def allowing_swaps(saving: Estimate) -> Estimate:
+        if old is None or cannot_differ(old.rule, fits[best].rule):
+            return saving
+        return with_unseen_swaps(saving, costs[old.randomised], costs[winner])
+
+    if old is not None:
+        by_pair[old.randomised, winner] = allowing_swaps(by_pair[old.randomised, winner])
     at_gate = None
     if problem.schema.options.gate is not None:
         held_to = old.randomised if old else base
@@ -99,7 +107,7 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
         if margin := margin_of(problem.schema.options.gate):
             most = allowed(costs[held_to], margin)
             (at_gate,) = estimates(problem, [(most, costs[winner])], None if old else most)
-            at_gate = at_gate.widened([optimism[winner]])
+            at_gate = allowing_swaps(at_gate.widened([optimism[winner]]))
     return Contrasts(
         costs,
         by_pair,

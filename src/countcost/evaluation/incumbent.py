@@ -11,6 +11,7 @@ from countcost.core.errors import InputError, Notice, quote
 from countcost.core.types import Column, Floats
 from countcost.core.wording import amount, cases, percent
 from countcost.evaluation.findings import Swap
+from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.policy_costs import PolicyCosts, charge
 from countcost.evaluation.requirements.by_fold import sample_of
 from countcost.evaluation.requirements.mixtures import Programme
@@ -31,6 +32,7 @@ _NUDGE = 0.25
 class Today(NamedTuple):
     """What the incumbent does with these rows, and what it does on average over their orders."""
 
+    rule: DecisionRule
     in_sample: Assignment
     randomised: Assignment
 
@@ -50,7 +52,7 @@ def today(problem: Problem) -> Today | None:
     places = action_places(rule.costs, costs)
     if not rule.capacities:
         only = _translated(Assignment(rule.decide), own, places)
-        return Today(only, only)
+        return Today(rule, only, only)
     return _queued(problem, rule, places)
 
 
@@ -111,17 +113,13 @@ def _queued(problem: Problem, rule: DecisionRule, places: list[int]) -> Today:
         nudged = [tuple(end if one is cap else one for one in rule.capacities) for end in ends]
         less, more = charge(problem, [on_average(allocation(each)) for each in nudged])
         sizes = _by_period(problem, engine.totals, cap, lambda _: 1.0)
-        room = [float(end.in_periods(sizes, whole=_is_whole(problem)).sum()) for end in ends]
+        room = [float(end.in_periods(sizes, whole=not problem.is_weighted).sum()) for end in ends]
         if room[1] > room[0]:
             price = (less.total_cost - more.total_cost) / (room[1] - room[0])
             prices[places[rule.costs.actions.index(cap.action)]] = price
     queues = allocation(rule.capacities)
     whole = _translated(Assignment(queues.actions(rule)), own, places)
-    return Today(whole, replace(on_average(queues), shadow_prices=prices))
-
-
-def _is_whole(problem: Problem) -> bool:
-    return not problem.is_adjusted and problem.schema.options.weight is None
+    return Today(rule, whole, replace(on_average(queues), shadow_prices=prices))
 
 
 def _by_period(
@@ -136,6 +134,28 @@ def _by_period(
             [rows.period] if cap.per else [], [problem.adjusted(rows) * counted(rows)]
         )
     ).sums[0]
+
+
+def with_unseen_swaps(saving: Estimate, was: PolicyCosts, now: PolicyCosts) -> Estimate:
+    """Allow for one more case, of any class, that goes from any action to any other in use.
+
+    Two policies that seldom differ may happen not to differ in the file, or only harmlessly. That
+    does not show that they never will.
+    """
+    problem = was.problem
+    present = problem.weights > 0
+    scale = problem.units * problem.class_weights / problem.total_weight
+    costs = (problem.mean_costs * scale[:, None])[present]
+    old, new = (costs[:, np.unique(one.action[one.total_weight > 0])] for one in (was, now))
+    up, down = (old.max(axis=1) - new.min(axis=1)).max(), (old.min(axis=1) - new.max(axis=1)).min()
+    return replace(saving, up=max(saving.up, float(up)), down=min(saving.down, float(down)))
+
+
+def cannot_differ(one: DecisionRule, other: DecisionRule) -> bool:
+    """Whether two rules are the same, or follow the same column of labels."""
+    if isinstance(one, LabelRule) and isinstance(other, LabelRule):
+        return (one.model.columns, one.forced) == (other.model.columns, other.forced)
+    return one == other
 
 
 def swaps(was: PolicyCosts, now: PolicyCosts) -> tuple[Swap, ...]:
@@ -162,12 +182,12 @@ def unfair(problem: Problem, incumbent: Assignment) -> Iterator[Notice]:
             return rows.ops.where(incumbent.actions(rows) == action, 1.0, 0.0)
 
         sizes, used = (_by_period(problem, totals, cap, each) for each in (lambda _: 1.0, takes))
-        room = cap.in_periods(sizes, whole=_is_whole(problem))
+        room = cap.in_periods(sizes, whole=not problem.is_weighted)
         if not (over := used > room * ROUNDING).any():
             continue
         given, allowed = used[over].sum(), room[over].sum()
         excess = f"{cases(given)} where there is room for {amount(allowed)}"
-        if not _is_whole(problem):
+        if problem.is_weighted:
             share, limit = percent(given / sizes[over].sum()), percent(cap.limit)
             excess = f"{share} of the cases where there is room for {limit}"
         where = f"in {over.sum():,} of {len(over):,} periods " if cap.per else ""

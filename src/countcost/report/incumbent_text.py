@@ -95,7 +95,7 @@ def _gate(found: Findings) -> str | None:
     size = [amount(figures.settled_mean(found, abs(gate.headroom)) * PER, 2), found.costs.unit]
     gap = f"{' '.join(filter(None, size))} per {PER:,} cases"
     if gate.passed:
-        return f"The gate passes: {name} is shown to {claim}, with at least {gap} to spare."
+        return f"The gate passes: {name} is shown to {claim}, with {gap} to spare."
     short = f", and could fall short of that by {gap}" if size[0] != "0" else ""
     return f"The gate fails: {name} is not shown to {claim}{short}."
 
