@@ -60,6 +60,10 @@ def test_each_cap_is_met_on_average_and_the_figures_are_those_of_the_frozen_poli
     extra = judge(table, policy=frozen).models["p"].mean_cost - queued.models["p"].mean_cost
     assert figures["mean_cost"] == pytest.approx(extra)
     assert frozen.decide(table[:50].drop("day"))["action"].equals(actions[:50])
+    alone = [frozen.decide_one(case).action for case in table[:50].drop("day").to_dicts()]
+    assert alone == actions[:50].to_list()
+    promises = (one.to_dict()["learned_on"]["mean_cost"] for one in (frozen, queued.policy()))
+    assert next(promises) - next(promises) == pytest.approx(extra)
 
 
 def test_equal_cases_that_do_not_all_fit_are_all_left_out():
