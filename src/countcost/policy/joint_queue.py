@@ -48,14 +48,14 @@ def serve_jointly(
     order, is_first = _by_kind(steps, queues[0].period[rows], capacity.shape[1])
     rows, kind, first = rows[order], np.cumsum(is_first) - 1, order[is_first]
     period, size = queues[0].period[rows], queues[0].size[rows]
-    sizes = np.bincount(kind, size)
+    sizes = np.bincount(kind, size).astype(np.float64)
     flow, prices = _flows(steps.take(first, axis=1), period[is_first], sizes, capacity)
 
     shares = flow / sizes
     shares = np.where(shares * ROUNDING >= 1, 1.0, np.where(shares < ROUNDING - 1, 0.0, shares))
     part[:, rows] = shares.take(kind, axis=1)
     whole[rows] = np.where(shares.max(axis=0) == 1, shares.argmax(axis=0), -1)[kind]
-    is_split = ((shares > 0) & (shares < 1)).any(axis=0)[kind]
+    is_split = np.take(((shares > 0) & (shares < 1)).any(axis=0), kind)
     if is_split.any():
         split, own = rows[is_split], kind[is_split]
         order = np.lexsort([split, *(-tie[split] for tie in reversed(ties)), own])

@@ -182,8 +182,8 @@ class QueuedAllocation(Allocation):
         """Each way to treat all cases alike, its total cost, and whether each filling pays."""
         costs, size = self.rows.own_costs, self.limits[0].size
         best = sorted(self.scarce, key=lambda action: totals[action])
-        fillings = [(action,) for action in best]
-        fillings += [tuple(best[:end]) for end in range(2, len(best) + 1)]
+        fillings = [[action] for action in best]
+        fillings += [best[:end] for end in range(2, len(best) + 1)]
         by_filling = [self._at_random(filled) for filled in fillings]
         for action in (a for a in order if a not in self.scarce):
             plain = self._constant(action)

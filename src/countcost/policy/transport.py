@@ -105,7 +105,8 @@ def _rough_prices(problem: Transport) -> Floats:
     prices = np.zeros_like(problem.capacity)
     rest, periods = problem, np.arange(prices.shape[1])
     for _ in range(_MOST_SWEEPS):
-        net, moved = rest.gains - prices[:, periods].take(rest.period, axis=1), 0
+        net = rest.gains - prices[:, periods].take(rest.period, axis=1)
+        moved = np.zeros(len(periods))
         for inside in sets:
             step, passed = _line_search(rest, net, inside)
             for node in inside:
@@ -113,7 +114,7 @@ def _rough_prices(problem: Transport) -> Floats:
                 net[node] -= step[rest.period]
             moved += passed
         # A path moves one kind for about the work of one search.
-        if not (is_far := np.asarray(moved) > 2 * len(sets)).all():
+        if not (is_far := moved > 2 * len(sets)).all():
             if not is_far.any():
                 break
             rest, periods = rest.within(is_far)[0], periods[is_far]
