@@ -211,6 +211,18 @@ def test_the_page_says_how_to_set_it_against_the_same_incumbent(german):
     assert names["result"].summary == result.summary
 
 
+def test_an_incumbent_may_read_probabilities_for_several_classes():
+    table, costs = pl.read_csv(GERMAN.with_name("triage.csv")), GERMAN.with_name("triage_costs.csv")
+    old = cc.evaluate(table, actual="actual", proba="p_{}").policy()
+    table = table.with_columns(today=old.decide(table)["action"])
+    by_policy, by_column = (
+        cc.evaluate(table, actual="actual", proba="p_{}", costs=costs, against=one)
+        for one in (old, "today")
+    )
+    assert len(by_policy.swaps) > 1
+    assert by_policy.swaps == by_column.swaps
+
+
 def test_picking_among_models_lowers_the_saving(cases):
     options = BASE | {"costs": THREE, "against": "today"}
     both = cc.evaluate(cases, **options, score=["new", "rival"])

@@ -5,6 +5,7 @@ into a fixed sum: the contrast is `old + margin * |old| - new`, case by case.
 """
 
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,8 @@ def allowed(rival: PolicyCosts, margin: float) -> PolicyCosts:
     # With a random part, even one that never happens, influences are found from `loss`, and not
     # from the table of costs, which knows nothing of the factor.
     instead = rival.assignment.instead or {0: lambda _: 0.0}
-    parts = {one.name: getattr(rival, one.name) for one in fields(rival)} | {
+    parts: dict[str, Any] = {one.name: getattr(rival, one.name) for one in fields(rival)}
+    parts |= {
         "assignment": replace(rival.assignment, instead=instead),
         "cost": rival.cost * factor,
         "shadow_cost": rival.shadow_cost * factor,

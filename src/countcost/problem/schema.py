@@ -134,7 +134,8 @@ def _with_incumbent(plan: _Plan, source: CaseSource, options: Options) -> _Plan:
     """One read serves both, so that they are charged on the same rows."""
     assert options.against is not None and options.actual is not None
     name, rule = options.against.name, options.against.rule
-    labels, numbers, own = [name], [], None
+    numbers: list[str] = []
+    labels, own = [name], None
     if rule is not None:
         weighed = Options(saved=rule, weight=options.weight, prevalence=options.prevalence)
         try:

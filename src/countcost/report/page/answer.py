@@ -62,7 +62,7 @@ def _over_incumbent(found: Findings, answer: Answer) -> Answer:
     (cost,), _ = figures.costs(found, [(found.incumbent.total_cost / weight, None)])
     title = "Extra profit" if money.is_profit else "Saving"
     tiles = [
-        _tile(found, f"{title} over the incumbent", saving, "No interval"),
+        _tile(found, title, saving, "No interval"),
         answer.tiles[1],
         _tile(found, f"Incumbent's {money.noun}", cost, f"For {saved.against}, on these cases"),
     ]
