@@ -5,7 +5,8 @@ the others and travel in the same rows, and `seen_by` gives those rows as it wou
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from countcost.core.costs import Costs
@@ -45,6 +46,15 @@ def margin_of(gate: object) -> float:
             "its % sign."
         )
     return margin + 0.0
+
+
+@contextmanager
+def blamed_on_incumbent() -> Iterator[None]:
+    """Say whose columns or settings a refusal is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"The incumbent cannot be applied. {error}") from None
 
 
 def action_places(own: Costs, costs: Costs) -> list[int]:

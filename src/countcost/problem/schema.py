@@ -24,7 +24,7 @@ from countcost.policy.forced import Forced, condition_in, parse_forced
 from countcost.policy.requirement import amount_in
 from countcost.policy.rules import Context, DecisionRule
 from countcost.problem.given_costs import load_costs
-from countcost.problem.incumbent import action_places, seen_by
+from countcost.problem.incumbent import action_places, blamed_on_incumbent, seen_by
 from countcost.problem.models import given_models, probability_columns
 from countcost.problem.options import Options, pairs_of
 from countcost.problem.roles import ROLES, over_limit
@@ -138,12 +138,10 @@ def _with_incumbent(plan: _Plan, source: CaseSource, options: Options) -> _Plan:
     labels, own = [name], None
     if rule is not None:
         weighed = Options(saved=rule, weight=options.weight, prevalence=options.prevalence)
-        try:
+        with blamed_on_incumbent():
             labels, numbers, own = _plan(source, weighed)
             for column in (*labels, *numbers):
                 source.find(column)
-        except InputError as error:
-            raise InputError(f"The incumbent cannot be applied. {error}") from None
     if source.find(options.actual) in map(source.find, (*labels, *numbers)):
         raise InputError(
             f"The incumbent reads the actual class, {quote(options.actual)}, which is not known "
@@ -154,7 +152,8 @@ def _with_incumbent(plan: _Plan, source: CaseSource, options: Options) -> _Plan:
         schema = plan.settle(loaded)
         if own is None:
             return replace(schema, incumbent=_of_column(schema, name, _spellings(loaded, name)))
-        old = own(loaded)
+        with blamed_on_incumbent():
+            old = own(loaded)
         action_places(old.costs, schema.costs)
         return replace(schema, incumbent=replace(old, notices=old.notices[len(loaded.notices) :]))
 
