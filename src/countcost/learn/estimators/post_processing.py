@@ -1,6 +1,7 @@
 """Post-processing methods, which train without the costs and apply them to each decision."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from countcost.core.types import Bools, Floats, Ints
 from countcost.learn.estimators.base import CostClassifier
 from countcost.learn.estimators.cost_weights import targets_and_weights
 from countcost.learn.estimators.fits import Fits, class_probabilities, scores, take, warn_if_certain
+from countcost.learn.estimators.required import required
 from countcost.learn.estimators.row_costs import CostCells, RowCosts, as_rows, cells_of
 from countcost.learn.estimators.training_time import has_probabilities
 from countcost.policy import fitting
@@ -44,6 +46,11 @@ class ExpectedCostClassifier(CostClassifier):
         False trusts the learner's own probabilities, and needs only one fit.
     cv : int, splitter or list of splits, default 5
         The folds whose held-out scores are calibrated. A number gives stratified folds.
+    require : str or list of str, optional
+        What the decisions must meet on new cases, as in `evaluate`: "recall >= 90%", say. It is
+        shown on the held-out scores, and `fit` is refused if it cannot be.
+    confidence : float or str, optional
+        How sure it must be that the requirements all hold; 95% if not given.
 
     Examples
     --------
@@ -56,6 +63,10 @@ class ExpectedCostClassifier(CostClassifier):
     ['test']
     """
 
+    # For a classifier that was pickled before it had them.
+    require: str | Sequence[str] | None = None
+    confidence: float | str | None = None
+
     def __init__(
         self,
         estimator: Any,
@@ -63,6 +74,8 @@ class ExpectedCostClassifier(CostClassifier):
         *,
         calibrate: bool = True,
         cv: Any = _FOLDS,
+        require: str | Sequence[str] | None = None,
+        confidence: float | str | None = None,
         positive: object = None,
         ignore: ColumnNames = None,
         random_state: Any = 0,
@@ -71,6 +84,8 @@ class ExpectedCostClassifier(CostClassifier):
             estimator, costs, positive=positive, ignore=ignore, random_state=random_state
         )
         self.calibrate = calibrate
+        self.require = require
+        self.confidence = confidence
         self.cv = cv
 
     def _recalibrates(self) -> bool:
@@ -83,7 +98,7 @@ class ExpectedCostClassifier(CostClassifier):
                 "Give True or False; there is one method of calibration.",
                 stacklevel=4,
             )
-        if not self.calibrate and self.cv != _FOLDS:
+        if not (self.calibrate or self.require) and self.cv != _FOLDS:
             warnings.warn("cv has no effect with calibrate=False. Leave it out.", stacklevel=4)
         if not self.calibrate and not hasattr(fits.whole, "predict_proba"):
             raise InputError(
@@ -100,6 +115,9 @@ class ExpectedCostClassifier(CostClassifier):
             warn_if_certain(
                 class_probabilities(fits.whole, some, rows.classes), "Leave calibrate=True."
             )
+        if self.require is not None or self.confidence is not None:
+            held, found = fits.held_out(self.cv)
+            self._rule = required(self._rule, self.require, self.confidence, rows, held, found)
 
     def _choose(self, X: Any) -> Ints:
         cells = cells_of(self.costs_, X)[: len(self.classes_)]

@@ -1,0 +1,189 @@
+"""How often a policy breaks its requirements on new cases, and what the margin costs.
+
+python -m benchmarks.requirements [SAMPLES] [PART OF A NAME]
+
+Each world is a large table. A policy is learned on a sample of it, and applied to the whole.
+The census table is read from ../shared, and MAPIE is the peer; each is left out if it is absent.
+"""
+
+import sys
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+import countcost as cc
+
+CENSUS = Path(__file__).parents[2] / "shared/data/predictions/census_2015_2016.parquet"
+SEED, POPULATION = 2_611, 100_000
+POSITIVE, FLAGGED = pl.col("actual") == 1, pl.col("action") == "1"
+# What each requirement measures, written out again so that nothing is taken from the product.
+MEASURES = {
+    "recall": FLAGGED.filter(POSITIVE),
+    "share(1, of=1)": FLAGGED.filter(POSITIVE),
+    "precision": POSITIVE.filter(FLAGGED),
+    "share(0)": ~FLAGGED,
+    "rate(1, among=0)": POSITIVE.filter(~FLAGGED),
+    "share(review)": pl.col("action") == "review",
+}
+REVIEW = {1: {1: 0, "review": 0.4, 0: 5}, 0: {1: 1, "review": 0.4, 0: 0}}
+
+
+@cache
+def simulated(shift: float = -1.3) -> pl.DataFrame:
+    """A fair score, with an AUC of about 0.8, that is not a sound probability."""
+    random = np.random.default_rng(SEED)
+    risk = shift + 1.4 * random.normal(size=POPULATION)
+    actual = (random.random(POPULATION) < expit(risk)).astype(int)
+    amount = random.lognormal(-0.32, 0.8, POPULATION)
+    return pl.DataFrame({"actual": actual, "score": expit(0.7 * risk + 0.4), "amount": amount})
+
+
+@cache
+def census() -> pl.DataFrame:
+    return pl.read_parquet(CENSUS).select(actual=pl.col("employed").cast(int), score="score")
+
+
+@dataclass(frozen=True)
+class World:
+    name: str
+    table: Callable[[], pl.DataFrame]
+    cases: int
+    require: tuple[str, ...]
+    costs: cc.Costs
+    # Negatives are sampled this many times less often, and weighted to make up for it.
+    thinning: int = 1
+
+    def draw(self, random: np.random.Generator) -> pl.DataFrame:
+        table = self.table()
+        weight = np.where(table["actual"] == 1, 1.0, self.thinning)
+        rows = random.choice(len(table), self.cases, p=1 / weight / (1 / weight).sum())
+        return table.with_columns(weight=weight)[rows]
+
+    def policy(self, sample: pl.DataFrame) -> cc.Policy | None:
+        weight = "weight" if self.thinning > 1 else None
+        options = {"costs": self.costs, "require": self.require, "weight": weight}
+        result = cc.evaluate(sample, actual="actual", score="score", **options)
+        return result.policy() if all(r.met for r in result.models["score"].requirements) else None
+
+    def is_broken(self, policy: cc.Policy) -> bool:
+        decided = policy.decide(self.table())
+        for text in self.require:
+            measure, side, bound = text.rsplit(" ", 2)
+            excess = decided.select(MEASURES[measure].mean()).item() - float(bound[:-1]) / 100
+            if excess < 0 if side == ">=" else excess > 0:
+                return True
+        return False
+
+
+def binary(fn: float | str, fp: float = 1) -> cc.Costs:
+    return cc.Costs.binary(fn=fn, fp=fp)
+
+
+PAIR = ("share(0) >= 55%", "rate(1, among=0) <= 18%")
+WORLDS = (
+    World("simulated", simulated, 1_000, ("recall >= 90%",), binary(1)),
+    World("simulated", simulated, 1_000, ("precision >= 55%",), binary(5)),
+    World("simulated", simulated, 1_000, ("share(0) >= 70%",), binary(5)),
+    World("simulated", simulated, 2_000, PAIR, binary(1)),
+    World("simulated, weighted", simulated, 1_000, ("precision >= 55%",), binary(5), thinning=3),
+    World("simulated, amounts", simulated, 1_000, ("precision >= 55%",), binary("5 * amount")),
+    World(
+        "simulated, three actions",
+        simulated,
+        1_000,
+        ("share(review) <= 20%", "share(1, of=1) >= 70%"),
+        cc.Costs(REVIEW),
+    ),
+    World("census", census, 2_000, ("recall >= 95%",), binary(1, 3)),
+    World("census", census, 2_000, ("precision >= 80%",), binary(3, 1)),
+    World("census", census, 2_000, ("share(0) >= 70%",), binary(1, 3)),
+    World("census", census, 2_000, ("recall >= 85%", "precision >= 74%"), binary(1, 3)),
+)
+
+
+def breaches(place: int, samples: int) -> tuple[int, int]:
+    """How many samples gave a policy, and how many of those policies break a requirement."""
+    warnings.simplefilter("ignore", UserWarning)
+    world, random = WORLDS[place], np.random.default_rng([SEED, place])
+    policies = [p for _ in range(samples) if (p := world.policy(world.draw(random)))]
+    return len(policies), sum(map(world.is_broken, policies))
+
+
+def mapie_thresholds(sample: pl.DataFrame) -> dict[str, float]:
+    """The cheapest threshold that MAPIE passes, under each of its settings."""
+    from mapie.risk_control import BinaryClassificationController
+
+    found, actual, score = {}, sample["actual"].to_numpy(), sample["score"].to_numpy()
+    for method in ("bonferroni_holm", "fixed_sequence"):
+        for steps in (100, 1_000):
+            controller = BinaryClassificationController(
+                lambda scores: np.column_stack([1 - scores, scores]),
+                "recall",
+                0.95,
+                confidence_level=0.95,
+                list_predict_params=np.arange(steps) / steps,
+                fwer_method=method,
+            ).calibrate(score, actual)
+            found[f"MAPIE, {method}, {steps:,} thresholds"] = max(
+                controller.valid_predict_params, default=0.0
+            )
+    return found
+
+
+def margin(samples: int) -> dict[str, float]:
+    """How much dearer than the true optimum each tool's threshold is, for recall on the census."""
+    warnings.simplefilter("ignore", UserWarning)
+    world = next(world for world in WORLDS if world.name == "census")
+    actual, score = world.table().to_numpy().T
+    positives, negatives = (np.sort(score[actual == label]) for label in (1, 0))
+
+    def cost(cut):
+        return positives.searchsorted(cut) + 3 * (len(negatives) - negatives.searchsorted(cut))
+
+    best = cost(positives[positives.searchsorted(positives) <= 0.05 * len(positives)]).min()
+    random, costs = np.random.default_rng([SEED, len(WORLDS)]), []
+    for _ in range(samples):
+        sample = world.draw(random)
+        cuts = {"countcost": world.policy(sample).threshold}
+        cuts |= mapie_thresholds(sample) if find_spec("mapie") else {}
+        costs.append({tool: cost(cut) / best - 1 for tool, cut in cuts.items()})
+    return pl.DataFrame(costs).mean().row(0, named=True)
+
+
+def main(samples: str = "400", only: str = "") -> None:
+    has_census = CENSUS.exists()
+    if not has_census:
+        print("The census table is not in ../shared, so its worlds are left out.\n")
+    places = [
+        place
+        for place, world in enumerate(WORLDS)
+        if only in f"{world.name} {world.require}" and (has_census or world.table is not census)
+    ]
+    print("| World | Cases | Requirements | Policy found | Broken |\n|---|--:|---|--:|--:|")
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        size = int(samples)
+        margins = pool.submit(margin, size // 4) if has_census and only in "census" else None
+        for place, counts in zip(
+            places, pool.map(breaches, places, [size] * len(places)), strict=True
+        ):
+            world, shares = WORLDS[place], " | ".join(f"{n / size:.1%}" for n in counts)
+            texts = " and ".join(f"`{text}`" for text in world.require)
+            print(f"| {world.name} | {world.cases:,} | {texts} | {shares} |", flush=True)
+        if margins:
+            print("\n| Recall of 95 % on 2,000 census cases | Above the optimum |\n|---|--:|")
+            print(
+                "\n".join(f"| {tool} | {excess:.1%} |" for tool, excess in margins.result().items())
+            )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
