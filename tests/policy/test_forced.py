@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import countcost as cc
+from countcost.cli.main import run
 from tests.policy.limits import ACTIONS, COSTS, cost_table, least_cost, payments, total
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -138,3 +139,28 @@ def test_a_rule_that_takes_no_case_warns_and_says_why():
 def test_a_rule_that_cannot_work_is_refused_with_the_form_that_does(rule, message):
     with pytest.raises(cc.InputError, match=message):
         judge(payments(30), force=rule)
+
+
+def test_cases_are_forced_without_a_saved_policy(tmp_path, capsys):
+    table, cases, out = payments(60), str(tmp_path / "new.csv"), str(tmp_path / "out.csv")
+    wanted = np.where((table["age"] < 22) | (table["p"] >= 0.5), "1", "0").tolist()
+    given = cc.decide(table["p"], cc.Costs.binary(fn=1, fp=1), data=table, force="1 if age < 22")
+    assert list(map(str, given)) == wanted
+    table.write_csv(cases)
+    flags = ["--score", "p", "--threshold", "0.5", "--fn", "1", "--fp", "1", "--out", out]
+    assert run(["decide", cases, *flags, "--force", "1 if age < 22"]) == 0
+    assert pl.read_csv(out)["action"].cast(str).to_list() == wanted
+    assert f"took {(table['age'] < 22).sum()} cases" in " ".join(capsys.readouterr().err.split())
+
+
+@pytest.mark.parametrize("miss", [1, "amount"])
+def test_the_rule_is_learned_from_the_cases_that_are_left_to_it(miss):
+    table = payments(2_000).with_columns(amount=1.0)
+    table = table.with_columns(y=pl.when(pl.col("age") < 35).then(pl.lit("fraud")).otherwise("y"))
+    left = table.filter(pl.col("age") >= 35)
+    policies = (
+        binary(table, fn=miss, force="fraud if age < 35").policy(),
+        binary(left, fn=miss, force=None).policy(),
+    )
+    one, other = (policy.decide(left)["action"] for policy in policies)
+    assert (one == other).mean() > 0.99

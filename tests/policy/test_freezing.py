@@ -7,16 +7,13 @@ import polars as pl
 import pytest
 
 import countcost as cc
-from countcost.policy import policy_file
+from countcost.cli.main import run
 from tests.policy.limits import COSTS, payments
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
 DAYS = 10
-
-
-def freeze(policy):
-    return cc.Policy(policy_file.freeze(policy._stored))
+freeze = cc.Policy.freeze
 
 
 def judge(table, **options):
@@ -87,3 +84,17 @@ def test_format_1_and_lift_policies_say_what_they_lack_and_the_remedy_works(tabl
             freeze(policy)
     frozen = freeze(judge(table, policy=of_lift).policy())
     assert 40 <= (frozen.decide(table)["action"] == "fraud").sum() <= 50
+
+
+def test_decide_and_export_freeze_and_say_what_it_changes(table, tmp_path, capsys):
+    policy = judge(table, score="p", costs=COSTS, capacity={"review": 8}, per="day").policy()
+    saved, cases, out = (str(tmp_path / name) for name in ("p.json", "new.csv", "out.csv"))
+    policy.save(saved)
+    table.drop("day").write_csv(cases)
+    assert run(["decide", cases, "--policy", saved, "--freeze", "--out", out]) == 0
+    assert pl.read_csv(out)["action"].equals(freeze(policy).decide(table)["action"])
+    overflows = f"overflows in {policy.to_dict()['frozen']['overflowing_periods']} of 10 periods"
+    assert overflows in " ".join(capsys.readouterr().err.split())
+    assert run(["export", saved, "--to", "sql", "--freeze"]) == 0
+    printed = capsys.readouterr()
+    assert printed.out == freeze(policy).to_sql() and overflows in " ".join(printed.err.split())

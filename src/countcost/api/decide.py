@@ -1,6 +1,6 @@
 """The action of least expected cost, from probabilities that the caller trusts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from countcost.api.parameters import documented
 from countcost.api.probabilities import decided
 from countcost.problem.given_costs import CostsLike
-from countcost.problem.options import Settings
+from countcost.problem.options import Settings, texts_of
 
 
 @documented
@@ -22,6 +22,7 @@ def decide(
     data: Any = None,
     capacity: Settings = None,
     per: str | None = None,
+    force: str | Sequence[str] | None = None,
 ) -> NDArray[Any]:
     """The action of least expected cost for each case.
 
@@ -35,7 +36,9 @@ def decide(
     classes : list of labels, optional
         The class of each column of an array, such as `model.classes_`.
     data : path, data frame or dict of columns, optional
-        The columns that cost formulas and `per` use, with a row for each case.
+        The columns that cost formulas, `per` and `force` use, with a row for each case.
+    force : str or list of str, optional
+        Actions that some cases must get, such as "decline if age < 18". The first match wins.
 
     Examples
     --------
@@ -45,5 +48,6 @@ def decide(
     ['ill', 'well']
     """
     options = {"positive": positive, "capacity": capacity, "per": per}
+    options["force"] = texts_of(force, "force")
     labels, actions, _ = decided(probabilities, costs, classes, data, options)
     return np.array(labels, dtype=object if len(set(map(type, labels))) > 1 else None)[actions]

@@ -25,6 +25,8 @@ class Decided:
     stored: PolicyFile | None
     taken: Counter[str]
     warnings: tuple[Notice, ...]
+    # How many cases each of the rule's forced actions took.
+    forced: tuple[float, ...]
 
 
 def decide_file(
@@ -35,6 +37,7 @@ def decide_file(
     details: bool,
     prefix: str,
     if_missing: str | None = None,
+    freeze: bool = False,
     **keywords: Any,
 ) -> Decided:
     """Decide every case in a file. The keywords are the flags of `countcost decide`."""
@@ -43,12 +46,13 @@ def decide_file(
             "Say where the decisions go: --out decisions.csv (or .xlsx, .parquet or .jsonl), or "
             "--out - for standard output."
         )
-    if if_missing is not None and policy is None:
+    if (freeze or if_missing is not None) and policy is None:
         raise InputError(
-            "--if-missing is for a saved policy. Save one with evaluate --save-policy, and give "
-            "it here as --policy."
+            f"{'--freeze' if freeze else '--if-missing'} is for a saved policy. Save one with "
+            "evaluate --save-policy, and give it here as --policy."
         )
     saved = None if policy is None else Policy.load(policy)
+    saved = saved.freeze() if saved and freeze else saved
     options = _options(saved, keywords | {"data": file})
     table = open_local(file, keywords)
     inputs = [*table.paths, *paths_of(policy, options.costs)]
@@ -67,7 +71,8 @@ def decide_file(
             yield frame
 
     write_table(counted(), out, inputs=inputs, like=table)
-    return Decided(made.rule, saved._stored if saved else None, taken, made.warnings)
+    forced = made.cases.forced if made.cases else (0,) * len(made.rule.forced)
+    return Decided(made.rule, saved._stored if saved else None, taken, made.warnings, forced)
 
 
 def _options(saved: Policy | None, keywords: dict[str, Any]) -> Options:

@@ -59,6 +59,7 @@ prevalence : dict, optional
     classes that are not named keep their proportions.
 capacity : dict, optional
     The most cases that can get an action, such as `{"review": 200}` or `{"review": "5%"}`.
+    Several actions may be capped, but not all.
 seed : int, default 0
     The seed of every random step.
 sheet : str, optional

@@ -131,6 +131,15 @@ class Policy:
             warnings.warn(notice.message, stacklevel=2)
         return made.added_to(data)
 
+    def freeze(self) -> "Policy":
+        """The policy with each capacity as the price at which it was met on average.
+
+        A case then needs no batch, so `decide_one` and `to_sql` work, but a busy period can
+        overflow. `to_dict()["frozen"]` says how often, and at what cost against the queue. A policy
+        without a capacity comes back the same.
+        """
+        return Policy(policy_file.freeze(self._stored), self._inputs)
+
     def decide_one(self, case: Mapping[str, Any]) -> shipping.Decision:
         """One case's `action`, with its `probabilities` by class and `expected_costs` by action.
 

@@ -11,7 +11,7 @@ from countcost.cli.repeats import repeated
 from countcost.core.errors import InputError, join_words, quote
 from countcost.core.wording import cases
 from countcost.problem.roles import flag_of
-from countcost.report import one_case_text, sentences
+from countcost.report import limit_text, one_case_text, sentences
 
 
 def decide(context: typer.Context, file: str, working: bool, **keywords: Any) -> None:
@@ -37,6 +37,10 @@ def decide(context: typer.Context, file: str, working: bool, **keywords: Any) ->
     made = decide_file(file, **keywords)
     mix = "; ".join(f"{action}: {made.taken[action]:,}" for action in made.rule.costs.actions)
     say(f"Decided {cases(made.taken.total())} ({mix}). Policy: {sentences.policy(made.rule)}.")
+    if made.forced:
+        say(limit_text.forced(zip(made.rule.forced, made.forced, strict=True)))
+    if made.stored and (note := limit_text.about_freezing(made.stored, keywords["freeze"])):
+        say(note)
     costs, positive = made.rule.costs, made.rule.positive
     say(sentences.entries(costs, None if positive is None else costs.classes[positive]))
     if made.stored and made.stored.prevalence:

@@ -6,13 +6,19 @@ import typer
 
 from countcost.api.policy import Policy
 from countcost.api.shipping import as_python
-from countcost.cli.output import warn
+from countcost.cli.output import say, warn
 from countcost.cli.repeats import repeated
 from countcost.core.errors import InputError, join_words, printable, quote
+from countcost.report import limit_text
 
 
 def export(
-    context: typer.Context, policy: str, to: str, if_missing: str | None, **for_sql: str | None
+    context: typer.Context,
+    policy: str,
+    to: str,
+    if_missing: str | None,
+    freeze: bool,
+    **for_sql: str | None,
 ) -> None:
     """Write a saved policy as SQL, or as a Python file that needs only the standard library.
 
@@ -26,7 +32,7 @@ def export(
     if language == "python" and given:
         flags = join_words(f"--{keyword}" for keyword in given)
         raise InputError(f"Only SQL takes {flags}. Leave that out, or give --to sql.")
-    saved = Policy.load(policy)
+    saved = Policy.load(policy).freeze() if freeze else Policy.load(policy)
     if language == "sql":
         code = saved.to_sql(**given, if_missing=if_missing)
     else:
@@ -36,4 +42,6 @@ def export(
     # As bytes: in another encoding, or with other line ends, a name would be another name.
     sys.stdout.buffer.write(code.encode())
     sys.stdout.flush()
+    if note := limit_text.about_freezing(saved._stored, freeze):
+        say(note)
     warn(repeated(context))

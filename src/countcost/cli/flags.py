@@ -125,7 +125,7 @@ FLAGS = (
     Flag("adjust_for", EVALUATE, POLICY, "COL",
          "Let a number or a category shift the calibration. May be repeated.", Texts),
     Flag("capacity", EVALUATE + DECIDE, POLICY, "ACTION=N",
-         "The most cases that can get an action: 200, or 5%.", Texts),
+         "The most cases that can get an action: 200, or 5%. May be repeated.", Texts),
     Flag("require", EVALUATE, POLICY, "RULE",
          "What the policy must meet on new cases: 'recall >= 90%', 'share(approve) >= 70%'. "
          "May be repeated.", Texts),
@@ -134,6 +134,9 @@ FLAGS = (
     Flag("force", EVALUATE + DECIDE, POLICY, "RULE",
          "An action that some cases must get: 'decline if age < 18'. May be repeated.", Texts),
     Flag("policy", EVALUATE, POLICY, "FILE", _SAVED),
+    Flag("freeze", DECIDE + EXPORT, POLICY, None,
+         "Turn the saved policy's capacities into prices, so that a case needs no batch.",
+         bool, False),
     Flag("if_missing", DECIDE + EXPORT, POLICY, "ACTION",
          "The action for a case that lacks a value, or has a label that the policy does not know."),
     Flag("models", TRAIN, MODELS, "A,B,...",

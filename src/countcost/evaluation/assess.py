@@ -43,7 +43,8 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
     scored = [model for model in schema.models if model.kind != "predicted"]
     warnings = [*diagnostics.about_input(problem), *unsure]
     warnings += settings.no_costs(schema.options, all(map(problem.gives_probabilities, scored)))
-    warnings += settings.about_capacity(problem.engine, schema.capacity)
+    for capacity in schema.capacities:
+        warnings += settings.about_capacity(problem.engine, capacity)
     for (name, model), one in zip(models.items(), fits.values(), strict=True):
         scores = model._workings.score_range
         warnings += one.warnings

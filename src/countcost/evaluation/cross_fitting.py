@@ -140,7 +140,7 @@ def _counts(problem: Problem, column: str, positive: int) -> list[ScoreCounts]:
 
     def measure(rows: Rows) -> tuple[Column, list[Column]]:
         side = rows.ops.where(rows.actual == positive, 0, folds)
-        return side + rows.fold, [rows.count, rows.total_weight]
+        return side + rows.fold, [problem.taught(x, rows) for x in (rows.count, rows.total_weight)]
 
     def coarseness(bins: Bins) -> Floats:
         cases = bins.sums[:, :, 0].reshape(len(bins.low), 2, folds).sum(axis=2)

@@ -34,7 +34,7 @@ def draw(problem: Problem, model: Model) -> tuple[CaseSample, Ints]:
     rates = _rates(problem, MOST_ROWS_TO_ADJUST if asked else MOST_ROWS)
 
     def is_drawn(rows: Rows) -> Column:
-        counts = rows.total_weight > 0
+        counts = problem.taught(rows.total_weight, rows) > 0
         if rates.min() == 1:
             return counts
         number = (

@@ -26,6 +26,8 @@ from countcost.problem.options import Options, class_mix
 from countcost.problem.rows import Rows
 from countcost.problem.schema import CaseSource, Schema, read_schema
 
+_ENOUGH_UNFORCED = 100
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -109,6 +111,14 @@ class Problem:
         """Values that are 0 in the rows whose action is forced."""
         forced = self.schema.forced
         return rows.ops.where(is_free(forced, rows), values, 0.0) if forced else values
+
+    def taught(self, values: Column, rows: Rows) -> Column:
+        """Values that are 0 in the rows that a fit leaves out: the forced, if enough are not.
+
+        A score may mean something else among the cases that are left to the model.
+        """
+        left = self.cases.sum() - sum(self.allocation.forcing.cases) if self.schema.forced else 0
+        return self.unless_forced(values, rows) if left >= _ENOUGH_UNFORCED else values
 
     def class_weight(self, rows: Rows) -> Column:
         """Each row's class weight."""

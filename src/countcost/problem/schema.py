@@ -431,8 +431,7 @@ def _capacities(options: Options, costs: Costs) -> tuple[Capacity, ...]:
     capacities = options.saved.capacities if options.saved else ()
     if options.capacity:
         given = pairs_of(options.capacity, "--capacity", "review=200")
-        found = parse_capacity(given, costs.actions, options.per)
-        capacities = found if isinstance(found, tuple) else (found,)
+        capacities = parse_capacity(given, costs.actions, options.per)
     for capacity in capacities:
         if not capacity.is_share and (options.weight is not None or options.prevalence):
             raise InputError(

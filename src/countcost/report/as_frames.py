@@ -89,7 +89,9 @@ def _of_evaluation(found: Findings) -> dict[str, tuple[object, _Maker]]:
         "swaps": (found.swaps is not None, lambda: _swaps(found)),
         "auc_tests": (found.auc_tests, lambda: _frame(_auc_tests(found))),
         "break_even": (found.break_even, lambda: _frame(_break_even(found))),
-        **{name: part(name) for name in ("miscalibration", "capacity", "segments", "costliest")},
+        "miscalibration": part("miscalibration"),
+        "capacity": part("capacities"),
+        **{name: part(name) for name in ("forced", "segments", "costliest")},
     }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from countcost.core.errors import join_words, quote
 from countcost.core.wording import about, amount, cases, exact
 from countcost.evaluation.findings import Findings
+from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule
 from countcost.report.figures import PER
 from countcost.report.grid import Grid, ordered
@@ -29,6 +30,13 @@ def frozen(rule: DecisionRule, figures: Mapping[str, Any]) -> str:
         start = f"the threshold {exact(rule.model.shown(cut))}"
     becomes = "capacities become" if figures["uses"][1:] else "capacity becomes"
     return f"Frozen, the {becomes} {start}. {_consequences(rule, figures)}"
+
+
+def about_freezing(stored: PolicyFile, was_asked: bool) -> str | None:
+    """What freezing did to a policy that is now in use, or that it had nothing to do."""
+    if stored.frozen is not None and not stored.rule.capacities:
+        return frozen(stored.rule, stored.frozen)
+    return "The policy has no capacity, so --freeze changes nothing." if was_asked else None
 
 
 def frozen_grids(found: Findings) -> Iterator[Grid]:

@@ -95,7 +95,7 @@ def _is_small(found: Findings) -> bool:
 def _baseline(found: Findings, model: ModelResult, title: str) -> str:
     costs, money = found.costs, money_of(found.costs)
     total = money.shown(figures.settled(found, model.baseline.total_cost))
-    if found.capacity or not is_constant(costs) or not _is_small(found):
+    if found.capacity or model.forced or not is_constant(costs) or not _is_small(found):
         how = "within the capacity" if found.capacity else "summed case by case"
         whom = sentences.for_everyone(costs, model.baseline.action)
         whom = sentences.baseline(found) if found.baseline else whom

@@ -112,8 +112,11 @@ def _cost_curves(subject: Subject) -> str:
 
 
 _SCORES = "scores for a positive class, and cases of both classes"
-_PRICED = "scores, with two classes, two actions and no capacity"
-_STAKES = "two classes, two actions, no capacity, and costs that are the same for every case"
+_PRICED = "scores, with two classes, two actions, and no capacity or forced action"
+_STAKES = (
+    "two classes, two actions, no capacity or forced action, and costs that are the same for "
+    "every case"
+)
 
 CHARTS = {
     "costs": Chart(
