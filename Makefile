@@ -21,13 +21,16 @@ lint: $(VENV)/.has-lint
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.one_case
+	$(BIN)/python -m benchmarks.capacities
 
-study: $(VENV)/.has-core
+study: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.thresholds
 	$(BIN)/python -m benchmarks.intervals
 	$(BIN)/python -m benchmarks.regret
 	$(BIN)/python -m benchmarks.depths
 	$(BIN)/python -m benchmarks.requirements
+	$(BIN)/python -m benchmarks.gate
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

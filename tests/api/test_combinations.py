@@ -164,7 +164,7 @@ def calibrated(policy, scores, amounts):
 @pytest.mark.parametrize(("kind", "rule", "size", "cap", "prevalence"), CASES)
 def test_options_in_combination(kind, rule, size, cap, prevalence, tmp_path, monkeypatch):
     # The brute force takes the class shares as every case's odds, and learns nothing from amounts.
-    monkeypatch.setattr("countcost.evaluation.baselines.learned_costs", lambda _: None)
+    monkeypatch.setattr("countcost.evaluation.baselines.learned_rule", lambda _: None)
     costs, sizes, capacity = COSTS[kind], SIZES[size], CAPACITIES[cap]
     table = make_table(list(costs), CASES.index((kind, rule, size, cap, prevalence)))
     brute = Brute(table, costs, sizes, capacity, prevalence)

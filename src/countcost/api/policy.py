@@ -184,6 +184,21 @@ class Policy:
         """
         return shipping.as_sql(self._stored, dialect, table, if_missing)
 
+    def explain(self, case: Mapping[str, Any] | None = None) -> str:
+        """The policy as tables that people can read, or why it gives one case its action.
+
+        Parameters
+        ----------
+        case : mapping, optional
+            A value for each column that the policy reads.
+        """
+        from countcost.api.explain import explain
+
+        text, notices = explain(self._stored, case)
+        for notice in notices:
+            warnings.warn(notice.message, stacklevel=2)
+        return text
+
     def __getstate__(self) -> dict[str, Any]:
         return {"_stored": self.to_dict(), "_inputs": tuple(map(str, self._inputs))}
 

@@ -32,7 +32,7 @@ def evaluate(
     if keywords["actual"] is None or not any(keywords[kind] for kind in models):
         first_run.refuse(file, keywords)
     _check_working(working, as_json)
-    inputs = [*file, keywords["costs"], keywords["policy"], keywords.get("against")]
+    inputs = [*file, keywords["costs"], keywords["policy"], keywords["against"]]
     files = checked_files(context, report, chart, inputs, save_policy)
     result = countcost.evaluate(file, **keywords)
     result = with_repeats(result, context)

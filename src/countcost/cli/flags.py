@@ -134,6 +134,11 @@ FLAGS = (
     Flag("force", EVALUATE + DECIDE, POLICY, "RULE",
          "An action that some cases must get: 'decline if age < 18'. May be repeated.", Texts),
     Flag("policy", EVALUATE, POLICY, "FILE", _SAVED),
+    Flag("against", EVALUATE, POLICY, "COL|FILE",
+         "The incumbent: a column of today's actions, or a saved policy."),
+    Flag("gate", EVALUATE, POLICY, "MARGIN",
+         "Exit with 3 unless the best policy is shown to cost at most this much more than the "
+         "incumbent, or else the baseline: 1%, or 0 for a clear win."),
     Flag("freeze", DECIDE + EXPORT, POLICY, None,
          "Turn the saved policy's capacities into prices, so that a case needs no batch.",
          bool, False),

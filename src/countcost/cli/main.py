@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from countcost.cli import decide, evaluate, export, lift, train
+from countcost.cli import decide, evaluate, explain, export, lift, train
 from countcost.cli.first_run import Advice
 from countcost.cli.help import PlainGroup
 from countcost.cli.repeats import Command
@@ -27,6 +27,7 @@ app = typer.Typer(
 _COMMANDS = (evaluate.evaluate, evaluate.matrix, lift.lift, decide.decide, train.train)
 for command in (*_COMMANDS, export.export):
     app.command(no_args_is_help=True, cls=Command)(with_flags(command))
+app.command(no_args_is_help=True, cls=Command)(explain.explain)
 
 
 def _version(wanted: bool) -> None:

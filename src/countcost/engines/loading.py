@@ -82,7 +82,8 @@ class Arrays:
         number = np.arange(read.rows, dtype=np.int32 if read.rows < 2**31 else np.int64)
         rows = build_rows(schema, NUMPY, number, read.numbers, self._codes, self._exact_codes)
         learns = options.folds and any(model.kind != "predicted" for model in schema.models)
-        if options.count is not None and (schema.capacity or (learns and rows.group is None)):
+        queued = schema.capacity or (schema.incumbent and schema.incumbent.capacity)
+        if options.count is not None and (queued or (learns and rows.group is None)):
             if rows.count.sum() > MAX_REPEATED:
                 return _split(rows, schema)
             rows = take(rows, np.repeat(np.arange(read.rows), rows.count.astype(np.intp)))

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from countcost.core.types import Column
 from countcost.evaluation import sampling
 from countcost.policy import fitting
 from countcost.policy.adjusted_rules import AdjustedRule
@@ -13,7 +12,7 @@ from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows
 
 
-def learned_costs(problem: Problem) -> Callable[[Rows], list[Column]] | None:
+def learned_rule(problem: Problem) -> Callable[[Rows], AdjustedRule] | None:
     """Each action's expected cost, cross-fitted on the amounts alone. None if they say nothing,
     or if no model may learn from them."""
     options = problem.schema.options
@@ -30,9 +29,9 @@ def learned_costs(problem: Problem) -> Callable[[Rows], list[Column]] | None:
         return None
     rules: list[AdjustedRule] = [rule for rule in by_fold if rule]
 
-    def costs(rows: Rows) -> list[Column]:
+    def rule(rows: Rows) -> AdjustedRule:
         merged = rules[0].merged(rules, rows.fold, rows.ops)
         assert merged is not None
-        return merged.expected_costs(rows)
+        return merged
 
-    return costs
+    return rule

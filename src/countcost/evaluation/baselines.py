@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from countcost.core.costs import is_constant
 from countcost.core.types import Column, Floats
-from countcost.evaluation.amounts_alone import learned_costs
+from countcost.evaluation.amounts_alone import learned_rule
 from countcost.evaluation.requirements.by_fold import sample_of
 from countcost.evaluation.requirements.mixtures import Programme
 from countcost.policy.allocation import Assignment, Constant
@@ -43,7 +43,11 @@ def baselines(problem: Problem) -> Baselines:
     options = problem.allocation.constants(constant_costs(problem), _order(problem))
     found = {"baseline": seen.among([one.assignment for one in options]), "perfect": seen.best()}
     if free.no_model is not None and not seen.meets(free.no_model):
-        found["no_model"] = replace(seen, probabilities=problem.shares.tolist()).best()
+        rule = learned_rule(problem)
+        believed = rule(rows).probabilities(rows) if rule else problem.shares.tolist()
+        best = replace(seen, probabilities=believed).best()
+        # It must meet them on the actual classes, and not only as it believes.
+        found["no_model"] = best and seen.among([best.assignment, *(o.assignment for o in options)])
     held = free._replace(unbound=tuple(name for name, mixture in found.items() if not mixture))
     if (mixture := found["baseline"]) and not seen.meets(free.constant.assignment):
         shares = sample.total_weight @ mixture.probabilities / problem.total_weight
@@ -72,7 +76,8 @@ def no_model(problem: Problem) -> Assignment | None:
     def costs(rows: Rows) -> list[Column]:
         return expected_costs(problem.shares.tolist(), rows.costs, rows.ops)
 
-    chosen = learned_costs(problem) or costs
+    rule = learned_rule(problem)
+    chosen = (lambda rows: rule(rows).expected_costs(rows)) if rule else costs
     return problem.allocation.allocate(LeastCost(chosen, problem.flagging), chosen).randomised
 
 

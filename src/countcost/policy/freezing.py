@@ -17,7 +17,7 @@ from countcost.policy.joint_queue import serve_jointly
 from countcost.policy.least_cost import gains_of
 from countcost.policy.queue import Queue
 from countcost.policy.rules import DecisionRule, ExpectedCostRule, ThresholdRule
-from countcost.policy.stored_values import cut_value, is_cut, is_number, is_numbers, with_keys
+from countcost.policy.stored_values import cut_value, is_cut, is_numbers, with_keys
 from countcost.policy.threshold import midway
 from countcost.policy.transport import quantile
 

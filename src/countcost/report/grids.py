@@ -9,7 +9,14 @@ from countcost.core.types import Floats
 from countcost.core.wording import amount, ratio, typed_share
 from countcost.evaluation.findings import Findings, ModelResult
 from countcost.metrics.confusion import Confusion
-from countcost.report import figures, limit_text, metric_grids, requirement_text, switches
+from countcost.report import (
+    figures,
+    incumbent_text,
+    limit_text,
+    metric_grids,
+    requirement_text,
+    switches,
+)
 from countcost.report.figures import PER
 from countcost.report.grid import Grid, ordered
 from countcost.report.money import money_of
@@ -222,6 +229,7 @@ def _miscalibration(found: Findings) -> Iterator[Grid]:
 
 def breakdowns(found: Findings) -> Iterator[Grid]:
     """The segments and the costliest cases, where they were asked for."""
+    yield from incumbent_text.grids(found)
     money = money_of(found.costs)
     for name, model in ordered(found).items():
         if model.segments:

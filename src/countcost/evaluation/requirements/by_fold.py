@@ -77,6 +77,8 @@ def check(problem: Problem, rule: DecisionRule) -> list[Checked]:
 def hold(problem: Problem, rules: Sequence[DecisionRule]) -> Held:
     """`rules` are the cheapest without requirements: for the whole file, and then for each fold."""
     whole, wanted = _holder(problem, rules[0]), rules[0].requirements
+    if problem.schema.options.adjust_for and rules[0].method == "tuned":
+        whole = replace(whole, unseen=rules[1:])
     kept, rule = most_that_hold(whole, wanted)
     holding = [wanted[j] for j in kept]
     sets: dict[int | None, tuple[list[Requirement], DecisionRule]] = {None: (holding, rule)}
@@ -117,7 +119,9 @@ def hold(problem: Problem, rules: Sequence[DecisionRule]) -> Held:
 def _holder(problem: Problem, rule: DecisionRule) -> Holder:
     rows = problem.engine.arrays
     assert rows is not None
-    return Holder(rule, rows, problem.allocation, sample_of(problem), problem.confidence)
+    # The cheapest model is partly the luckiest, so the models share the error rate.
+    confidence = 1 - (1 - problem.confidence) / len(problem.schema.models)
+    return Holder(rule, rows, problem.allocation, sample_of(problem), confidence)
 
 
 def _with_all(rule: DecisionRule, wanted: Sequence[Requirement], kept: list[int]) -> DecisionRule:

@@ -13,7 +13,7 @@ from countcost.evaluation.intervals import Estimate
 from countcost.policy.requirement import Requirement
 
 # With fewer periods than this, their differences cannot be told from their cases' own.
-_LEAST_PERIODS = 5
+_LEAST_PERIODS = 2
 
 
 class Evidence(NamedTuple):
@@ -97,6 +97,11 @@ class Sample:
         if requirement.amount is None and least.min() == greatest.max():
             worth = self.worth / self.share
             limits.append(_binomial(self.count @ top * worth, self.count @ bottom * worth, tail))
+        elif requirement.amount is None and (odds := self._odds(counted, among)):
+            worth = self.worth / self.share
+            found = _binomial(self.count @ top * worth, self.count @ bottom * worth, tail)
+            low, high = (odds * p / (odds * p + 1 - p) for p in found)
+            limits.append((low, high))
         clusters = [self.group] if self.group is not None or not limits else []
         clusters += [self.period] if self.periods >= _LEAST_PERIODS else []
         for cluster in clusters:
@@ -106,6 +111,16 @@ class Sample:
         if requirement.amount is None:
             low, high = max(low, 0.0), min(high, 1.0)
         return Evidence(value, low, high)
+
+    def _odds(self, counted: Bools, among: Bools) -> float | None:
+        """For one class's rate among one action, where only the class sets a case's weight: how
+        many times the weights multiply its odds."""
+        least, greatest = self._extremes
+        is_rate = counted.sum() == 1 and among.any(axis=0).sum() == 1
+        if not is_rate or len(least) != 2 or (least != greatest).any():
+            return None
+        own = int(counted.any(axis=1).argmax())
+        return float(least[own] / least[1 - own])
 
     def _estimate(
         self,
@@ -137,6 +152,11 @@ class Sample:
         each = np.where(self.count > 0, self.weight * residual / size, 0.0)
         up, down = max(each.max(), possible.max() / size), min(each.min(), possible.min() / size)
         count, units = self.count, None
+        if cluster is not None and cluster is self.group:
+            # The unit that the file may happen not to hold is a whole group.
+            sizes = np.bincount(cluster, self.count * bottom)
+            typical = float(sizes @ sizes / sizes.sum())
+            up, down = up * typical, down * typical
         if cluster is not None:
             each, count = np.bincount(cluster, self.count * each), np.ones(int(cluster.max()) + 1)
             each, units = each - each.mean(), len(each)

@@ -42,6 +42,8 @@ class Holder:
     sample: Sample
     # The chance that they all hold on new cases.
     confidence: float
+    # Each fold's own rule, where beliefs fitted to the rows themselves would flatter the test.
+    unseen: Sequence[DecisionRule] = ()
 
     def hold(self, requirements: Sequence[Requirement], worth: float = 1.0) -> DecisionRule | None:
         """The cheapest such rule that is found. Each case may count as `worth` cases."""
@@ -99,6 +101,10 @@ class Holder:
 
     @cached_property
     def _beliefs(self) -> tuple[list[Column], list[Column]]:
+        if self.unseen:
+            rule = self.unseen[0].merged(self.unseen, self.rows.fold, self.rows.ops)
+            assert rule is not None
+            return rule.probabilities(self.rows), rule.expected_costs(self.rows)
         return self.rule.probabilities(self.rows), self.rule.expected_costs(self.rows)
 
     def _price_search(self, rule: ExpectedCostRule) -> PriceSearch:
