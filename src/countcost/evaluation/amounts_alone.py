@@ -24,10 +24,10 @@ def learned_rule(problem: Problem) -> Callable[[Rows], AdjustedRule] | None:
     blind = [np.full(len(fold), 2.0)] * len(model.columns)
     sample = replace(sample, scores=blind, numbers={}, categories={})
     fits = [np.ones(len(fold), dtype=bool), *problem.schema.split.learns_from[:, fold]]
-    whole, *by_fold = fitting.shifted(problem.context(model), sample, fits) or [None]
-    if whole is None or not whole.shifts:
+    fitted = fitting.shifted(problem.context(model), sample, fits)
+    if not fitted or not fitted[0].shifts:
         return None
-    rules: list[AdjustedRule] = [rule for rule in by_fold if rule]
+    rules = fitted[1:]
 
     def rule(rows: Rows) -> AdjustedRule:
         merged = rules[0].merged(rules, rows.fold, rows.ops)
