@@ -1,4 +1,7 @@
-"""The examples in the README and the manual run, and print what they show."""
+"""The examples in the README and the manual run, and print what they show.
+
+A command that ends in "# exits with N" must do so, and shows standard error after its output.
+"""
 
 import doctest
 import re
@@ -9,11 +12,14 @@ from pathlib import Path
 import pytest
 
 from countcost.cli.main import run
+from tests.test_surface import flags, warning_codes
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
+REFERENCE = (ROOT / "docs/commands.md").read_text("utf-8")
 BLOCK = re.compile(r"^```(console|pycon|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+LINK = re.compile(r'(?:\]\(|<img src=")(?!https?:)([^)"\s]+)')
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -37,15 +43,18 @@ def test_examples_print_what_they_show(page, tmp_path, monkeypatch, capsys):
             names = test.globs
         for line, shown in COMMAND.findall(code) if kind == "console" else ():
             capsys.readouterr()
-            program, *arguments = shlex.split(line.replace("\\\n", " "))
-            assert (program, run(arguments)) == ("countcost", 0), capsys.readouterr().err
-            printed = capsys.readouterr().out
+            typed, _, status = line.replace("\\\n", " ").partition(" # exits with ")
+            program, *arguments = shlex.split(typed)
+            found = program, run(arguments)
+            out, err = capsys.readouterr()
+            assert found == ("countcost", int(status or 0)), err
+            printed = out + err if status else out
             assert doctest.OutputChecker().check_output(shown, printed, FLAGS), printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text("utf-8")):
+    for link in LINK.findall(page.read_text("utf-8")):
         name, _, anchor = link.partition("#")
         target = page.parent / name if name else page
         assert target.exists(), link
@@ -54,3 +63,18 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles
             ], link
+
+
+def test_the_readme_lists_every_page():
+    linked = set(LINK.findall((ROOT / "README.md").read_text("utf-8")))
+    assert {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")} - linked == set()
+
+
+def test_the_reference_has_the_flags_of_the_source():
+    tables = "".join(re.findall(r"^\|.*", REFERENCE, re.MULTILINE))
+    assert set(re.findall(r"--[a-z][\w-]*", tables)) == {flag.split()[1] for flag in flags()}
+
+
+def test_the_reference_has_the_warnings_of_the_source():
+    first_cells = re.findall(r"^\|(.*?)\|", REFERENCE.split("\n## Warnings\n")[1], re.MULTILINE)
+    assert set(re.findall(r"`(\w+)`", "".join(first_cells))) == set(warning_codes())
