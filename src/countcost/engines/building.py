@@ -39,6 +39,10 @@ def build_rows(
         roles={key: values(key, columns) for key, columns in schema.options.roles.items()},
         texts={column: Text(coded.names, codes(coded)) for column, coded in schema.texts.items()},
     )
+    if schema.actual is not None and len(schema.classes) in schema.actual.codes.values():
+        labelled = rows.actual < len(schema.classes)
+        roles = {**rows.roles, "labelled": (labelled,)}
+        rows = replace(rows, actual=ops.where(labelled, rows.actual, 0), roles=roles)
     derived = {formula.text: rows.value(formula) for formula in schema.formulas}
     rows = replace(rows, numbers={**numbers, **derived}) if derived else rows
     if schema.incumbent is None:

@@ -32,7 +32,7 @@ class Coded:
 def class_spellings(loaded: Loaded, *columns: str) -> list[str]:
     seen = []
     for column in columns:
-        spellings = loaded.spellings(column)
+        spellings = [spelling for spelling in loaded.spellings(column) if spelling.strip()]
         check_class_count(len(spellings), f"The column {quote(column)}")
         seen += spellings
     return seen
@@ -93,6 +93,12 @@ def label_codes(
             )
         codes[spelling] = code
     return codes
+
+
+def with_blanks(actual: Coded, spellings: Sequence[str], classes: int) -> Coded:
+    """The coding of the actual classes, in which an empty cell has the code after the last."""
+    blanks = {spelling: classes for spelling in spellings if not spelling.strip()}
+    return Coded(actual.column, {**actual.codes, **blanks})
 
 
 def role_codes(loaded: Loaded, keyword: str, column: str) -> Coded:

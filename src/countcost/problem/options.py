@@ -42,6 +42,7 @@ class Options(ColumnOptions):
     saved: DecisionRule | None = None
     seed: int = 0
     drop_missing: bool = False
+    keep_unlabelled: bool = False
     threshold_probability: float | str | None = None
     adjust_for: tuple[str, ...] = ()
     require: tuple[str, ...] = ()
@@ -67,6 +68,11 @@ class Options(ColumnOptions):
         """Those that were given or else, where there are classes to check them by, a policy's."""
         own = self.saved.requirements if self.saved and self.actual else ()
         return self.require or tuple(one.text for one in own)
+
+    @property
+    def keeps_unlabelled(self) -> bool:
+        """Whether a row without an actual class is read. See `Rows.labelled`."""
+        return self.actual is not None and bool(self.keep_unlabelled)
 
     def threshold_of(self, model: str) -> float | None:
         """The threshold that was given for a model."""
@@ -117,8 +123,10 @@ class Options(ColumnOptions):
         if self.against is not None:
             old = self.against.rule
             models += old.model.columns if old else [self.against.name]
-        filled = {self.actual, *models, *(c for key, c in coded if not ROLES[key].may_be_empty)}
-        return tuple(column for _, column in coded if column not in filled)
+        filled = {*models, *(c for key, c in coded if not ROLES[key].may_be_empty)}
+        optional = [column for _, column in coded if column != self.actual]
+        optional += [self.actual] if self.actual and self.keeps_unlabelled else []
+        return tuple(column for column in optional if column not in filled)
 
 
 def options_of(keywords: Mapping[str, Any], **settled: Any) -> Options:

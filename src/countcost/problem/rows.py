@@ -71,6 +71,11 @@ class Rows:
         return self.role("weight", 1.0)
 
     @property
+    def labelled(self) -> Column:
+        """Whether a row's class is known. Where it is not, `actual` is 0 and means nothing."""
+        return self.role("labelled", True)
+
+    @property
     def group(self) -> Column:
         return self.role("group")
 

@@ -25,6 +25,7 @@ from countcost.problem.codings import (
     refuse_scores,
     role_codes,
     settled_classes,
+    with_blanks,
 )
 from countcost.problem.given_costs import load_costs
 from countcost.problem.incumbent import action_places, blamed_on_incumbent, seen_by
@@ -226,9 +227,9 @@ def _plan(source: CaseSource, options: Options) -> _Plan:
         notices = list(loaded.notices)
 
         def coded(column: str, names: Sequence[str], fallback: Sequence[str] = ()) -> Coded:
-            codes = label_codes(column, loaded.spellings(column), names, fallback)
+            codes = label_codes(column, class_spellings(loaded, column), names, fallback)
             notices.extend(merged_spellings(list(codes), list(codes.values()), quote(column)))
-            return Coded(column, codes)
+            return with_blanks(Coded(column, codes), loaded.spellings(column), len(names))
 
         by_class = by_class_too(classes, bound.actions, positive)
         codes = {
