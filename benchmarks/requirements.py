@@ -10,7 +10,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
 from multiprocessing import get_context
@@ -23,7 +23,7 @@ from scipy.special import expit
 import countcost as cc
 
 CENSUS = Path(__file__).parents[2] / "shared/data/predictions/census_2015_2016.parquet"
-SEED, POPULATION = 2_611, 100_000
+SEED, POPULATION = 70_913, 100_000
 POSITIVE, FLAGGED = pl.col("actual") == 1, pl.col("action") == "1"
 # What each requirement measures, written out again so that nothing is taken from the product.
 MEASURES = {
@@ -34,17 +34,41 @@ MEASURES = {
     "rate(1, among=0)": POSITIVE.filter(~FLAGGED),
     "share(review)": pl.col("action") == "review",
 }
+RIVALS = ("a", "b", "c", "d")
 REVIEW = {1: {1: 0, "review": 0.4, 0: 5}, 0: {1: 1, "review": 0.4, 0: 0}}
 
 
 @cache
-def simulated(shift: float = -1.3) -> pl.DataFrame:
-    """A fair score, with an AUC of about 0.8, that is not a sound probability."""
+def simulated() -> pl.DataFrame:
+    """A fair score, with an AUC of about 0.8, that is not a sound probability; and some rivals."""
     random = np.random.default_rng(SEED)
-    risk = shift + 1.4 * random.normal(size=POPULATION)
+    risk = -1.3 + 1.4 * random.normal(size=POPULATION)
     actual = (random.random(POPULATION) < expit(risk)).astype(int)
     amount = random.lognormal(-0.32, 0.8, POPULATION)
-    return pl.DataFrame({"actual": actual, "score": expit(0.7 * risk + 0.4), "amount": amount})
+    table = {"actual": actual, "score": expit(0.7 * risk + 0.4), "amount": amount}
+    return pl.DataFrame(table | {name: random.normal(risk) for name in RIVALS})
+
+
+@cache
+def grouped() -> pl.DataFrame:
+    """Customers with four cases on average, which share most of their score and often a class."""
+    random = np.random.default_rng(SEED)
+    sizes = random.geometric(0.25, POPULATION // 4)
+    customer = np.repeat(np.arange(len(sizes)), sizes)
+    seen, missed = random.normal(size=(2, len(sizes)))[:, customer]
+    risk = -1.5 + 1.5 * seen + 0.4 * random.normal(size=len(customer))
+    actual = (random.random(len(customer)) < expit(risk + 1.5 * missed)).astype(int)
+    return pl.DataFrame({"actual": actual, "score": expit(risk), "customer": customer})
+
+
+@cache
+def regional() -> pl.DataFrame:
+    """Twenty regions, whose risks differ in ways that the score misses."""
+    random = np.random.default_rng(SEED)
+    region, risk = random.integers(20, size=POPULATION), random.normal(-1.3, 1.2, POPULATION)
+    actual = random.random(POPULATION) < expit(risk + random.normal(0, 0.7, 20)[region])
+    names = np.array(list("ABCDEFGHIJKLMNOPQRST"))[region]
+    return pl.DataFrame({"actual": actual.astype(int), "score": expit(risk), "region": names})
 
 
 @cache
@@ -59,20 +83,27 @@ class World:
     cases: int
     require: tuple[str, ...]
     costs: cc.Costs
-    # Negatives are sampled this many times less often, and weighted to make up for it.
+    options: dict = field(default_factory=dict)
+    # Negatives are sampled this many times less often. Weights or the prevalence make up for it.
     thinning: int = 1
 
     def draw(self, random: np.random.Generator) -> pl.DataFrame:
         table = self.table()
+        if group := self.options.get("group"):
+            groups = table[group].n_unique()
+            drawn = random.choice(groups, self.cases * groups // len(table), replace=False)
+            return table.filter(pl.col(group).is_in(drawn))
         weight = np.where(table["actual"] == 1, 1.0, self.thinning)
         rows = random.choice(len(table), self.cases, p=1 / weight / (1 / weight).sum())
         return table.with_columns(weight=weight)[rows]
 
     def policy(self, sample: pl.DataFrame) -> cc.Policy | None:
-        weight = "weight" if self.thinning > 1 else None
-        options = {"costs": self.costs, "require": self.require, "weight": weight}
-        result = cc.evaluate(sample, actual="actual", score="score", **options)
-        return result.policy() if all(r.met for r in result.models["score"].requirements) else None
+        options = {"score": "score", "costs": self.costs, "require": self.require} | self.options
+        if self.thinning > 1 and "weight" not in options:
+            options["prevalence"] = {"1": self.table()["actual"].mean()}
+        result = cc.evaluate(sample, actual="actual", **options)
+        best = result.models[result.verdict.best]
+        return result.policy() if all(one.met for one in best.requirements) else None
 
     def is_broken(self, policy: cc.Policy) -> bool:
         decided = policy.decide(self.table())
@@ -88,16 +119,22 @@ def binary(fn: float | str, fp: float = 1) -> cc.Costs:
     return cc.Costs.binary(fn=fn, fp=fp)
 
 
+PRECISE = ("precision >= 55%",)
 PAIR = ("share(0) >= 55%", "rate(1, among=0) <= 18%")
 WORLDS = (
     World("simulated", simulated, 1_000, ("recall >= 90%",), binary(1)),
-    World("simulated", simulated, 1_000, ("precision >= 55%",), binary(5)),
+    World("simulated", simulated, 1_000, PRECISE, binary(5)),
     World("simulated", simulated, 1_000, ("share(0) >= 70%",), binary(5)),
     World("simulated", simulated, 2_000, PAIR, binary(1)),
-    World("simulated, weighted", simulated, 1_000, ("precision >= 55%",), binary(5), thinning=3),
-    World("simulated, amounts", simulated, 1_000, ("precision >= 55%",), binary("5 * amount")),
+    World("weighted", simulated, 1_000, PRECISE, binary(5), {"weight": "weight"}, thinning=3),
+    World("with a prevalence", simulated, 1_000, PRECISE, binary(5), thinning=3),
+    World("four models", simulated, 1_000, ("recall >= 90%",), binary(1), {"score": RIVALS}),
+    World("groups", grouped, 2_000, ("recall >= 90%",), binary(1), {"group": "customer"}),
+    World("groups", grouped, 2_000, PRECISE, binary(5), {"group": "customer"}),
+    World("adjusted", regional, 1_000, ("recall >= 90%",), binary(1), {"adjust_for": "region"}),
+    World("amounts", simulated, 1_000, PRECISE, binary("5 * amount")),
     World(
-        "simulated, three actions",
+        "three actions",
         simulated,
         1_000,
         ("share(review) <= 20%", "share(1, of=1) >= 70%"),
@@ -172,16 +209,20 @@ def main(samples: str = "400", only: str = "") -> None:
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         size = int(samples)
         margins = pool.submit(margin, size // 4) if has_census and only in "census" else None
+        totals = np.zeros(2)
         for place, counts in zip(
             places, pool.map(breaches, places, [size] * len(places)), strict=True
         ):
+            totals += counts
             world, shares = WORLDS[place], " | ".join(f"{n / size:.1%}" for n in counts)
             texts = " and ".join(f"`{text}`" for text in world.require)
             print(f"| {world.name} | {world.cases:,} | {texts} | {shares} |", flush=True)
+        found, broken = totals / (size * len(places))
+        print(f"| All {size * len(places):,} samples | | | {found:.1%} | {broken:.1%} |")
         if margins:
             print("\n| Recall of 95 % on 2,000 census cases | Above the optimum |\n|---|--:|")
             print(
-                "\n".join(f"| {tool} | {excess:.1%} |" for tool, excess in margins.result().items())
+                "\n".join(f"| {tool} | {excess:.2%} |" for tool, excess in margins.result().items())
             )
 
 

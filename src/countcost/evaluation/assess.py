@@ -1,7 +1,7 @@
 """Evaluate every model of a problem, and reach a verdict."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from countcost.core.errors import Notice
 from countcost.evaluation import breakdown, diagnostics, settings
@@ -15,13 +15,14 @@ from countcost.evaluation.findings import (
     ForcedUse,
     Miscalibration,
     ModelResult,
-    RequirementResult,
     Segment,
     Workings,
 )
 from countcost.evaluation.learned_on import inputs_of
 from countcost.evaluation.measures import auc_tests, measure
 from countcost.evaluation.ranked import hindsight
+from countcost.evaluation.requirements.by_fold import few_periods
+from countcost.evaluation.requirements.results import requirement_results
 from countcost.evaluation.selection import selected
 from countcost.evaluation.verdict import verdict
 from countcost.problem.problem import Problem
@@ -35,13 +36,13 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
     in_sample = [one.in_sample for one in fits.values()]
     segments = breakdown.segments(problem, in_sample, found.constant.assignment)
     models = {
-        name: _model(problem, one, found, not unsure, by_segment, costliest)
-        for (name, one), by_segment in zip(fits.items(), segments, strict=True)
+        name: _model(problem, name, fits, found, not unsure, by_segment, costliest)
+        for name, by_segment in zip(fits, segments, strict=True)
     }
     cases = models[found.best].cases
 
     scored = [model for model in schema.models if model.kind != "predicted"]
-    warnings = [*diagnostics.about_input(problem), *unsure]
+    warnings = [*diagnostics.about_input(problem), *unsure, *few_periods(problem)]
     warnings += settings.no_costs(schema.options, all(map(problem.gives_probabilities, scored)))
     for capacity in schema.capacities:
         warnings += settings.about_capacity(problem.engine, capacity)
@@ -90,12 +91,14 @@ def prevalence(problem: Problem) -> dict[str, float] | None:
 
 def _model(
     problem: Problem,
-    fitted: Fitted,
+    name: str,
+    fits: Mapping[str, Fitted],
     found: Contrasts,
     sure: bool,
     segments: tuple[Segment, ...] | None,
     costliest: int,
 ) -> ModelResult:
+    fitted = fits[name]
     rule, charged = fitted.rule, found.costs[fitted.in_sample]
     measures = measure(problem, rule.model, charged, sure)
     scores, column = measures.scores, rule.model.columns[0]
@@ -145,7 +148,7 @@ def _model(
         capacity=capacity,
         capacities=fitted.allocated.uses or None,
         forced=tuple(ForcedUse(str(one), n) for one, n in taken) or None,
-        requirements=_requirements(fitted, found) or None,
+        requirements=requirement_results(name, fits, found) or None,
         miscalibration=miscalibration,
         segments=segments,
         costliest=breakdown.costliest(problem, charged, costliest),
@@ -163,17 +166,3 @@ def _model(
             inputs=inputs_of(problem, rule),
         ),
     )
-
-
-def _requirements(fitted: Fitted, found: Contrasts) -> tuple[RequirementResult, ...]:
-    results = []
-    for j, one in enumerate(fitted.checked):
-        value, low, high = one.evidence
-        price = None
-        if one.met and one.frontier is not None:
-            looser = found.costs[fitted.without.get(j, fitted.out_of_fold)]
-            price = found.costs[fitted.out_of_fold].mean_cost - looser.mean_cost
-        figures = (value, None if math.isnan(value) else (low, high), one.met, price, one.reason)
-        private = (one.requirement, one.fails, one.frontier)
-        results.append(RequirementResult(one.requirement.text, *figures, *private))
-    return tuple(results)

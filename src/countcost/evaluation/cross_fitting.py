@@ -11,6 +11,7 @@ from countcost.core.types import Column, Floats
 from countcost.evaluation import sampling
 from countcost.evaluation.fit_warnings import not_adjusted, not_monotone
 from countcost.evaluation.requirements.by_fold import Checked, check, hold
+from countcost.evaluation.requirements.holding import Holder
 from countcost.policy import fitting
 from countcost.policy.allocation import Allocated, Assignment
 from countcost.policy.cases import Chooser, Model
@@ -53,11 +54,18 @@ class Fitted:
     checked: Sequence[Checked] = ()
     # By a requirement's place: `out_of_fold` if it were dropped, where that would differ.
     without: Mapping[int, Assignment] = field(default_factory=dict)
+    # What held the rule to the requirements, unless it is fixed and was only checked.
+    holder: Holder | None = None
 
     @property
     def fails(self) -> bool:
         """Whether a requirement rules the model out."""
         return any(one.fails for one in self.checked)
+
+    def dropping(self, j: int) -> Assignment | None:
+        """`out_of_fold` without one requirement, unless another would still rule the model out."""
+        fails = any(one.fails for k, one in enumerate(self.checked) if k != j)
+        return self.without.get(j, None if fails else self.out_of_fold)
 
 
 def fit(problem: Problem, model: Model) -> Fitted:
@@ -107,6 +115,7 @@ def fit(problem: Problem, model: Model) -> Fitted:
         tuple(warnings),
         held.checked if held else check(problem, rule),
         {j: on_average(chooser) for j, chooser in held.without.items()} if held else {},
+        held.holder if held else None,
     )
 
 

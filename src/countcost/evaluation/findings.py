@@ -11,6 +11,7 @@ from countcost.core.costs import Costs
 from countcost.core.errors import Notice
 from countcost.core.types import Floats
 from countcost.evaluation.intervals import Estimate
+from countcost.evaluation.requirements.frontier import Frontier
 from countcost.evaluation.threshold_costs import ThresholdCosts
 from countcost.metrics.confusion import Baseline, Confusion
 from countcost.metrics.ranking import Ranking
@@ -61,7 +62,8 @@ class RequirementResult:
     """A requirement's value on these cases, and whether it is shown to hold on new ones.
 
     It is `met` if the near end of `interval` clears the bound. `mean_cost` is what dropping it
-    would save per case, and `reason` says why it is not met, or is met only at a needless cost.
+    would save per case, which for the best model may be by a change of model. `reason` says why
+    it is not met, or is met only at a needless cost.
     """
 
     requirement: str
@@ -72,8 +74,10 @@ class RequirementResult:
     reason: str | None
     _requirement: Requirement = field(repr=False)
     _fails: bool = field(repr=False)
-    # Other bounds, and the cost per case on these cases under each.
-    _frontier: tuple[Floats, Floats] | None = field(repr=False, compare=False)
+    # The model that `mean_cost` is set against, unless dropping it would change no policy.
+    _best_without: str | None = field(repr=False)
+    # For the best model, unless its policy is fixed.
+    _frontier: Frontier | None = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ So it behaves like Platt scaling on a small file and like isotonic regression on
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -45,6 +45,12 @@ class Calibration:
             line = line + along * (self.log_odds[j] - self.log_odds[j - 1])
         line = sum(shifts, line)
         return ops.keep(1 / (1 + ops.exp(-ops.clip(line, -_MAX_LOG_ODDS, _MAX_LOG_ODDS))))
+
+    def rising(self, least: float) -> "Calibration":
+        """The same, but rising by at least so much from knot to knot. The middle stays put."""
+        added = np.append(0.0, np.cumsum(np.maximum(least - np.diff(self.log_odds), 0)))
+        heights = np.add(self.log_odds, added - np.median(added))
+        return replace(self, log_odds=tuple(heights.tolist()))
 
 
 class Calibrator:

@@ -80,6 +80,13 @@ class Requirement:
         way = ROUND_FLOOR if self.at_least else ROUND_CEILING
         return float(Context(3, way).plus(Decimal(f"{bound:.12g}")))
 
+    def worded(self, bound: float) -> str:
+        """Its text with another bound, as that would be typed."""
+        parts = _PARTS.fullmatch(self.text)
+        assert parts is not None
+        shown = f"{bound:.12g}" if self.amount else f"{100 * bound:.12g}%"
+        return self.text[: parts.start(4)] + shown
+
     def expected_usage(self, probabilities: Sequence[Column], cases: Cases) -> list[Column]:
         """Each action's expected usage, row by row."""
         usage: list[Column] = []

@@ -24,22 +24,39 @@ def notes(found: Findings) -> Iterator[str]:
                 whose = f"For {name}, " if len(models) > 1 else ""
                 state = "is met" if one.met else "is not shown to hold"
                 yield f"{whose}{one.requirement} {state}. {one.reason}"
-            elif name == best and one.mean_cost is not None and not model._fails:
-                yield _price(found, one.requirement, one.mean_cost)
+            if name == best and one.mean_cost is not None:
+                yield _price(found, one, one.mean_cost)
     if found._unbound and not models[best]._fails:
         names = join_words(f"({_BASELINES[name]})" for name in found._unbound)
         rows = "rows {} ignore" if found._unbound[1:] else "row {} ignores"
         yield f"The {rows.format(names)} the requirements, which cannot be met in that way."
 
 
-def _price(found: Findings, requirement: str, mean_cost: float) -> str:
+def unmet(found: Findings) -> str:
+    """The verdict where no model meets the requirements, and what the figures are then of."""
+    name, model = next(iter(ordered(found).items()))
+    every = model.requirements or ()
+    failed = join_words(one.requirement for one in every if one._fails)
+    if all(one._frontier is None for one in every):
+        which = "No model's policy is" if len(found.models) > 1 else "The policy is not"
+        return f"{which} shown to meet {'the requirements' if len(found.models) > 1 else failed}."
+    wanted = "all the requirements" if every[1:] else "the requirement"
+    which = f"{name}'s cheapest" if len(found.models) > 1 else "the cheapest"
+    return f"No policy is shown to meet {wanted}. What follows is {which} one without {failed}."
+
+
+def _price(found: Findings, one: RequirementResult, mean_cost: float) -> str:
+    requirement = one.requirement
     if figures.settled_mean(found, mean_cost) <= 0:
-        how = "nothing" if mean_cost == 0 else "too little to measure"
+        how = "nothing" if one._best_without is None else "too little to measure"
         return f"Requiring {requirement} costs {how}."
     unit = f" {found.costs.unit}" if found.costs.unit else ""
     of_profit = " of profit" if money_of(found.costs).is_profit else ""
     price = f"{about(mean_cost * PER, 2)}{unit}{of_profit}"
-    return f"Requiring {requirement} costs about {price} per {PER:,} cases."
+    text = f"Requiring {requirement} costs about {price} per {PER:,} cases"
+    if one._best_without == next(iter(ordered(found))):
+        return f"{text}."
+    return f"{text}, against {one._best_without}, which would be the best model without it."
 
 
 def grids(found: Findings, every_model: bool = False) -> Iterator[Grid]:

@@ -14,7 +14,7 @@ from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.ranking import Ranking
 from countcost.policy.rules import DecisionRule
 from countcost.policy.rules import class_name as as_class
-from countcost.report import figures
+from countcost.report import figures, requirement_text
 from countcost.report.figures import PER
 from countcost.report.money import money_of
 
@@ -91,8 +91,7 @@ def verdict(found: Findings) -> str:
     """Which model is cheapest, by how much, and how sure that is."""
     failing = [name for name, model in found.models.items() if model._fails]
     if len(failing) == len(found.models):
-        which = "The policy is not" if len(failing) == 1 else "No model is"
-        return f"{which} shown to meet the requirements, so the figures here leave some out."
+        return requirement_text.unmet(found)
     verb = "is" if len(failing) == 1 else "are"
     left_out = f" {join_words(failing)} {verb} left out, as not shown to meet the requirements."
     return _among_rivals(found) + left_out * bool(failing)

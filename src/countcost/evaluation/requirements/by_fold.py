@@ -1,11 +1,12 @@
 """A model's rules under its requirements: for the whole file, for each fold, and without each."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from countcost.core.types import Floats
+from countcost.core.errors import Notice
 from countcost.evaluation.requirements.conflicts import most_that_hold, why_everyone, why_not
 from countcost.evaluation.requirements.evidence import Evidence, Sample
 from countcost.evaluation.requirements.holding import Holder
@@ -14,32 +15,33 @@ from countcost.policy.requirement import Requirement
 from countcost.policy.rules import DecisionRule, ExpectedCostRule, RulePerKey
 from countcost.problem.problem import Problem
 
-_BOUNDS_CHARTED = 14
+_ENOUGH_PERIODS = 5
 
 
 @dataclass(frozen=True)
 class Checked:
-    """One requirement under one rule. `frontier` holds other bounds, and what each costs a case."""
+    """One requirement under one rule. If it `fails`, the rule may not be used."""
 
     requirement: Requirement
     evidence: Evidence
     met: bool
     fails: bool
     reason: str | None = None
-    frontier: tuple[Floats, Floats] | None = None
 
 
 @dataclass(frozen=True)
 class Held:
     """`by_fold` decides each case by a rule that never saw it.
 
-    `without` is the same with one requirement dropped, by its place, where that changes the rule.
+    `without` is the same with one requirement dropped, by its place, where that changes the rule
+    and the others can all be met.
     """
 
     rule: DecisionRule
     by_fold: Chooser
     checked: list[Checked]
     without: Mapping[int, Chooser]
+    holder: Holder
 
 
 def sample_of(problem: Problem) -> Sample:
@@ -62,9 +64,12 @@ def check(problem: Problem, rule: DecisionRule) -> list[Checked]:
     wanted, checked = problem.requirements, []
     each = _holder(problem, rule).evidence(rule, wanted) if wanted else []
     for one, found in zip(wanted, each, strict=True):
-        is_broken = not Evidence(found.value, found.high, found.low).meets(one)
+        is_undefined = math.isnan(found.value)
+        is_broken = not (is_undefined or Evidence(found.value, found.high, found.low).meets(one))
         reason = None
-        if is_broken:
+        if is_undefined:
+            reason = "The policy is fixed, and leaves it undefined: it is a share of no cases."
+        elif is_broken:
             reason = "The policy is fixed, and breaks it."
         elif not found.meets(one):
             reason = "The policy is fixed, and these cases are too few to say whether it holds."
@@ -83,14 +88,15 @@ def hold(problem: Problem, rules: Sequence[DecisionRule]) -> Held:
     holding = [wanted[j] for j in kept]
     sets: dict[int | None, tuple[list[Requirement], DecisionRule]] = {None: (holding, rule)}
     for j in kept:
-        others = [wanted[k] for k in kept if k != j]
-        looser = whole.hold(others) or rule
-        if not np.array_equal(whole.actions(looser), whole.actions(rule)):
+        others = [*wanted[:j], *wanted[j + 1 :]]
+        if (looser := whole.hold(others)) is None:
+            continue
+        if len(kept) < len(wanted) or (whole.actions(looser) != whole.actions(rule)).any():
             sets[j] = (others, looser)
 
     by_fold: dict[int | None, list[DecisionRule]] = {key: [] for key in sets}
     for own, learns_from in zip(rules[1:], problem.schema.split.learns_from, strict=True):
-        part = replace(whole, rule=own, sample=whole.sample.part(learns_from[whole.rows.fold]))
+        part = whole.part(own, learns_from[whole.rows.fold])
         for key, (requirements, on_whole) in sets.items():
             # A fold that just fails, where the whole file just passes, takes the whole's rule.
             by_fold[key].append(part.hold(requirements) or on_whole)
@@ -99,21 +105,36 @@ def hold(problem: Problem, rules: Sequence[DecisionRule]) -> Held:
     evidence = dict(zip(kept, whole.evidence(rule, holding), strict=True)) if kept else {}
     checked = []
     for j, one in enumerate(wanted):
-        others = [other for other in holding if other is not one]
         if j in evidence:
             reason, found = why_everyone(whole, rule, kept.index(j)), evidence[j]
         else:
-            reason, found = (
-                why_not(whole, one, holding),
-                whole.judge(wanted).evidence(j, whole.actions(rule)),
-            )
-        checked.append(
-            Checked(
-                one, found, j in evidence, j not in evidence, reason, _frontier(whole, one, others)
-            )
-        )
+            reason, found = why_not(whole, one, holding), whole.evidence(rule, wanted)[j]
+        checked.append(Checked(one, found, j in evidence, j not in evidence, reason))
     without = {j: chooser for j, chooser in choosers.items() if j is not None}
-    return Held(_with_all(rule, wanted, kept), choosers[None], checked, without)
+    return Held(_with_all(rule, wanted, kept), choosers[None], checked, without, whole)
+
+
+def few_periods(problem: Problem) -> list[Notice]:
+    """A warning where the limits rest on how a handful of periods differ."""
+    rows = problem.engine.arrays
+    if not problem.requirements or rows is None or rows.period is None:
+        return []
+    periods = sample_of(problem).periods
+    if periods >= _ENOUGH_PERIODS:
+        return []
+    if periods > 1:
+        message = (
+            f"There are only {periods} periods, too few to say how much periods differ, so the "
+            "requirements' limits are wide and unsure."
+        )
+    elif any(one.amount for one in problem.requirements):
+        message = (
+            "There is only one period, so the limit on a required total does not allow for "
+            "periods differing."
+        )
+    else:
+        return []
+    return [Notice("few_periods_for_requirement", f"{message} Give {_ENOUGH_PERIODS} or more.")]
 
 
 def _holder(problem: Problem, rule: DecisionRule) -> Holder:
@@ -130,21 +151,3 @@ def _with_all(rule: DecisionRule, wanted: Sequence[Requirement], kept: list[int]
         prices = dict(zip(kept, rule.prices, strict=True))
         rule = replace(rule, prices=tuple(prices.get(j, 0.0) for j in range(len(wanted))))
     return replace(rule, requirements=tuple(wanted))
-
-
-def _frontier(
-    holder: Holder, one: Requirement, others: Sequence[Requirement]
-) -> tuple[Floats, Floats]:
-    """The cost per case of the file under other bounds, from well before it binds to well after."""
-    free = holder.actions(holder.hold(others) or holder.rule)
-    start = holder.judge([*others, one]).evidence(len(others), free)
-    start_at = np.nan_to_num(start.low if one.at_least else start.high, nan=one.bound)
-    reach = max(abs(start_at - one.bound), 0.1 * (abs(one.bound) if one.amount else 1))
-    low, high = min(start_at, one.bound) - reach / 2, max(start_at, one.bound) + reach / 2
-    low, high = (low, high) if one.amount else (max(low, 0.0), min(high, 1.0))
-    points = []
-    for bound in np.union1d(np.linspace(low, high, _BOUNDS_CHARTED), one.bound).tolist():
-        if (rule := holder.hold([*others, replace(one, bound=bound)])) is not None:
-            points.append((bound, holder.cost(holder.actions(rule), holder.sample)))
-    bounds, costs = np.reshape(points, (-1, 2)).T
-    return bounds, costs / holder.sample.total_weight.sum()

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from countcost.core.errors import join_words, quote
-from countcost.core.wording import amount, cases, percent
+from countcost.core.errors import join_words, printable, quote
+from countcost.core.types import Bools
+from countcost.core.wording import cases
 from countcost.evaluation.requirements.evidence import cases_needed
 from countcost.evaluation.requirements.holding import Holder
 from countcost.policy.requirement import Requirement
@@ -14,6 +15,8 @@ from countcost.policy.rules import DecisionRule
 
 _MORE_CASES = (2, 5, 10, 30, 100)
 _HALVINGS = 10
+# A rate of fewer cases than this says too little of what a larger file would hold.
+_FEWEST = 30
 
 
 def most_that_hold(holder: Holder, wanted: Sequence[Requirement]) -> tuple[list[int], DecisionRule]:
@@ -40,33 +43,48 @@ def why_not(holder: Holder, unmet: Requirement, kept: Sequence[Requirement]) -> 
         text = f"It conflicts with {join_words(quote(one.text) for one in against)}."
     else:
         text = "No policy on these scores is shown to meet it."
-    together, nearest = [*kept, unmet], []
-    for changed in [unmet, *against]:
-        if (bound := _nearest(holder, together, changed)) is not None:
-            shown = amount(bound) if changed.amount else percent(bound)
-            nearest.append(shown if changed is unmet else f"{shown} in {quote(changed.text)}")
-    text += (
-        f" The nearest bound that can be met is {', or else '.join(nearest)}." if nearest else ""
-    )
-    times = next((times for times in _MORE_CASES if holder.hold(together, times)), None)
-    if times is None:
-        return f"{text} More cases are unlikely to help."
-    needed = float(f"{times * holder.sample.count.sum():.1g}")
-    return f"{text} About {cases(needed)} in all might show it as it stands."
+    together = [*kept, unmet]
+    bounds = ((one, _nearest(holder, together, one)) for one in [unmet, *against])
+    if nearest := [f"'{printable(one.worded(b))}'" for one, b in bounds if b is not None]:
+        text += (
+            f" Any one of these changes would do: {'; '.join(nearest)}."
+            if nearest[1:]
+            else f" The nearest that can be met is {nearest[0]}."
+        )
+    return f"{text} {_more_cases(holder, together)}"
+
+
+def _more_cases(holder: Holder, together: Sequence[Requirement]) -> str:
+    """Whether a larger file with the same rates would show the requirements to hold."""
+    have = holder.sample.count
+    for times in _MORE_CASES:
+        if holder.imagining(times, _FEWEST).hold(together):
+            needed = float(f"{times * have.sum():.1g}")
+            return f"About {cases(needed)} in all might show it as it stands."
+    is_thin = any(have @ _classes(one)[holder.sample.actual] < _FEWEST for one in together)
+    if is_thin or holder.imagining(_MORE_CASES[-1], 0).hold(together):
+        return "Too few cases bear on it to say whether more would show it."
+    return "More cases are unlikely to help."
+
+
+def _classes(requirement: Requirement) -> Bools:
+    """The classes whose cases can count towards a requirement."""
+    return np.asarray(np.any(requirement.among, axis=1))
 
 
 def why_everyone(holder: Holder, rule: DecisionRule, j: int) -> str | None:
     """A note where only ignoring the scores meets a requirement, for want of cases."""
     requirement, sample = rule.requirements[j], holder.sample
-    needed = cases_needed(requirement, holder.judge(rule.requirements).tail)
-    classes = np.asarray(np.all(requirement.among, axis=1))
-    have = float(sample.count @ classes[sample.actual])
-    if not (
-        requirement.is_monotone
-        and holder.is_overruled(rule, requirement)
-        and needed
-        and have < needed
+    if requirement.amount or not (
+        requirement.is_monotone and holder.is_overruled(rule, requirement)
     ):
+        return None
+    if requirement.bound == requirement.at_least:
+        return "No sample can rule out one exception, so the scores are not used to meet it."
+    needed = cases_needed(requirement, holder.judge(rule.requirements).tail)
+    classes = _classes(requirement)
+    have = float(sample.count @ classes[sample.actual])
+    if not needed or have >= needed:
         return None
     which = "" if classes.all() else f" of the class {quote(rule.costs.classes[classes.argmax()])}"
     return (

@@ -33,8 +33,9 @@ class Evidence(NamedTuple):
 class Sample:
     """Labelled rows. Each is `count` cases of `weight`, which is their weight in deployment.
 
-    `amounts` holds each formula's values. With `fixed_mix`, the class shares are known. `worth`
-    is how many cases each one counts as, so that a fold can be held to the whole file's margin.
+    `amounts` holds each formula's values. With `fixed_mix`, the class shares are known. `share` is
+    how much of the file they are, so that a fold can be held to the whole file's margin. To foresee
+    a larger file, each case counts as `worth` cases, and a rate of under `fewest` shows nothing.
     """
 
     actual: Ints
@@ -46,6 +47,7 @@ class Sample:
     period: Ints | None = None
     share: float = 1.0
     worth: float = 1.0
+    fewest: float = 0.0
 
     def part(self, kept: Bools) -> "Sample":
         """Some of the rows, standing for them all."""
@@ -90,6 +92,8 @@ class Sample:
         elif not (size := float(self.total_weight @ bottom)):
             return Evidence(math.nan, math.nan, math.nan)
         value = float(self.total_weight @ top) / size
+        if self.fewest and self.count @ bottom < self.fewest:
+            return Evidence(value, -math.inf, math.inf)
 
         classes = np.asarray(among.any(axis=1))[: len(self._units)]
         least, greatest = (side[classes] for side in self._extremes)

@@ -3,17 +3,24 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
-from countcost.core.types import Column, Floats
+from countcost.core.types import Bools, Column, Floats
 from countcost.evaluation.requirements.evidence import Evidence, Sample
 from countcost.evaluation.requirements.search import Judge, PriceSearch, ThresholdSearch
 from countcost.policy.allocation import Allocation
 from countcost.policy.cases import Cases
+from countcost.policy.least_cost import expected_costs
 from countcost.policy.requirement import Requirement
 from countcost.policy.rules import DecisionRule, ExpectedCostRule, ThresholdRule
 from countcost.problem.rows import Rows
+
+# The least rise in log-odds from knot to knot under a price: some 24 rungs of the prices' ladder.
+_LEAST_RISE = 0.01
+
+Rule = TypeVar("Rule", bound=DecisionRule)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,30 +52,44 @@ class Holder:
     # Each fold's own rule, where beliefs fitted to the rows themselves would flatter the test.
     unseen: Sequence[DecisionRule] = ()
 
-    def hold(self, requirements: Sequence[Requirement], worth: float = 1.0) -> DecisionRule | None:
-        """The cheapest such rule that is found. Each case may count as `worth` cases."""
+    def part(self, rule: DecisionRule, kept: Bools) -> "Holder":
+        """For a fold's own rule, and the rows that it learns from."""
+        return replace(self, rule=rule, sample=self.sample.part(kept))
+
+    def imagining(self, worth: float, fewest: float) -> "Holder":
+        """As if each case were `worth` cases, and a rate of under `fewest` showed nothing."""
+        return replace(self, sample=replace(self.sample, worth=worth, fewest=fewest))
+
+    def hold(self, requirements: Sequence[Requirement]) -> DecisionRule | None:
+        """The cheapest such rule that is found."""
         rule = replace(self.rule, requirements=tuple(requirements))
         if not requirements:
             return rule
-        judge = self.judge(requirements, worth)
+        judge = self.judge(requirements)
         if isinstance(rule, ThresholdRule):
             search = ThresholdSearch(self._scores, self._at_threshold, self.cost)
             cut = search.solve(judge, rule.cut)
             return None if cut is None else replace(rule, cut=cut)
         assert isinstance(rule, ExpectedCostRule)
+        free = replace(rule, prices=(0.0,) * len(requirements))
+        if all(judge.passes(j, self._tested(free)) for j in range(len(requirements))):
+            return free
+        rule = _rising(rule)
         prices = self._price_search(rule).solve(judge)
         return None if prices is None else replace(rule, prices=prices)
 
-    def judge(self, requirements: Sequence[Requirement], worth: float = 1.0) -> Judge:
+    def judge(self, requirements: Sequence[Requirement]) -> Judge:
         """The requirements share the error rate equally (Bonferroni)."""
         tail = (1 - self.confidence) / len(requirements)
-        return Judge(requirements, replace(self.sample, worth=worth), tail)
+        return Judge(requirements, self.sample, tail)
 
     def evidence(self, rule: DecisionRule, requirements: Sequence[Requirement]) -> list[Evidence]:
-        """What the sample shows of some requirements, under a rule."""
-        judge, actions = self.judge(requirements), self.actions(rule)
+        """Some requirements' values under a rule, with the limits by which they are tested."""
+        judge, actions, tested = self.judge(requirements), self.actions(rule), self._tested(rule)
         return [
-            judge.evidence(j, actions, self.is_overruled(rule, one))
+            judge.evidence(j, tested, self.is_overruled(rule, one))._replace(
+                value=judge.evidence(j, actions).value
+            )
             for j, one in enumerate(requirements)
         ]
 
@@ -99,22 +120,50 @@ class Holder:
         assert isinstance(rule, ThresholdRule)
         return lambda cut: self.actions(replace(rule, cut=cut))
 
+    def _tested(self, rule: DecisionRule) -> Column:
+        """The actions by which a rule is judged: with `unseen`, out of fold, at its prices."""
+        if not self.unseen:
+            return self.actions(rule)
+        assert isinstance(rule, ExpectedCostRule)
+        return self._price_search(rule).actions(rule.prices)
+
     @cached_property
-    def _beliefs(self) -> tuple[list[Column], list[Column]]:
-        if self.unseen:
-            rule = self.unseen[0].merged(self.unseen, self.rows.fold, self.rows.ops)
-            assert rule is not None
-            return rule.probabilities(self.rows), rule.expected_costs(self.rows)
-        return self.rule.probabilities(self.rows), self.rule.expected_costs(self.rows)
+    def _known(self) -> dict[bool, tuple[list[Column], list[Column]]]:
+        return {}
+
+    def _beliefs(self, rule: ExpectedCostRule) -> tuple[list[Column], list[Column]]:
+        """Probabilities and expected costs by `self.rule`, or by that rule made to rise."""
+        assert isinstance(self.rule, ExpectedCostRule)
+        rises = rule.calibration != self.rule.calibration
+        if rises not in self._known:
+            believer: DecisionRule | None = rule
+            if self.unseen:
+                each = [_rising(one) if rises else one for one in self.unseen]
+                believer = each[0].merged(each, self.rows.fold, self.rows.ops)
+            assert believer is not None
+            probabilities = believer.probabilities(self.rows)
+            costs = expected_costs(probabilities, self.rows.costs, self.rows.ops)
+            self._known[rises] = probabilities, costs
+        return self._known[rises]
 
     def _price_search(self, rule: ExpectedCostRule) -> PriceSearch:
-        probabilities, costs = self._beliefs
+        probabilities, costs = self._beliefs(rule)
         usages = [one.expected_usage(probabilities, self.rows) for one in rule.requirements]
         worked = _Worked.within(rule, rule.method, worked=(costs, usages))
         scales = [_spread(costs) / _spread(usage) for usage in usages]
         return PriceSearch(
             scales, lambda prices: self.actions(replace(worked, prices=tuple(prices)))
         )
+
+
+def _rising(rule: Rule) -> Rule:
+    """Where a calibration is level, a price would move all its cases at once or none of them.
+
+    With a slight rise, it moves them in the order of their scores.
+    """
+    if not isinstance(rule, ExpectedCostRule) or rule.calibration is None:
+        return rule
+    return replace(rule, calibration=tuple(c.rising(_LEAST_RISE) for c in rule.calibration))
 
 
 def _spread(by_action: Sequence[Column]) -> float:

@@ -10,7 +10,7 @@ from countcost.evaluation.requirements.conflicts import most_that_hold, why_not
 from countcost.evaluation.requirements.evidence import Sample
 from countcost.evaluation.requirements.holding import Holder
 from countcost.learn.estimators.row_costs import RowCosts, as_rows
-from countcost.policy.allocation import Allocation
+from countcost.policy.allocation import Allocation, Forcing
 from countcost.policy.requirement import confidence_of, parse_requirement
 from countcost.policy.rules import DecisionRule, ExpectedCostRule, ThresholdRule
 from countcost.problem.options import texts_of
@@ -42,9 +42,8 @@ def required(
         flagged = scores[rule.model.columns[0]][rule.actions(cases) == rule.flagging]
         cut = float(flagged.min(initial=np.inf))
         rule = ThresholdRule.within(rule, rule.method, cut=cut, calibration=rule.calibration)
-    holder = Holder(
-        rule, cases, Allocation(), Sample(cases.actual, ones, ones, {}), rule.confidence
-    )
+    sample = Sample(cases.actual, ones, ones, {})
+    holder = Holder(rule, cases, Allocation(Forcing()), sample, rule.confidence)
     kept, rule = most_that_hold(holder, wanted)
     if unmet := [one for j, one in enumerate(wanted) if j not in kept]:
         reason = why_not(holder, unmet[0], rule.requirements)

@@ -96,7 +96,7 @@ def requirements(sheet: Sheet) -> None:
     is_relative = bool(totals) and len(every) > 1
     for place, one in enumerate(every):
         assert one._frontier is not None
-        (bounds, costs), given = one._frontier, one._requirement.bound
+        (bounds, costs), given = one._frontier.points, one._requirement.bound
         if is_relative and not given:
             sheet.notes.append(f"Left out, as its bound is 0: {one.requirement}.")
             continue

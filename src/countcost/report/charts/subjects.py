@@ -138,7 +138,7 @@ class Subject(Curves):
     def words(self) -> list[str]:
         found, winner = self.found, self.winner
         limits = [*winner._workings.inputs] if winner else []
-        limits += [one.requirement for one in self.frontiers]
+        limits += [one.requirement for one in (winner and winner.requirements) or ()]
         return [*found.models, *found.classes, *found.actions, found.costs.unit or "", *limits]
 
     @property
@@ -200,7 +200,7 @@ class Subject(Curves):
     def frontiers(self) -> list[RequirementResult]:
         """The winner's requirements whose costs are known at other bounds."""
         every = (self.winner and self.winner.requirements) or ()
-        return [one for one in every if one._frontier is not None and len(one._frontier[0]) > 1]
+        return [one for one in every if one._frontier and len(one._frontier.points[0]) > 1]
 
     @property
     def is_comparable(self) -> bool:
