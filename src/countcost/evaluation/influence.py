@@ -18,7 +18,7 @@ import numpy as np
 
 from countcost.core.costs import is_constant
 from countcost.core.types import Column, Floats
-from countcost.evaluation import unseen
+from countcost.evaluation import extra_case
 from countcost.evaluation.clusters import Clusters, across_periods
 from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.policy_costs import PolicyCosts
@@ -54,10 +54,10 @@ def estimates(
         by_group = _by_cluster(problem, wanted, wanted, lambda rows: rows.group)
         moments = [_of_groups(*each) for each in zip(by_group, needs_evidence, strict=True)]
         groups = by_group[0].count if wanted else None
-    largest = unseen.of_largest_saving(problem, baseline) if baseline else 0.0
+    largest = extra_case.of_largest_saving(problem, baseline) if baseline else 0.0
     results = []
     for (one, other), (variance, third, down, up) in zip(wanted, moments, strict=True):
-        average = unseen.of_average_cases(problem, one, other, _centres(problem, one, other))
+        average = extra_case.of_average_cases(problem, one, other, _centres(problem, one, other))
         best = max(up, float(average.max()), 0.0)
         if one is baseline and other is not None:
             best = max(best, min(largest, _MOST_STRETCH * best))
