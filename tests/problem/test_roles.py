@@ -21,10 +21,10 @@ TABLE = pl.DataFrame(
         "y": [1, 0, 1, 0],
         "s": [0.9, 0.6, 0.4, 0.1],
         "number": [1, 2, 3, 4],
-        "name": ["b", "a", "B", "b"],
+        "name": ["b2", "b1", "B2", "b2"],
     }
 )
-# The rows' values. Only an exact code tells "B" from "b".
+# The rows' values. Only an exact code tells "B2" from "b2".
 VALUES = {"number": [1, 2, 3, 4], "code": [1, 0, 1, 1], "exact": [2, 1, 0, 2]}
 
 

@@ -22,6 +22,7 @@ def decide(
     data: Any = None,
     capacity: Settings = None,
     per: str | None = None,
+    period: str | None = None,
     force: str | Sequence[str] | None = None,
 ) -> NDArray[Any]:
     """The action of least expected cost for each case.
@@ -47,7 +48,7 @@ def decide(
     ...        Costs.binary(fn=10_000, fp=10), positive="ill").tolist()
     ['ill', 'well']
     """
-    options = {"positive": positive, "capacity": capacity, "per": per}
+    options = {"positive": positive, "capacity": capacity, "per": per, "period": period}
     options["force"] = texts_of(force, "force")
     labels, actions, _ = decided(probabilities, costs, classes, data, options)
     return np.array(labels, dtype=object if len(set(map(type, labels))) > 1 else None)[actions]

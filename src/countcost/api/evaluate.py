@@ -51,6 +51,7 @@ def evaluate(
     prevalence: Settings | float = None,
     capacity: Settings = None,
     per: str | None = None,
+    period: str | None = None,
     require: str | Sequence[str] | None = None,
     confidence: float | str | None = None,
     force: str | Sequence[str] | None = None,

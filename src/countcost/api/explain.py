@@ -41,7 +41,7 @@ def explained(stored: PolicyFile, case: Any) -> Explained:
     rule = stored.rule
     cells = _cells(stored, case)
     # Which period a case is in matters only to a queue.
-    periods = {c.per: "1" for c in rule.capacities if c.per}
+    periods = {c.per: "2000-01-01" for c in rule.capacities if c.per}
     table = open_table({name: [cell] for name, cell in (periods | cells).items()})
     try:
         checked = prepare(LocalTable(table), Options(saved=rule, folds=False), stored)

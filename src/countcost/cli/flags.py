@@ -126,6 +126,8 @@ FLAGS = (
          "Let a number or a category shift the calibration. May be repeated.", Texts),
     Flag("capacity", EVALUATE + DECIDE, POLICY, "ACTION=N",
          "The most cases that can get an action: 200, or 5%. May be repeated.", Texts),
+    Flag("period", EVALUATE + DECIDE, POLICY, "PERIOD",
+         "Put dates into periods: day, week, month, quarter or year."),
     Flag("require", EVALUATE, POLICY, "RULE",
          "What the policy must meet on new cases: 'recall >= 90%', 'share(approve) >= 70%'. "
          "May be repeated.", Texts),

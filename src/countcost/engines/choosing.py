@@ -164,7 +164,9 @@ class OnEngine:
             dialect = sql.Spark() if self._engine == "Spark" else sql.DuckDB()
             return sql.profile_of(dialect, self._native, positions, labels, numbers, options)
         except counting.NeedsMemory as error:
-            raise self._refusal(str(error), "Cast it to numbers") from None
+            is_many = "distinct values" in str(error)
+            remedy = "Put them into days or bands there" if is_many else "Cast it to numbers"
+            raise self._refusal(str(error), remedy) from None
 
     def _refusal(self, reason: str, remedy: str) -> InputError:
         return InputError(

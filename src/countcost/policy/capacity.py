@@ -12,16 +12,28 @@ from countcost.core.wording import typed_share
 
 # 0.29 * 100 is 28.999999999999996, and must still buy 29 cases.
 ROUNDING = 1 + 1e-11
+PERIODS = ("day", "week", "month", "quarter", "year")
 
 
 @dataclass(frozen=True)
 class Capacity:
-    """At most `limit` cases, or that share of them, get `action` for each value of `per`."""
+    """At most `limit` cases, or that share of them, get `action` for each value of `per`.
+
+    With a `period`, such as "week", that column holds dates, and the limit is for each week.
+    """
 
     action: str
     limit: float
     is_share: bool
     per: str | None = None
+    period: str | None = None
+
+    @property
+    def _each(self) -> str:
+        """What the limit is for, as words to follow it."""
+        if self.per is None:
+            return ""
+        return f" per {self.period} of {self.per}" if self.period else f" per {self.per}"
 
     def in_periods(self, sizes: Floats, *, whole: bool) -> Floats:
         """What it comes to in periods of these sizes, which may have to be whole cases."""

@@ -9,7 +9,7 @@ from countcost.core.costs import Costs, as_profit, is_profit
 from countcost.core.errors import InputError, quote
 from countcost.policy import freezing
 from countcost.policy.adjusted_rules import AdjustedRule, CutOffRule
-from countcost.policy.capacity import Capacity
+from countcost.policy.capacity import PERIODS, Capacity
 from countcost.policy.cases import Model, ModelKind
 from countcost.policy.forced import Forced
 from countcost.policy.requirement import parse_requirement
@@ -139,13 +139,13 @@ def _in_present_format(stored: PolicyFile) -> dict[str, Any]:
         "prevalence": stored.prevalence and dict(stored.prevalence),
         "class_factors": rule.class_weights
         and dict(zip(costs.classes, rule.class_weights, strict=True)),
-        "capacity": rule.capacity and asdict(rule.capacity),
+        "capacity": rule.capacity and _written(rule.capacity),
         "weight": stored.weight,
         "count": stored.count,
         "score_range": stored.score_range and list(stored.score_range),
         "profit": is_profit(costs),
         **own,
-        "capacities": [asdict(one) for one in rule.capacities] if rule.capacities[1:] else None,
+        "capacities": [_written(one) for one in rule.capacities] if rule.capacities[1:] else None,
         "forced": [asdict(one) for one in rule.forced] or None,
         "requirements": [one.text for one in rule.requirements] or None,
         "confidence": rule.confidence if rule.requirements else None,
@@ -154,6 +154,10 @@ def _in_present_format(stored: PolicyFile) -> dict[str, Any]:
         "frozen": stored.frozen and dict(stored.frozen),
         "learned_on": stored.learned_on and dict(stored.learned_on),
     }
+
+
+def _written(capacity: Capacity) -> dict[str, Any]:
+    return {key: x for key, x in asdict(capacity).items() if key != "period" or x is not None}
 
 
 def from_pickle(data: Mapping[str, Any]) -> PolicyFile:
@@ -266,7 +270,8 @@ def _are_capacities(value: Any, first: Any, actions: Sequence[str]) -> bool:
     if not isinstance(value, list) or not all(_is_capacity(one, actions) for one in value):
         return False
     is_each_once = len({one["action"] for one in value}) == len(value) < len(actions)
-    return is_each_once and value[:1] == [first] and len({one["per"] for one in value}) == 1
+    periods = {(one["per"], one.get("period")) for one in value}
+    return is_each_once and value[:1] == [first] and len(periods) == 1
 
 
 def _are_forced(value: Any, actions: Sequence[str]) -> bool:
@@ -300,9 +305,11 @@ def _is_learned_on(value: Any) -> bool:
 
 def _is_capacity(value: Any, actions: Sequence[str]) -> bool:
     keys = ("action", "limit", "is_share", "per")
-    action, limit, is_share, per = with_keys(value, keys, "its 'capacity'").values()
+    more = ("period",) if isinstance(value, dict) and "period" in value else ()
+    action, limit, is_share, per, *period = with_keys(value, keys + more, "its 'capacity'").values()
     return (
         action in actions
+        and all(per is not None and one in PERIODS for one in period)
         and isinstance(is_share, bool)
         and (per is None or is_text(per))
         and is_number(limit)

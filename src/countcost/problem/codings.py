@@ -27,6 +27,8 @@ class Coded:
     codes: Mapping[str, int]
     # For a role's column, the name of each index.
     names: tuple[str, ...] = ()
+    # For dates, how long each index is: "month", say.
+    period: str | None = None
 
 
 def class_spellings(loaded: Loaded, *columns: str) -> list[str]:

@@ -14,6 +14,7 @@ from countcost.core.errors import InputError, quote, suggest
 from countcost.core.labels import Names, listed_names
 from countcost.core.types import Floats
 from countcost.core.wording import typed_share
+from countcost.policy.capacity import PERIODS
 from countcost.policy.cases import ModelKind
 from countcost.policy.requirement import amount_in
 from countcost.policy.rules import METHODS, DecisionRule
@@ -50,6 +51,7 @@ class Options(ColumnOptions):
     force: tuple[str, ...] = ()
     against: Against | None = None
     gate: float | str | None = None
+    period: str | None = None
     # Whether anything may be learned from the rows, so that they need folds.
     folds: bool = True
 
@@ -210,6 +212,15 @@ _REFUSED: tuple[tuple[Callable[[Options], object], str], ...] = (
         lambda o: o.per is not None and not (o.capacity or any(map(amount_in, o.requirements))),
         "--per says what a capacity applies to, or a required total. Add one, such as --capacity "
         "review=200.",
+    ),
+    (
+        lambda o: o.period not in (None, *PERIODS),
+        "The period must be day, week, month, quarter or year.",
+    ),
+    (
+        lambda o: o.period is not None and o.time is None and o.per is None,
+        "--period puts the dates of --time or --per into periods. Name the column of dates with "
+        "one of those. A saved policy's capacity has its own period.",
     ),
     (
         lambda o: o.confidence is not None and not o.requirements,

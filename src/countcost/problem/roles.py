@@ -94,6 +94,17 @@ class ColumnOptions:
             more_in_memory=True,
         ),
     ] = None
+    time: Annotated[
+        str | None,
+        Role(
+            help="When each case arose: a date, a timestamp, or a period such as a year.",
+            commands=(),
+            after="classes",
+            read_as="code",
+            limit=100_000,
+            more_in_memory=True,
+        ),
+    ] = None
 
 
 ROLES: Mapping[str, Role] = {

@@ -23,7 +23,6 @@ from countcost.problem.codings import (
     coded_text,
     label_codes,
     refuse_scores,
-    role_codes,
     settled_classes,
     with_blanks,
 )
@@ -32,6 +31,7 @@ from countcost.problem.incumbent import action_places, blamed_on_incumbent, seen
 from countcost.problem.inputs import cost_formulas, limit_formulas, refuse_actual, rule_columns
 from countcost.problem.models import given_models, probability_columns
 from countcost.problem.options import Options, pairs_of
+from countcost.problem.periods import coded_role
 from countcost.problem.roles import ROLES
 from countcost.problem.rows import Entries, Rows
 from countcost.problem.source import CaseSource, Loaded
@@ -86,6 +86,11 @@ class Schema:
     def period(self) -> Coded | None:
         """The periods of a capacity."""
         return self.codes["per"][0] if "per" in self.codes else None
+
+    @property
+    def periods(self) -> tuple[str, ...]:
+        """The labels of the periods of `--time`, in order. `rows.role("time")` indexes them."""
+        return self.codes["time"][0].names if "time" in self.codes else ()
 
     @property
     def split(self) -> RandomFolds:
@@ -232,11 +237,11 @@ def _plan(source: CaseSource, options: Options) -> _Plan:
             return with_blanks(Coded(column, codes), loaded.spellings(column), len(names))
 
         by_class = by_class_too(classes, bound.actions, positive)
-        codes = {
-            keyword: tuple(role_codes(loaded, keyword, column) for column in columns)
-            for keyword, columns in options.roles.items()
-            if ROLES[keyword].read_as == "code"
-        }
+        codes: dict[str, tuple[Coded, ...]] = {}
+        for keyword, column in options.columns_read_as("code"):
+            one, about = coded_role(source, loaded, options, keyword, column)
+            codes[keyword] = (*codes.get(keyword, ()), one)
+            notices += about
         text_codes = {column: coded_text(column, loaded.spellings(column)) for column in texts}
         if actual is not None:
             notices += absent_texts(compared, text_codes)
@@ -249,7 +254,7 @@ def _plan(source: CaseSource, options: Options) -> _Plan:
                 [formulas[e] if isinstance(e, str) else e for e in row] for row in bound.entries
             ],
             models=tuple(m.model(classes, positive, proba_columns.get(m.name, ())) for m in models),
-            capacities=_capacities(options, bound),
+            capacities=_capacities(options, bound, codes.get("per", ())),
             forced=rule.forced
             if rule
             else tuple(parse_forced(t, bound.actions) for t in options.force),
@@ -280,11 +285,14 @@ def _named(columns: Sequence[str | None]) -> list[str]:
     return list(dict.fromkeys(column for column in columns if column is not None))
 
 
-def _capacities(options: Options, costs: Costs) -> tuple[Capacity, ...]:
+def _capacities(options: Options, costs: Costs, per: Sequence[Coded]) -> tuple[Capacity, ...]:
     capacities = options.saved.capacities if options.saved else ()
     if options.capacity:
         given = pairs_of(options.capacity, "--capacity", "review=200")
         capacities = parse_capacity(given, costs.actions, options.per)
+        capacities = tuple(
+            replace(one, period=per[0].period if per else None) for one in capacities
+        )
     for capacity in capacities:
         if not capacity.is_share and (options.weight is not None or options.prevalence):
             raise InputError(

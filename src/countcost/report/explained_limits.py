@@ -66,7 +66,7 @@ def _queue(rule: DecisionRule) -> str:
 
 def _capacity(rule: DecisionRule, capacity: Capacity) -> str:
     size = f"{percent(capacity.limit)} of cases" if capacity.is_share else cases(capacity.limit)
-    size += f" per {capacity.per}" if capacity.per else " in a batch"
+    size += capacity._each or " in a batch"
     if rule.costs.actions == rule.costs.classes:
         return f"at most {size} can be classified as {class_name(capacity.action)}"
     return f"at most {size} can get {capacity.action}"

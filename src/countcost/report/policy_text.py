@@ -93,7 +93,7 @@ def _use(found: Findings, given: Capacity, use: CapacityUse) -> str:
         text = f"{cases(use.used)} {verb} classified as {class_name(given.action)}"
     if not use.full_periods:
         return f"{text}; no case was turned away, so more room would {save} nothing."
-    each = f" per {given.per}" if given.per else ""
+    each = given._each
     text += ", and the limit was reached"
     if use.periods > 1:
         some = "all" if use.full_periods == use.periods else f"{use.full_periods:,} of the"

@@ -245,7 +245,7 @@ def limited(rule: DecisionRule, instruction: str) -> str:
         firsts.append(f"{do} if {one.condition}")
     for cap in rule.capacities:
         size = f"{percent(cap.limit)} of cases" if cap.is_share else cases(cap.limit)
-        size += f" per {cap.per}" if cap.per else ""
+        size += cap._each
         as_such, action = f"at most {size} as {as_class(cap.action)}", cap.action
         limits.append(as_such if by_class else f"{action} for at most {size}")
     if firsts:
