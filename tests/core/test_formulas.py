@@ -1,7 +1,7 @@
 import math
 import random
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 import pytest

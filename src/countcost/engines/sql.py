@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, Protocol
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import polars as pl
 
 from countcost.core.errors import InputError, quote

@@ -14,6 +14,7 @@ from countcost.engines.compiling import QueryPlan
 from countcost.engines.counting import Profile, changed, check_digests, most_spellings, too_many
 from countcost.problem.options import Options
 from countcost.problem.schema import Coded
+from countcost.tables import unstable
 from countcost.tables.cells.columns import Columns, Locate, complete_columns, holes_in, rows_dropped
 from countcost.tables.cells.dropped import Dropped
 from countcost.tables.formats.part import POLARS_ERRORS, Part, column, damage
@@ -202,7 +203,7 @@ def _describe_gap(cells: pl.DataFrame, own: Mapping[str, str], name: str, row: i
 def _batches(part: Part, query: pl.LazyFrame) -> Iterator[Batch]:
     with part.reading():
         size, start = max(min(BATCH_ROWS, _BATCH_CELLS // len(query.collect_schema())), 1), 0
-        source = iter(query.collect_batches(chunk_size=size, engine="streaming"))
+        source = unstable.collect_batches(query, size)
     while True:
         # Each batch is checked before it is used, since standard output cannot be taken back.
         with part.reading():

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 
 from countcost.core.column_names import matching_columns
 from countcost.core.errors import listing

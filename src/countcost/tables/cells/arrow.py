@@ -8,6 +8,8 @@ from typing import Any
 
 import polars as pl
 
+from countcost.tables import unstable
+
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 # Polars panics at these, which prints a backtrace even if it is caught.
 _FOREIGN = re.compile(r"decimal256\(|_union<|run_end_encoded<|list_view<")
@@ -34,12 +36,12 @@ def dictionary_order(values: Any) -> list[Any]:
 def familiar(series: pl.Series) -> pl.Series:
     """The series without an extension type or a time zone such as +05:30, which have no text."""
     dtype = series.dtype
-    if isinstance(dtype, pl.BaseExtension):
-        stored = series.ext.storage()
-        if dtype.ext_name() == "pandas.period":
-            return _periods(stored, json.loads(dtype.ext_metadata() or "{}").get("freq"))
-        if dtype.ext_name() == "pandas.interval":
-            return _bands(stored, json.loads(dtype.ext_metadata() or "{}").get("closed"))
+    if (extension := unstable.extension_of(series)) is not None:
+        name, metadata, stored = extension
+        if name == "pandas.period":
+            return _periods(stored, json.loads(metadata or "{}").get("freq"))
+        if name == "pandas.interval":
+            return _bands(stored, json.loads(metadata or "{}").get("closed"))
         return familiar(stored)
     if isinstance(dtype, pl.Datetime) and (zone := _OFFSET.fullmatch(dtype.time_zone or "")):
         ahead = timedelta(hours=int(zone[2]), minutes=int(zone[3])) * int(f"{zone[1]}1")

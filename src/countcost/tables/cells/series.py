@@ -8,6 +8,7 @@ import polars as pl
 from countcost.core.errors import InputError, quote
 from countcost.core.labels import Labels, label_key
 from countcost.core.types import Floats
+from countcost.tables import unstable
 from countcost.tables.cells.arrow import familiar
 from countcost.tables.cells.codes import cell_text, code_integers, code_type, named, numeric_labels
 from countcost.tables.cells.columns import MISSING, Locate, Marks
@@ -40,15 +41,14 @@ def series_labels(series: pl.Series, name: str) -> Labels:
             return _ranked(text)
         series = text.cast(pl.Enum(seen.sort()), strict=False)
         if series.null_count() > text.null_count():
-            series = text.cast(pl.Categorical(pl.Categories.random()))
+            series = text.cast(unstable.private_categorical())
     physical = series.to_physical()
     if physical.has_nulls():
         physical = physical.cast(pl.Int64).fill_null(-1)
     codes, present = code_integers(physical.to_numpy())
     known = pl.Series([code if code >= 0 else None for code in present], dtype=pl.Int64)
-    names = (
-        known.cast(series.to_physical().dtype).cat.to(series.dtype).cast(pl.String).fill_null("")
-    )
+    categories = unstable.from_codes(known.cast(series.to_physical().dtype), series.dtype)
+    names = categories.cast(pl.String).fill_null("")
     if not names.is_sorted():
         # Polars numbers categories as its threads meet them, which differs from run to run.
         codes = (names.rank("ordinal").to_numpy() - 1).astype(codes.dtype)[codes]
@@ -106,7 +106,7 @@ def blanked(series: pl.Series, missing: Collection[str]) -> pl.Series:
 
 
 def _fits_numpy(series: pl.Series) -> bool:
-    wide = series.dtype in (pl.Int128, pl.UInt128)
+    wide = series.dtype in unstable.WIDE_INTEGERS
     return series.dtype == pl.Boolean or (series.dtype.is_integer() and not wide)
 
 

@@ -13,6 +13,7 @@ import polars as pl
 
 from countcost.core.column_names import has_number
 from countcost.core.errors import InputError
+from countcost.tables import unstable
 from countcost.tables.formats.layouts import SPACES, is_spaced, orange_rows
 from countcost.tables.formats.part import POLARS_ERRORS, Part, column, damage
 from countcost.tables.formats.records import Dialect, Record, doubled_quotes, first_records, records
@@ -214,7 +215,7 @@ class Delimited(Part):
         plain = self._plain(numbers)
         # Coding repeated labels batch by batch spares holding a whole column of text.
         codes = [
-            column(name).cast(pl.Categorical(pl.Categories.random()))
+            column(name).cast(unstable.private_categorical())
             for name in names
             if name not in numbers and 2 * len(set(self._sample(name))) < len(self._first)
         ]

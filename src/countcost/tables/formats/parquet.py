@@ -15,6 +15,7 @@ import polars as pl
 
 from countcost.core.column_names import matching_columns
 from countcost.core.errors import InputError, quote
+from countcost.tables import unstable
 from countcost.tables.cells.arrow import POLARS_ERRORS, dictionary_order, from_arrow
 from countcost.tables.formats.part import Lazy, Part, column, damage, declared_order
 from countcost.tables.sources import Source
@@ -50,10 +51,7 @@ class Parquet(Lazy):
         self._schema[folder] = dtype
 
     def _scan(self, schema: dict[str, Any] | None = None) -> pl.LazyFrame:
-        source = self._source.for_polars()
-        return pl.scan_parquet(
-            source, glob=False, hive_partitioning=False, schema=schema, extra_columns="ignore"
-        )
+        return unstable.scan_parquet(self._source.for_polars(), schema)
 
     def query(self, names: Sequence[str]) -> pl.LazyFrame:
         stored = [name for name in names if name in self._stored]
