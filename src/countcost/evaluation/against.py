@@ -37,7 +37,7 @@ def with_gate(findings: Findings, problem: Problem, found: Contrasts, sure: bool
         saved = _saved(problem, found, room, sure)
     else:
         rivals = [(n, kind, room if kind == "baseline" else e) for n, kind, e in found.savings]
-        judged = verdict(found.best, rivals, float(problem.cases.sum()), sure, found.selection_bias)
+        judged = verdict(found.best, rivals, problem.all_cases, sure, found.selection_bias)
         saved = next(one for one in judged.comparisons if one.kind == "baseline")
     passed = saved.is_clear and not findings.models[found.best]._fails
     headroom = saved.interval[0] if saved.interval else None
@@ -46,7 +46,7 @@ def with_gate(findings: Findings, problem: Problem, found: Contrasts, sure: bool
 
 
 def _saved(problem: Problem, found: Contrasts, saving: Estimate, sure: bool) -> Comparison:
-    against, cases = problem.schema.options.against, float(problem.cases.sum())
+    against, cases = problem.schema.options.against, problem.all_cases
     assert against is not None
     models = 1 + sum(kind == "model" for _, kind, _ in found.savings)
     return over_incumbent(against.name, saving, models, cases, sure, found.selection_bias)

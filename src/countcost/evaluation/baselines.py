@@ -40,8 +40,9 @@ def baselines(problem: Problem) -> Baselines:
     sample, classes = sample_of(problem), range(len(problem.weights))
     known = [(rows.actual == k) * 1.0 for k in classes]
     seen = Programme(rows, sample, problem.allocation, problem.requirements, known)
-    options = problem.allocation.constants(constant_costs(problem), _order(problem))
-    found = {"baseline": seen.among([one.assignment for one in options]), "perfect": seen.best()}
+    options = constants(problem)
+    knowing = replace(seen, allocation=problem.allocation.among_labelled())
+    found = {"baseline": seen.among([one.assignment for one in options]), "perfect": knowing.best()}
     if free.no_model is not None and not seen.meets(free.no_model):
         rule = learned_rule(problem)
         believed = rule(rows).probabilities(rows) if rule else problem.shares.tolist()
@@ -56,6 +57,11 @@ def baselines(problem: Problem) -> Baselines:
     if mixture := found.get("no_model"):
         held = held._replace(no_model=mixture.assignment)
     return held._replace(perfect=mixture.total_cost) if (mixture := found["perfect"]) else held
+
+
+def constants(problem: Problem) -> list[Constant]:
+    """Every way to treat all cases alike."""
+    return problem.allocation.constants(constant_costs(problem), _order(problem))
 
 
 def _order(problem: Problem) -> list[int]:
@@ -84,4 +90,4 @@ def no_model(problem: Problem) -> Assignment | None:
 def perfect(problem: Problem) -> float:
     """The cost if every case got the best action for its class, within any capacity."""
     uncapped = math.fsum((problem.perfect_sums * problem.class_weights).tolist()) + 0.0
-    return problem.allocation.least_total(uncapped)
+    return problem.allocation.among_labelled().least_total(uncapped)

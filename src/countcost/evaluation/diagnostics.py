@@ -14,6 +14,7 @@ from countcost.evaluation import forced_warnings
 from countcost.evaluation.findings import ModelResult
 from countcost.evaluation.settings import reused_columns
 from countcost.problem.cost_checks import check_costs
+from countcost.problem.missing_outcomes import SAMPLED
 from countcost.problem.problem import Problem
 
 MIN_CASES = 5
@@ -32,9 +33,13 @@ def effective_cases(problem: Problem) -> Floats:
 def too_few(problem: Problem) -> list[Notice]:
     """Why there can be no intervals, if there cannot."""
     weighted = "the weight of " if problem.schema.options.weight is not None else ""
+    counts, is_fair = effective_cases(problem), not (weighted or problem.is_adjusted)
+    if problem.missing is not None:
+        # A propensity's weights are allowed for in the intervals, so they take none away here.
+        counts, weighted = problem.cases if is_fair else counts, f"outcomes for {weighted}"
     rare = [
         f"{quote(label)} has {weighted}{cases(round(count, 1))}"
-        for label, count in zip(problem.schema.classes, effective_cases(problem), strict=True)
+        for label, count in zip(problem.schema.classes, counts, strict=True)
         if count < MIN_CASES - 1e-9 and (count or np.count_nonzero(problem.weights) < 2)
     ]
     if rare:
@@ -44,6 +49,15 @@ def too_few(problem: Problem) -> list[Notice]:
             f"{join_words(rare[:3] + more)}, and an interval needs {MIN_CASES} of each class."
         )
         return [Notice("too_few_cases", message)]
+    if problem.missing is not None and problem.is_sampled:
+        seen, unseen = problem.missing.labelled[SAMPLED], problem.missing.unlabelled[SAMPLED]
+        if seen < min(MIN_CASES, unseen):
+            message = (
+                "There are too few outcomes to say how sure any figure is: of the "
+                f"{cases(seen + unseen)} with a propensity under 1, only {amount(seen)} had one, "
+                f"and an interval needs {MIN_CASES}."
+            )
+            return [Notice("too_few_cases", message)]
     rows = problem.engine.arrays
     if rows is not None and rows.group is not None:
         size = int(rows.group.max()) + 1
@@ -59,7 +73,8 @@ def too_few(problem: Problem) -> list[Notice]:
             )
             return [Notice("too_few_cases", message)]
     units = (problem.units * problem.class_weights).tolist()
-    return problem.allocation.too_small(dict(zip(problem.schema.classes, units, strict=True)))
+    by_class = dict(zip(problem.schema.classes, units, strict=True))
+    return [] if is_fair else problem.allocation.too_small(by_class)
 
 
 def _terms(model: ModelResult) -> tuple[int, str, str]:
@@ -93,7 +108,7 @@ def about_input(problem: Problem) -> list[Notice]:
     doubts = [
         *doubts,
         *forced_warnings.unused(engine, schema.forced, problem.allocation.forcing.cases),
-        *forced_warnings.over_capacity(engine, schema, problem.adjusted, problem.is_weighted),
+        *forced_warnings.over_capacity(engine, schema, problem.size, problem.is_weighted),
     ]
     return [*schema.notices, *reused_columns(schema.options), *doubts]
 
@@ -127,7 +142,7 @@ def about_model(problem: Problem, name: str, model: ModelResult) -> Iterator[Not
             f"the majority class, {quote(label)}, which gets {percent(majority)}.",
         )
     estimate, options = model._workings.cost, problem.schema.options
-    uneven = not is_constant(problem.schema.costs) or options.weight or options.group
+    uneven = not is_constant(problem.schema.costs) or problem.has_weights or options.group
     if uneven and model.expected.interval and _FEW * estimate.third**2 > estimate.variance**3 > 0:
         yield Notice(
             "few_cases_dominate",

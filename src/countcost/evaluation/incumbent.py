@@ -130,9 +130,7 @@ def _by_period(
 ) -> Floats:
     """The weight in deployment of some of the rows, in each of a capacity's periods."""
     return totals(
-        lambda rows: Query(
-            [rows.period] if cap.per else [], [problem.adjusted(rows) * counted(rows)]
-        )
+        lambda rows: Query([rows.period] if cap.per else [], [problem.size(rows) * counted(rows)])
     ).sums[0]
 
 
@@ -144,9 +142,12 @@ def with_unseen_swaps(saving: Estimate, was: PolicyCosts, now: PolicyCosts) -> E
     """
     problem = was.problem
     present = problem.weights > 0
-    scale = problem.units * problem.class_weights / problem.total_weight
+    scale, occurs = problem.units * problem.class_weights / problem.total_weight, was.total_weight
+    if problem.is_sampled:
+        # Every case's actions are known, so a swap that none has would be of one plain case.
+        scale, occurs = np.full(len(scale), 1 / problem.all_cases), was.cases
     costs = (problem.mean_costs * scale[:, None])[present]
-    old, new = (costs[:, np.unique(one.action[one.total_weight > 0])] for one in (was, now))
+    old, new = (costs[:, np.unique(one.action[occurs > 0])] for one in (was, now))
     up, down = (old.max(axis=1) - new.min(axis=1)).max(), (old.min(axis=1) - new.max(axis=1)).min()
     return replace(saving, up=max(saving.up, float(up)), down=min(saving.down, float(down)))
 
@@ -160,15 +161,20 @@ def cannot_differ(one: DecisionRule, other: DecisionRule) -> bool:
 
 def swaps(was: PolicyCosts, now: PolicyCosts) -> tuple[Swap, ...]:
     """Each change of action, the greatest saving first. The two were charged together."""
-    costs, found = was.problem.schema.costs, []
+    problem, found = was.problem, []
+    costs = problem.schema.costs
+    if problem.missing is not None:
+        pair = [was.assignment, now.assignment]
+        was, now = charge(problem, pair, lambda rows: rows.ops.where(rows.labelled, 0, 1))
     changed = (was.action != now.action) & (was.cases > 0)
     for old, new in sorted(set(zip(was.action[changed], now.action[changed], strict=True))):
         cells = (was.action == old) & (now.action == new)
-        counts = np.bincount(was.actual[cells], was.cases[cells], len(costs.classes))
+        labelled = cells & (was.part == 0)
+        counts = np.bincount(was.actual[labelled], was.cases[labelled], len(costs.classes))
         classes = dict(zip(costs.classes, map(int, counts), strict=True))
         saving = math.fsum((was.cost - now.cost)[cells].tolist()) + 0.0
         names = (costs.actions[old], costs.actions[new])
-        found.append(Swap(*names, sum(classes.values()), classes, saving))
+        found.append(Swap(*names, int(was.cases[cells].sum()), classes, saving))
     return tuple(sorted(found, key=lambda swap: -swap.saving))
 
 
@@ -216,7 +222,8 @@ def unfair(problem: Problem, incumbent: Assignment) -> Iterator[Notice]:
             [(rows.actual == k) * 1.0 for k in range(len(schema.classes))],
         )
         for one in problem.requirements:
-            if not Programme(rows, sample, problem.allocation, [one], known).meets(incumbent):
+            counted = sample if one.needs_classes else sample.every_case
+            if not Programme(rows, counted, problem.allocation, [one], known).meets(incumbent):
                 yield Notice(
                     "incumbent_fails_requirement",
                     f"The incumbent does not meet {quote(one.text)} on these cases. The models "

@@ -8,6 +8,8 @@ influences. Four things adjust that:
 - Under a given prevalence the class mix is fixed, so `m` is the mean of the case's own class.
 - Where cases come in groups, a group's influences are added up before they are squared.
 - Where a capacity has periods, so are a period's, if that gives more. See `evaluation.clusters`.
+
+Where some cases stand for others that have no class, see `evaluation.propensity`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -22,6 +24,7 @@ from countcost.evaluation import extra_case
 from countcost.evaluation.clusters import Clusters, across_periods
 from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.policy_costs import PolicyCosts
+from countcost.evaluation.propensity import Stratified, design
 from countcost.policy.allocation import RowWise
 from countcost.problem.engine import Query
 from countcost.problem.problem import Problem
@@ -55,9 +58,9 @@ def estimates(
         moments = [_of_groups(*each) for each in zip(by_group, needs_evidence, strict=True)]
         groups = by_group[0].count if wanted else None
     largest = extra_case.of_largest_saving(problem, baseline) if baseline else 0.0
-    results = []
-    for (one, other), (variance, third, down, up) in zip(wanted, moments, strict=True):
-        average = extra_case.of_average_cases(problem, one, other, _centres(problem, one, other))
+    results, averages = [], _of_average_cases(problem, wanted)
+    for (one, other), moment, average in zip(wanted, moments, averages, strict=True):
+        variance, third, down, up = moment
         best = max(up, float(average.max()), 0.0)
         if one is baseline and other is not None:
             best = max(best, min(largest, _MOST_STRETCH * best))
@@ -107,14 +110,25 @@ def _policies(wanted: Sequence[Contrast]) -> list[PolicyCosts]:
     return list(dict.fromkeys(policy for pair in wanted for policy in pair if policy is not None))
 
 
+def _of_average_cases(problem: Problem, wanted: Sequence[Contrast]) -> list[Floats]:
+    if problem.is_sampled:
+        strata, unit = Stratified(problem, _policies(wanted)), design(problem).unit
+        return [strata.of_average_cases(*pair, unit) for pair in wanted]
+    return [extra_case.of_average_cases(problem, *p, _centres(problem, *p)) for p in wanted]
+
+
 def _share(problem: Problem, rows: Rows) -> Column:
     """The share of the whole weight that one of a row's cases has."""
-    share = rows.weight * problem.class_weight(rows) / problem.total_weight
+    weight = rows.given_weight if problem.is_sampled else rows.weight
+    share = weight * problem.class_weight(rows) / problem.total_weight
     return rows.ops.keep(rows.ops.where(rows.count > 0, share, 0.0))
 
 
 def _influences(problem: Problem, wanted: Sequence[Contrast]) -> Callable[[Rows], Iterator[Column]]:
     """For each contrast, the influence of one of each row's cases."""
+    if problem.is_sampled:
+        strata = Stratified(problem, _policies(wanted))
+        return lambda rows: (strata.influence(one, other, rows) for one, other in wanted)
     centres = [_centres(problem, one, other) for one, other in wanted]
 
     def influences(rows: Rows) -> Iterator[Column]:
@@ -157,7 +171,7 @@ def _by_case(problem: Problem, wanted: Sequence[Contrast]) -> list[_Moments]:
 
 def _by_cell(problem: Problem, wanted: Sequence[Contrast]) -> Floats | None:
     """Each cell's influence, where all its cases have the same, so that no pass is needed."""
-    alike = is_constant(problem.schema.costs) and problem.schema.options.weight is None
+    alike = is_constant(problem.schema.costs) and not problem.has_weights
     if not alike or any(policy.assignment.instead for policy in _policies(wanted)):
         return None
 

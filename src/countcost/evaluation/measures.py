@@ -16,6 +16,7 @@ from countcost.metrics.confusion import Confusion
 from countcost.metrics.delong import auc_interval, auc_variance, delong_test, placements
 from countcost.metrics.registry import METRICS, confusion_metrics, ranking_metrics
 from countcost.policy.cases import Model
+from countcost.policy.counts import unit_weights
 from countcost.problem.problem import Problem
 
 _WITH_INTERVALS = (
@@ -107,7 +108,7 @@ def auc_tests(problem: Problem) -> tuple[AucTest, ...] | None:
     models = [model for model in problem.schema.models if model.has_one_score]
     if rows is None or len(models) < 2 or problem.engine.size > MAX_AUC_TEST_ROWS:
         return None
-    if options.weight is not None or options.group is not None:
+    if problem.has_weights or options.group is not None:
         return None
     is_positive = rows.actual == problem.positive
     counts = rows.count if np.ndim(rows.count) else None
@@ -123,11 +124,11 @@ def _label_intervals(
 ) -> dict[str, Interval]:
     options = problem.schema.options
     total_weight, squares = charged.table(charged.total_weight), charged.table(charged.squares)
-    units = np.where(
-        total_weight > 0,
-        squares / np.where(total_weight > 0, total_weight, 1),
-        problem.units[:, None],
-    )
+    # An empty cell's case would weigh as its class does or, under propensities, as its action's do.
+    usual = problem.units[:, None]
+    if problem.is_sampled:
+        usual = unit_weights(total_weight.sum(axis=0), squares.sum(axis=0))[None]
+    units = np.where(total_weight > 0, unit_weights(total_weight, squares), usual)
     parts = total_weight[None]
     if options.group is not None:
         (batched,) = charge(problem, [charged.assignment], lambda rows: rows.group % _GROUP_BATCHES)
@@ -147,7 +148,7 @@ def _label_intervals(
 def _auc_variance(problem: Problem, column: str, scores: Ranked) -> float:
     """DeLong's variance, with weights as sampling weights, and groups as in Obuchowski's form."""
     rows, options = problem.engine.arrays, problem.schema.options
-    if options.weight is None and options.group is None:
+    if not problem.has_weights and options.group is None:
         return auc_variance(scores.observed)
     if rows is None:
         return weighted_auc_variance(scores, problem.cases[:: -1 if problem.positive else 1])

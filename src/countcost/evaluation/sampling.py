@@ -77,7 +77,7 @@ def draw(problem: Problem, model: Model) -> tuple[CaseSample, Ints]:
 
 def _rates(problem: Problem, most: int) -> Column:
     """The share of each class's rows to draw. What a rare class leaves goes to the others."""
-    sizes = problem.cases * (problem.engine.size / problem.cases.sum())
+    sizes = problem.cases * (problem.engine.size / problem.all_cases)
     if problem.engine.size <= most:
         return np.ones(len(sizes))
     rising = np.sort(sizes)

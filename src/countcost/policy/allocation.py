@@ -102,6 +102,11 @@ class Allocation:
         """The cost if the classes were known, given what it would be if nothing limited it."""
         return uncapped + self.forcing.on_perfect
 
+    def among_labelled(self) -> "Allocation":
+        """For a choice made by the actual class. A labelled row takes the places of all the cases
+        that it stands for, and an unlabelled one takes none."""
+        return self
+
     def allows(self, thresholds: Floats, column: str, flagging: int | None) -> Column:
         """Which thresholds on a column keep within the capacity of every period."""
         return True

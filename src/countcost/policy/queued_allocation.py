@@ -1,7 +1,7 @@
 """Allocation under capacities, for rows in memory: each capped action has a queue."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -51,12 +51,18 @@ class _Outcome(NamedTuple):
 class QueuedAllocation(Allocation):
     """The actions `scarce` go to the rows that gain most from them in each period.
 
-    `limits` has a queue for each, with its whole capacity.
+    `limits` has a queue for each, with its whole capacity. `charged` is each row's weight in a
+    cost, where that is not the room that it takes, as some rows have no class.
     """
 
     rows: Any
     scarce: tuple[int, ...]
     limits: tuple[Queue, ...]
+    charged: Floats | None = None
+
+    @property
+    def _weights(self) -> Floats:
+        return self.limits[0].size if self.charged is None else self.charged
 
     @property
     def capped(self) -> tuple[int, ...]:
@@ -105,9 +111,16 @@ class QueuedAllocation(Allocation):
         options = self._constants(totals + self.forcing.on_constants, order)
         return [constant for _, constant, _ in options]
 
+    def among_labelled(self) -> Allocation:
+        if self.charged is None:
+            return self
+        # The forced cases are known, and take their own places whether or not they are labelled.
+        size = np.where(self._is_free, self.charged, self.limits[0].size)
+        return replace(self, limits=tuple(replace(queue, size=size) for queue in self.limits))
+
     def least_total(self, uncapped: float) -> float:
         """A weighted case may get part of the last place, so that no policy can do better."""
-        costs, size = self.rows.own_costs, self.limits[0].size
+        costs, size = self.rows.own_costs, self._weights
         outcome = self._serve(LeastCost(lambda _: costs))
         without = self.rows.ops.pick(outcome.otherwise, costs)
         pairs = zip(self.scarce, outcome.parts, strict=True)
@@ -180,7 +193,7 @@ class QueuedAllocation(Allocation):
         self, totals: Floats, order: Sequence[int]
     ) -> Iterator[tuple[float, Constant, bool]]:
         """Each way to treat all cases alike, its total cost, and whether each filling pays."""
-        costs, size = self.rows.own_costs, self.limits[0].size
+        costs, size = self.rows.own_costs, self._weights
         best = sorted(self.scarce, key=lambda action: totals[action])
         fillings = [[action] for action in best]
         fillings += [best[:end] for end in range(2, len(best) + 1)]
@@ -228,7 +241,11 @@ class QueuedAllocation(Allocation):
 
 
 def allocation_of(
-    capacities: Sequence[Capacity], forcing: Forcing, rows: Any, weights: Callable[[], Any]
+    capacities: Sequence[Capacity],
+    forcing: Forcing,
+    rows: Any,
+    weights: Callable[[], Any],
+    charged: Floats | None = None,
 ) -> Allocation:
     """The allocation for some rows, which must be arrays if an action is capped."""
     if not capacities:
@@ -236,4 +253,4 @@ def allocation_of(
     sizes = weights()
     scarce = tuple(forcing.actions.index(one.action) for one in capacities)
     limits = tuple(Queue.of(one, len(rows.number), rows.period, sizes) for one in capacities)
-    return QueuedAllocation(forcing, rows, scarce, limits)
+    return QueuedAllocation(forcing, rows, scarce, limits, charged)

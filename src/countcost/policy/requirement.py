@@ -75,6 +75,11 @@ class Requirement:
         counted, among = np.array(self.counted), np.array(self.among)
         return bool((among == among[:, :1]).all() and counted.any(axis=0).sum() == 1)
 
+    @property
+    def needs_classes(self) -> bool:
+        """Whether its value depends on the cases' classes, and not only on their actions."""
+        return len(set(self.counted)) > 1 or len(set(self.among)) > 1
+
     def loosened(self, bound: float) -> float:
         """A bound to three digits, rounded to the side on which it is easier to meet."""
         way = ROUND_FLOOR if self.at_least else ROUND_CEILING

@@ -20,6 +20,7 @@ from countcost.tables.cells.columns import refuse_cell
 
 # Probabilities may have been rounded to two decimals each.
 _ROUNDING, _MOST_ROUNDING = 0.005 + 1e-9, 0.05
+_LEAST_PROPENSITY = 1e-15
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,8 @@ def _checks(schema: Schema) -> Iterator[_Check]:
                 yield _sum_to_one(columns)
         elif model.kind == "score" and trusted:
             yield _is_probability(model.columns[0])
+    if schema.options.propensity is not None:
+        yield from _of_propensity(schema.options.propensity, schema.options.keep_unlabelled)
     for k, row in enumerate(schema.costs.entries):
         for a, entry in enumerate(row):
             if isinstance(entry, str):
@@ -145,6 +148,29 @@ def _is_probability(column: str) -> _Check:
             "labelled cases, with evaluate --score."
         ),
     )
+
+
+def _of_propensity(column: str, has_bounds: bool) -> Iterator[_Check]:
+    def refusal(why: str) -> Callable[[str, float], str]:
+        return lambda place, value: str(refuse_cell(place, column, f"is {exact(value)}, {why}"))
+
+    def among(labelled: bool, otherwise: float) -> Callable[[Rows], Column]:
+        pair = slice(None, None, 1 if labelled else -1)
+        return lambda rows: rows.ops.where(rows.labelled, *(rows.numbers[column], otherwise)[pair])
+
+    why = "but a propensity is a probability, from 0 to 1. Divide percentages by 100."
+    yield _Check(lambda rows: rows.numbers[column], 0, 1, refusal(why))
+    why = (
+        "so the case's outcome could not be seen, and yet it has one. Give the chance that the "
+        "outcome would be seen, which is 1 where it always is."
+    )
+    yield _Check(among(True, 1.0), _LEAST_PROPENSITY, 1, refusal(why))
+    why = (
+        "so the case's outcome was sure to be seen, and yet it has none. Correct the propensity "
+        "or, if the outcome is late or lost, add --keep-unlabelled to get bounds for such cases."
+    )
+    if not has_bounds:
+        yield _Check(among(False, 0.0), 0, 1 - sys.float_info.epsilon / 2, refusal(why))
 
 
 def _sum_to_one(columns: Sequence[str]) -> _Check:

@@ -74,7 +74,7 @@ class Options(ColumnOptions):
     @property
     def keeps_unlabelled(self) -> bool:
         """Whether a row without an actual class is read. See `Rows.labelled`."""
-        return self.actual is not None and bool(self.keep_unlabelled)
+        return self.actual is not None and (self.keep_unlabelled or self.propensity is not None)
 
     def threshold_of(self, model: str) -> float | None:
         """The threshold that was given for a model."""

@@ -22,6 +22,7 @@ from countcost.problem.checks import check_rows
 from countcost.problem.engine import Engine, Query
 from countcost.problem.flagging import without_classes
 from countcost.problem.forcing import forcing_of
+from countcost.problem.missing_outcomes import MissingOutcomes, Viewed, missing_outcomes
 from countcost.problem.options import Options, class_mix
 from countcost.problem.rows import Rows
 from countcost.problem.schema import CaseSource, Schema, read_schema
@@ -34,7 +35,8 @@ class Problem:
     """Labelled rows on an engine, with their totals by class.
 
     `class_weights` turn the observed class mix into the one in deployment, and keep the total
-    weight. Every total here is as observed, before those weights.
+    weight. Every total here is as observed, before those weights. Where some outcomes are
+    `missing`, it is of the labelled rows, with their inverse-propensity weights.
     """
 
     schema: Schema
@@ -50,6 +52,27 @@ class Problem:
     perfect_sums: Floats
     # For models that give probabilities: each probability metric's weighted sum by class.
     term_sums: Mapping[str, Mapping[str, Floats]]
+    missing: MissingOutcomes | None = None
+
+    @property
+    def all_cases(self) -> float:
+        """How many cases there are, with or without a class."""
+        return float(self.cases.sum() + (self.missing.unlabelled.sum() if self.missing else 0))
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether the cases of one class may weigh differently in a cost."""
+        return self.schema.options.weight is not None or self.missing is not None
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether some labelled cases stand for unlabelled ones, by their propensity."""
+        return self.missing is not None and self.missing.is_sampled
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether there are unlabelled cases that nothing stands for."""
+        return self.missing is not None and self.missing.bounded_cases > 0
 
     @property
     def total_weight(self) -> float:
@@ -103,9 +126,10 @@ class Problem:
         rows, forcing = self.engine.arrays, forcing_of(self.engine, self.schema, self.adjusted)
 
         def weights() -> Floats | None:
-            return self.adjusted(rows) if rows is not None and self.is_weighted else None
+            return self.size(rows) if rows is not None and self.is_weighted else None
 
-        return allocation_of(self.schema.capacities, forcing, rows, weights)
+        charged = self.adjusted(rows) if rows is not None and self.missing else None
+        return allocation_of(self.schema.capacities, forcing, rows, weights, charged)
 
     def unless_forced(self, values: Column, rows: Rows) -> Column:
         """Values that are 0 in the rows whose action is forced."""
@@ -113,12 +137,27 @@ class Problem:
         return rows.ops.where(is_free(forced, rows), values, 0.0) if forced else values
 
     def taught(self, values: Column, rows: Rows) -> Column:
-        """Values that are 0 in the rows that a fit leaves out: the forced, if enough are not.
+        """Values that are 0 in the rows that a fit leaves out: the unlabelled, and the forced if
+        enough are not.
 
         A score may mean something else among the cases that are left to the model.
         """
-        left = self.cases.sum() - sum(self.allocation.forcing.cases) if self.schema.forced else 0
-        return self.unless_forced(values, rows) if left >= _ENOUGH_UNFORCED else values
+        values = rows.ops.where(rows.labelled, values, 0.0) if self.missing else values
+        return self.unless_forced(values, rows) if self._unforced >= _ENOUGH_UNFORCED else values
+
+    @cached_property
+    def _unforced(self) -> float:
+        """How many labelled cases the forced actions leave; 0 if there are none."""
+        if not self.schema.forced:
+            return 0.0
+        if self.missing is None:
+            return float(self.cases.sum() - sum(self.allocation.forcing.cases))
+
+        def ask(rows: Rows) -> Query:
+            labelled = rows.ops.where(rows.labelled, rows.count, 0.0)
+            return Query(sums=[self.unless_forced(labelled, rows)])
+
+        return float(self.engine.totals(ask).sums[0][0])
 
     def class_weight(self, rows: Rows) -> Column:
         """Each row's class weight."""
@@ -127,6 +166,10 @@ class Problem:
     def adjusted(self, rows: Rows) -> Column:
         """Each row's weight in deployment."""
         return rows.total_weight * self.class_weight(rows)
+
+    def size(self, rows: Rows) -> Column:
+        """What each row counts for in a share or a capacity, whether or not it has a class."""
+        return rows.count * rows.given_weight * self.class_weight(rows)
 
     def gives_probabilities(self, model: Model) -> bool:
         return model.name in self.term_sums
@@ -151,9 +194,10 @@ class Problem:
 
     @cached_property
     def requirements(self) -> tuple[Requirement, ...]:
-        """What the policies and the baselines are held to."""
+        """What the policies and the baselines are held to, and these cases can test."""
         costs, texts = self.schema.costs, self.schema.options.requirements
-        return tuple(parse_requirement(t, costs, self.positive, self.flagging) for t in texts)
+        found = (parse_requirement(t, costs, self.positive, self.flagging) for t in texts)
+        return tuple(one for one in found if not (self.is_bounded and one.needs_classes))
 
     @property
     def confidence(self) -> float:
@@ -168,7 +212,19 @@ def resolve(source: CaseSource, options: Options) -> Problem:
     """Read, check and total the rows."""
     schema, loaded = read_schema(source, options)
     engine = loaded.engine(schema)
-    ranges = check_rows(engine, schema, loaded.where)
+    return totalled(schema, engine, loaded.where, check_rows(engine, schema, loaded.where))
+
+
+def totalled(
+    schema: Schema,
+    engine: Engine,
+    where: Callable[[int], str],
+    ranges: Mapping[str, tuple[float, float]],
+) -> Problem:
+    """The problem on some checked rows."""
+    options = schema.options
+    if (missing := missing_outcomes(engine, options)) is not None:
+        engine = Viewed(engine, missing.weighted)
     classes, constant = len(schema.classes), is_constant(schema.costs)
     probable = [
         model
@@ -179,7 +235,8 @@ def resolve(source: CaseSource, options: Options) -> Problem:
     term_names: dict[str, list[str]] = {}
 
     def sums(rows: Rows) -> Iterator[Column]:
-        yield from (rows.count, rows.total_weight, rows.total_weight * rows.weight)
+        yield rows.ops.where(rows.labelled, rows.count, 0.0) if missing else rows.count
+        yield from (rows.total_weight, rows.total_weight * rows.weight)
         if not constant:
             yield (
                 rows.total_weight
@@ -213,7 +270,7 @@ def resolve(source: CaseSource, options: Options) -> Problem:
         wanted = class_mix(options.prevalence, schema.classes, weights) * weights.sum()
         np.divide(wanted, weights, out=class_weights, where=weights > 0)
     totals = (cases, weights, squares, class_weights, cost_sums, perfect_sums, term_sums)
-    return Problem(schema, engine, loaded.where, ranges, *totals)
+    return Problem(schema, engine, where, ranges, *totals, missing)
 
 
 def _probabilities(model: Model, schema: Schema, rows: Rows) -> list[Column]:

@@ -62,6 +62,15 @@ class ColumnOptions:
             read_as="number",
         ),
     ] = None
+    propensity: Annotated[
+        str | None,
+        Role(
+            help="Each case's logged chance that its outcome would be seen.",
+            commands=(),
+            after="drop_missing",
+            read_as="number",
+        ),
+    ] = None
     group: Annotated[
         str | None,
         Role(

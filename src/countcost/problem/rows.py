@@ -67,8 +67,13 @@ class Rows:
 
     @property
     def weight(self) -> Column:
-        """What each of a row's cases weighs."""
+        """What each of a row's cases weighs in a cost. In a `Problem` it is 0 without a class."""
         return self.role("weight", 1.0)
+
+    @property
+    def given_weight(self) -> Column:
+        """What the file says that each of a row's cases weighs, whether or not it has a class."""
+        return self.role("given_weight", self.weight)
 
     @property
     def labelled(self) -> Column:

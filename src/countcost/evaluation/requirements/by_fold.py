@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from countcost.core.errors import Notice
+from countcost.evaluation.propensity import design
 from countcost.evaluation.requirements.conflicts import most_that_hold, why_everyone, why_not
 from countcost.evaluation.requirements.evidence import Evidence, Sample
 from countcost.evaluation.requirements.holding import Holder
 from countcost.policy.cases import Chooser
 from countcost.policy.requirement import Requirement
 from countcost.policy.rules import DecisionRule, ExpectedCostRule, RulePerKey
+from countcost.problem.missing_outcomes import SAMPLED
 from countcost.problem.problem import Problem
 
 _ENOUGH_PERIODS = 5
@@ -48,14 +50,26 @@ def sample_of(problem: Problem) -> Sample:
     """The problem's rows, which requirements keep in memory."""
     rows, size = problem.engine.arrays, problem.engine.size
     assert rows is not None
-    return Sample(
+    every_case = Sample(
         rows.actual,
         np.broadcast_to(rows.count, size),
-        np.broadcast_to(rows.weight * problem.class_weight(rows), size),
+        np.broadcast_to(rows.given_weight * problem.class_weight(rows), size),
         rows.numbers,
         problem.is_adjusted,
         rows.group,
         rows.period,
+    )
+    if problem.missing is None:
+        return every_case
+    if_seen = every_case.weight
+    if problem.is_sampled:
+        if_seen = np.where(problem.missing.stratum(rows) == SAMPLED, design(problem).unit, if_seen)
+    return replace(
+        every_case,
+        count=every_case.count * rows.labelled,
+        weight=rows.weight,
+        with_unlabelled=replace(every_case, actual=np.zeros_like(rows.actual)),
+        if_seen=if_seen,
     )
 
 

@@ -59,7 +59,7 @@ def _more_cases(holder: Holder, together: Sequence[Requirement]) -> str:
     have = holder.sample.count
     for times in _MORE_CASES:
         if holder.imagining(times, _FEWEST).hold(together):
-            needed = float(f"{times * have.sum():.1g}")
+            needed = float(f"{times * holder.sample.every_case.count.sum():.1g}")
             return f"About {cases(needed)} in all might show it as it stands."
     is_thin = any(have @ _classes(one)[holder.sample.actual] < _FEWEST for one in together)
     if is_thin or holder.imagining(_MORE_CASES[-1], 0).hold(together):
@@ -83,6 +83,7 @@ def why_everyone(holder: Holder, rule: DecisionRule, j: int) -> str | None:
         return "No sample can rule out one exception, so the scores are not used to meet it."
     needed = cases_needed(requirement, holder.judge(rule.requirements).tail)
     classes = _classes(requirement)
+    sample = sample if requirement.needs_classes else sample.every_case
     have = float(sample.count @ classes[sample.actual])
     if not needed or have >= needed:
         return None

@@ -36,6 +36,9 @@ class Sample:
     `amounts` holds each formula's values. With `fixed_mix`, the class shares are known. `share` is
     how much of the file they are, so that a fold can be held to the whole file's margin. To foresee
     a larger file, each case counts as `worth` cases, and a rate of under `fewest` shows nothing.
+
+    If some rows have no class they count for nothing here, and in full in `with_unlabelled`. Then
+    `if_seen` is what each row would weigh, were it labelled.
     """
 
     actual: Ints
@@ -48,11 +51,19 @@ class Sample:
     share: float = 1.0
     worth: float = 1.0
     fewest: float = 0.0
+    with_unlabelled: "Sample | None" = None
+    if_seen: Floats | None = None
+
+    @property
+    def every_case(self) -> "Sample":
+        """The sample for whatever needs no classes."""
+        return self.with_unlabelled or self
 
     def part(self, kept: Bools) -> "Sample":
         """Some of the rows, standing for them all."""
         count = self.count * kept
-        return replace(self, count=count, share=float(count.sum() / self.count.sum()))
+        share, whole = float(count.sum() / self.count.sum()), self.with_unlabelled
+        return replace(self, count=count, share=share, with_unlabelled=whole and whole.part(kept))
 
     @cached_property
     def total_weight(self) -> Floats:
@@ -83,6 +94,9 @@ class Sample:
 
         Where cases come in periods, the limits also allow for the periods differing.
         """
+        if self.with_unlabelled is not None and not requirement.needs_classes:
+            whole = replace(self.with_unlabelled, worth=self.worth, fewest=self.fewest)
+            return whole.evidence(requirement, actions, tail)
         counted, among = np.array(requirement.counted), np.array(requirement.among)
         cell = self.actual.astype(np.intp) * counted.shape[1] + actions
         top, bottom = counted.take(cell), among.take(cell)
@@ -97,8 +111,12 @@ class Sample:
 
         classes = np.asarray(among.any(axis=1))[: len(self._units)]
         least, greatest = (side[classes] for side in self._extremes)
-        limits = []
-        if requirement.amount is None and least.min() == greatest.max():
+        limits, heaviest = [], None
+        if self.if_seen is not None:
+            # The few cases that were seen may happen to hold none that counts against the bound.
+            given = (self.if_seen[actions == a] for a in range(counted.shape[1]))
+            heaviest = np.array([weights.max(initial=0.0) for weights in given])
+        elif requirement.amount is None and least.min() == greatest.max():
             worth = self.worth / self.share
             limits.append(_binomial(self.count @ top * worth, self.count @ bottom * worth, tail))
         elif requirement.amount is None and (odds := self._odds(counted, among)):
@@ -109,7 +127,7 @@ class Sample:
         clusters = [self.group] if self.group is not None or not limits else []
         clusters += [self.period] if self.periods >= _LEAST_PERIODS else []
         for cluster in clusters:
-            estimate = self._estimate(requirement, top, bottom, value, size, cluster)
+            estimate = self._estimate(requirement, top, bottom, value, size, cluster, heaviest)
             limits.append(estimate.interval(tail))
         low, high = min(low for low, _ in limits), max(high for _, high in limits)
         if requirement.amount is None:
@@ -134,6 +152,7 @@ class Sample:
         value: float,
         size: float,
         cluster: Ints | None,
+        heaviest: Floats | None,
     ) -> Estimate:
         """A case's influence on a ratio is `weight * (top - value * bottom) / size`."""
         is_total = requirement.amount is not None
@@ -146,7 +165,8 @@ class Sample:
         else:
             residual = top - value * bottom
             cells = np.array(requirement.counted) - value * np.array(requirement.among)
-            possible = cells[: len(self._units)] * self._units[:, None]
+            weights = self._units[:, None] if heaviest is None else heaviest
+            possible = cells[: len(self._units)] * weights
         if self.fixed_mix and not (is_total and self.period is not None):
             totals = np.bincount(self.actual, self.total_weight)
             means = np.bincount(self.actual, self.total_weight * residual) / np.maximum(

@@ -112,7 +112,7 @@ class Holder:
     @cached_property
     def _scores(self) -> Floats:
         scores = self.rows.numbers[self.rule.model.columns[0]]
-        return np.unique(scores[self.sample.total_weight > 0])[::-1]
+        return np.unique(scores[self.sample.every_case.total_weight > 0])[::-1]
 
     @property
     def _at_threshold(self) -> Callable[[float], Column]:
