@@ -3,9 +3,10 @@
 import copy
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import islice, product
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -125,21 +126,22 @@ class Costs:
         return f"Costs.binary(fn={fn!r}, fp={fp!r}, tp={tp!r}, tn={tn!r}{unit})"
 
 
-def in_words(costs: Costs, positive: str | None = None) -> list[str]:
+def in_words(costs: Costs, positive: str | None = None, most: int | None = None) -> list[str]:
     """The entries other than zero, as costs or as earnings. `positive` makes them plainer.
+
+    If there are more than `most`, half that many are given and the rest are counted.
 
     >>> in_words(Costs({"bad": {"bad": 0, "good": 5}, "good": {"bad": 1, "good": 0}}), "bad")
     ['missing a bad case costs 5', 'wrongly flagging a good case costs 1']
     """
-    cells = [(k, a) for k in range(len(costs.classes)) for a in range(len(costs.actions))]
     by_class = set(costs.actions) == set(costs.classes)
-    if not by_class:
-        cells.sort(key=lambda cell: cell[1])
+    down, across = range(len(costs.classes)), range(len(costs.actions))
+    cells = product(down, across) if by_class else ((k, a) for a in across for k in down)
+    count = sum(len(row) - row.count(0) for row in costs.entries)
+    shown = count if most is None or count <= most else most // 2
     phrases = []
-    for k, a in cells:
+    for k, a in islice(((k, a) for k, a in cells if costs.entries[k][a] != 0), shown):
         entry, label, action = costs.entries[k][a], costs.classes[k], costs.actions[a]
-        if entry == 0:
-            continue
         if isinstance(entry, str):
             amount = f"earns {negated(entry)}" if costs._is_profit else f"costs {entry}"
         else:
@@ -151,6 +153,7 @@ def in_words(costs: Costs, positive: str | None = None) -> list[str]:
             if by_class
             else f"{action} {amount} for {a_case(label)}"
         )
+    phrases += [f"and {count - shown} more"] if count > shown else []
     return phrases or [f"nothing {'earns' if costs._is_profit else 'costs'} anything"]
 
 
@@ -267,20 +270,26 @@ def bind(
     return from_rows(classes, actions, rows, costs.unit)
 
 
+def formula_cells(costs: Costs) -> Iterator[tuple[int, int, str]]:
+    """The class, the action and the text of each entry that is a formula."""
+    for k, row in enumerate(costs.entries):
+        # There may be a million entries, and most rows have no formula.
+        if str in map(type, row):
+            yield from ((k, a, entry) for a, entry in enumerate(row) if isinstance(entry, str))
+
+
 def is_constant(costs: Costs) -> bool:
     """Whether every entry is a number."""
-    return not any(isinstance(entry, str) for row in costs.entries for entry in row)
+    return next(formula_cells(costs), None) is None
 
 
 def constant_matrix(costs: Costs) -> Floats:
     """The entries as an array of classes by actions. Formulas are refused."""
-    for row in costs.entries:
-        for entry in row:
-            if isinstance(entry, str):
-                raise InputError(
-                    f"The cost {quote(entry)} is a formula, which needs each case's columns, and "
-                    "here there are only counts. Give numbers, or use evaluate on the table."
-                )
+    for *_, entry in formula_cells(costs):
+        raise InputError(
+            f"The cost {quote(entry)} is a formula, which needs each case's columns, and "
+            "here there are only counts. Give numbers, or use evaluate on the table."
+        )
     return np.array(costs.entries, dtype=np.float64)
 
 
@@ -331,6 +340,10 @@ def _positions(wanted: Sequence[str], among: Sequence[str]) -> list[int] | None:
 
 
 def _row(label: str, row: Mapping[Any, Entry], actions: Names, first: str) -> tuple[Entry, ...]:
+    if tuple(row) == actions.names and set(map(type, row.values())) == {float}:
+        numbers = np.fromiter(row.values(), np.float64) + 0.0
+        if np.abs(numbers).max() <= MAX_COST:
+            return tuple(numbers.tolist())
     found: dict[int, Entry] = {}
     for action, value in row.items():
         position = actions.find(action)

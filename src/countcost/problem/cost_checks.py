@@ -21,14 +21,16 @@ def check_costs(
 
     A class without cases has NaN means.
     """
-    entries = constant_matrix(costs).tolist() if is_constant(costs) else per_row
+    entries = constant_matrix(costs) if is_constant(costs) else per_row
     notices = []
     if costs.actions == costs.classes:
         notices += _wrong_sign(costs, means)
         if not notices and shares is not None:
             notices += _transposed(costs, means, shares)
     if entries is not None and (len(costs.classes) == 2 or is_constant(costs)):
-        for a, action in enumerate(costs.actions):
+        sure = _best_for_a_class(entries) if isinstance(entries, np.ndarray) else set()
+        for a in sorted(set(range(len(costs.actions))) - sure):
+            action = costs.actions[a]
             rivals = [b for b in range(len(costs.actions)) if b not in (a, *capped)]
             if rivals and not _can_be_best(entries, a, rivals):
                 best, figures = (
@@ -73,7 +75,13 @@ def _transposed(costs: Costs, means: Floats, shares: Floats) -> list[Notice]:
     return [Notice("costs_transposed", message)]
 
 
-def _can_be_best(entries: Sequence[Sequence[Column]], action: int, rivals: list[int]) -> bool:
+def _best_for_a_class(entries: Floats) -> set[int]:
+    """The actions that are strictly the cheapest for some class."""
+    least = entries == entries.min(axis=1, keepdims=True)
+    return set(least[least.sum(axis=1) == 1].argmax(axis=1).tolist())
+
+
+def _can_be_best(entries: Column, action: int, rivals: list[int]) -> bool:
     """Whether some probabilities make `action` strictly cheaper than every rival, on some row."""
     if len(entries) == 2:
         # Against each rival, the action wins on an interval of the first class's probability.
@@ -86,7 +94,7 @@ def _can_be_best(entries: Sequence[Sequence[Column]], action: int, rivals: list[
             low = np.maximum(low, np.where(at_zero < 0, 0, np.where(at_one < 0, crossing, 1)))
             high = np.minimum(high, np.where(at_one < 0, 1, np.where(at_zero < 0, crossing, 0)))
         return bool(np.any(high - low > 1e-14))
-    margins = np.array([[row[rival] - row[action] for row in entries] for rival in rivals])
+    margins = entries.T[rivals] - entries.T[action]
     if (margins > 0).all(axis=0).any():
         return True
     from scipy.optimize import linprog
