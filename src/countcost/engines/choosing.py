@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from countcost.core.column_names import find_column, matching_columns
 from countcost.core.errors import InputError, Notice
+from countcost.engines.engine_table import EngineTable
 from countcost.engines.loading import Arrays, WholeTable
 from countcost.problem.options import Options
 from countcost.problem.roles import ROLES, flag_of
 from countcost.problem.schema import CaseSource, Loaded
-from countcost.tables.forks import need_polars
-from countcost.tables.headers import column_names
 from countcost.tables.table import open_table
 
 # A table is streamed if it would take more than this in memory, by the estimates below.
@@ -124,45 +122,26 @@ class LocalTable(WholeTable):
         return size > MEMORY_BUDGET
 
 
-class OnEngine:
-    """A DuckDB relation, or a Dask or Spark frame."""
+class OnEngine(EngineTable):
+    """A DuckDB relation, or a Dask or Spark frame, whose rows are counted where they are."""
 
     def __init__(self, engine: str, native: Any, costliest: int) -> None:
-        need_polars()
-        self._engine, self._native, self._costliest = engine, native, costliest
-        self._name = f"the {engine} table"
-        self.columns = column_names([str(name) for name in native.columns], self._name)
-
-    def has(self, name: str) -> bool:
-        return bool(matching_columns(str(name), self.columns))
-
-    def find(self, name: str) -> str:
-        return find_column(str(name), self.columns, self._name)
-
-    def vector_length(self, name: str) -> int | None:
-        return None
-
-    def declared_classes(self, column: str) -> tuple[str, ...] | None:
-        from countcost.engines import dask
-
-        at = self.columns.index(self.find(column))
-        if self._engine == "DuckDB" and (kind := self._native.types[at]).id == "enum":
-            return tuple(dict(kind.children)["values"])
-        return dask.declared(self._native, at) if self._engine == "Dask" else None
+        super().__init__(engine, native)
+        self._costliest = costliest
 
     def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded:
-        from countcost.engines import counting, dask, sql
+        from countcost.engines import counting, dask, ordering, sql
 
         if (reason := _why_in_memory(options, self._costliest)) is not None:
             raise self._refusal(reason, "Leave that out")
         if options.drop_missing:
             raise self._refusal("drop_missing= renumbers the rows", "Filter out incomplete rows")
-        positions = {name: self.columns.index(self.find(name)) for name in [*labels, *numbers]}
+        native, positions = self.laid_out([*labels, *numbers])
         try:
-            if self._engine == "Dask":
-                return dask.profile_of(self._native, positions, labels, numbers, options)
-            dialect = sql.Spark() if self._engine == "Spark" else sql.DuckDB()
-            return sql.profile_of(dialect, self._native, positions, labels, numbers, options)
+            if self.engine == "Dask":
+                return dask.profile_of(native, positions, labels, numbers, options)
+            dialect = sql.Spark() if self.engine == "Spark" else ordering.dialect_for(native)
+            return sql.profile_of(dialect, native, positions, labels, numbers, options)
         except counting.NeedsMemory as error:
             is_many = "distinct values" in str(error)
             remedy = "Put them into days or bands there" if is_many else "Cast it to numbers"
@@ -170,6 +149,6 @@ class OnEngine:
 
     def _refusal(self, reason: str, remedy: str) -> InputError:
         return InputError(
-            f"This cannot be counted on {self._engine}, as {reason}. {remedy}, or collect the "
+            f"This cannot be counted on {self.engine}, as {reason}. {remedy}, or collect the "
             "table into pandas or Polars first."
         )

@@ -25,6 +25,7 @@ from countcost.engines.counting import (
     most_spellings,
     too_many,
 )
+from countcost.engines.projecting import OnDuckDB, OnSpark
 from countcost.engines.tracing import Tracer
 from countcost.problem.engine import Query, Totals
 from countcost.problem.options import Options
@@ -47,13 +48,14 @@ class SqlEngine(Protocol):
 
     def collect(self, native: Any) -> pl.DataFrame: ...
 
+    def where(self, row: int) -> str:
+        return row_number(row)
 
-class DuckDB:
+
+class DuckDB(SqlEngine):
     def select(self, native: Any, columns: Mapping[str, int]) -> Any:
-        # The trip through bytes sheds a collation, under which two spellings would be one.
-        forms = ["decode(encode(#{}))" if kind.id == "varchar" else "#{}" for kind in native.types]
-        chosen = (f"{forms[at].format(at + 1)} as {name}" for name, at in columns.items())
-        return native.project(", ".join(chosen))
+        frame = OnDuckDB(native)
+        return native.project(", ".join(f"{frame.plain(at)} as {n}" for n, at in columns.items()))
 
     def numbered(self, native: Any) -> Any:
         digest = f'hash(hash("{ROW}", {", ".join(native.columns)})) % {_DIGEST_RANGE}'
@@ -64,11 +66,10 @@ class DuckDB:
         return pl.DataFrame(native)
 
 
-class Spark:
+class Spark(SqlEngine):
     def select(self, native: Any, columns: Mapping[str, int]) -> Any:
-        plain = native.toDF(*(f"_{at}" for at in range(len(native.columns))))
-        forms = ["string(binary(_{}))" if " collate " in k else "_{}" for _, k in native.dtypes]
-        return plain.selectExpr(*(f"{forms[at].format(at)} as {n}" for n, at in columns.items()))
+        frame = OnSpark(native)
+        return frame.native.selectExpr(*(f"{frame.plain(at)} as {n}" for n, at in columns.items()))
 
     def numbered(self, native: Any) -> Any:
         # A window would move every row to one machine. This id is the partition's number above
@@ -115,7 +116,7 @@ class Relation:
         return answer
 
     def where(self, row: int) -> str:
-        return row_number(row)
+        return self.dialect.where(row)
 
     def _codes(self, coded: Coded) -> nw.Expr:
         """A gap, or a label that has appeared since the profile, has the code -1.
@@ -201,6 +202,6 @@ def _check_cells(
     found = firsts([*infinite, *gaps])
     for row, name in found[: len(infinite)]:
         if row < math.inf:
-            raise refuse_cell(row_number(int(row)), name, "is infinite. Give a finite number.")
+            raise refuse_cell(relation.where(int(row)), name, "is infinite. Give a finite number.")
     row, name = min(found, key=lambda pair: pair[0])
-    raise refuse_cell(row_number(int(row)), name, NO_VALUE) if row < math.inf else changed()
+    raise refuse_cell(relation.where(int(row)), name, NO_VALUE) if row < math.inf else changed()
