@@ -38,7 +38,10 @@ class Check(NamedTuple):
 
 @dataclass(frozen=True)
 class Program:
-    """A rule's results as expressions. `action` indexes `actions`."""
+    """A rule's results as expressions. `action` indexes `actions`.
+
+    Only a rule with probabilities has the last three. `costs` is by class, and then by action.
+    """
 
     graph: Graph
     actions: tuple[str, ...]
@@ -47,6 +50,7 @@ class Program:
     action: Column
     probabilities: tuple[Column, ...]
     expected_costs: tuple[Column, ...]
+    costs: Sequence[Sequence[Column]]
 
     def steps(self, results: Sequence[Column], taken: Collection[str]) -> list[tuple[str, Expr]]:
         """The inputs, and then whatever has a name or is used twice, each after what it needs."""
@@ -80,8 +84,11 @@ def parts(expr: Expr) -> list[Expr]:
     return [argument for argument in expr.arguments if isinstance(argument, Expr)]
 
 
-def trace(stored: PolicyFile) -> Program:
-    """Run a policy's own rule on expressions in place of arrays."""
+def trace(stored: PolicyFile, checked: Sequence[str] = ()) -> Program:
+    """Run a policy's own rule on expressions in place of arrays.
+
+    Of two classes' probabilities a rule reads one. Both may be named, to be `checked`.
+    """
     rule, cases = stored.rule, TracedCases(stored)
     costs, graph = rule.costs, cases.ops
     if rule.has_probabilities and (size := len(costs.classes) * len(costs.actions)) > MAX_COSTS:
@@ -90,7 +97,7 @@ def trace(stored: PolicyFile) -> Program:
             f"most {MAX_COSTS:,}. Give its cases to decide as a table."
         )
     with np.errstate(all="ignore"):
-        limits = {(id(check.value), check.low): check for check in _checks(rule, cases)}
+        limits = {(id(check.value), check.low): check for check in _checks(rule, cases, checked)}
         for column in rule.number_columns:
             cases.number(column)
         for column in rule.text_columns:
@@ -114,14 +121,15 @@ def trace(stored: PolicyFile) -> Program:
         action,
         tuple(probabilities),
         tuple(expected),
+        cases.costs if rule.has_probabilities else (),
     )
 
 
-def _checks(rule: DecisionRule, cases: Any) -> Iterator[Check]:
+def _checks(rule: DecisionRule, cases: Any, checked: Sequence[str]) -> Iterator[Check]:
     def traced(check: checks._Check, what: str) -> Check:
         return Check(check.value(cases), max(check.low, -LARGEST), min(check.high, LARGEST), what)
 
-    columns = rule.model.columns if rule.model.kind != "predicted" else ()
+    columns = checked or (rule.model.columns if rule.model.kind != "predicted" else ())
     for column in columns:
         if rule.needs_probabilities:
             yield traced(checks._is_probability(column), f"The probability {quote(column)}")

@@ -47,19 +47,21 @@ def query(
         result = f"new_{result}"
     if result != "action":
         about = [*about, f"The policy reads a column named action, so its own is {result}."]
-    writer = _Sql(program, speech)
+    writer = SqlWriter(program, speech)
     lines = writer.select(source, speech.identifier(result), if_missing, table)
     # Spark fills in ${variables} even in a comment, and carries one on after a backslash.
     header = [re.sub(r"\$(?=\{)|\\$", r"\g<0> ", line) for line in comment(about, "--")]
     return "\n".join([*header, *lines]) + "\n"
 
 
-class _Sql(Notation):
+class SqlWriter(Notation):
+    """Writes a program's action, and the steps that lead to it and to any other `figures`."""
+
     signs: ClassVar = SIGNS | {"eq": "=", "ne": "<>", "and_": "AND", "or_": "OR", "invert": "NOT"}
 
-    def __init__(self, program: Program, dialect: Dialect) -> None:
-        self.program, self.dialect = program, dialect
-        steps = program.steps([program.action], _TAKEN)
+    def __init__(self, program: Program, dialect: Dialect, figures: Sequence[Column] = ()) -> None:
+        self.program, self.dialect, self._results = program, dialect, [program.action, *figures]
+        steps = program.steps(self._results, _TAKEN)
         is_short = len(steps) == 1 and steps[0][1].operation == "number"
         self.steps = [] if is_short else [expr for _, expr in steps]
         # Only a name that is a column's might be a keyword.
@@ -71,7 +73,7 @@ class _Sql(Notation):
         }
 
     def select(self, source: str, result: str, if_missing: str | None, table: str) -> list[str]:
-        dialect, choice = self.dialect, self._choice(if_missing)
+        dialect, choice = self.dialect, self.choice(if_missing)
         if not self.steps:
             return [
                 "SELECT",
@@ -79,14 +81,14 @@ class _Sql(Notation):
                 f"  CASE {' '.join(choice)} END AS {result}",
                 f"FROM {source}",
             ]
-        stages, case = self._stages(), ["CASE", *_indented(choice), "END"]
+        stages, case = self.stages(), ["CASE", *_indented(choice), "END"]
         stem = "stage" if re.match(r"(?i)step_", table) else "step"
         names = [f"{stem}_{k + 1}" for k in range(len(stages))]
         is_nested = not (dialect.pack or dialect.prefix)
         keep = "MATERIALIZED " if dialect.inlines and self._inlined() > _MOST_INLINED else ""
         lines = []
         for k, stage in enumerate(stages):
-            items = [self._step(expr) for expr in stage]
+            items = [self.step(expr) for expr in stage]
             if k or not is_nested:
                 items.insert(0, [f"{dialect.pack} AS whole_row" if dialect.pack and not k else "*"])
             start = [f"FROM {names[k - 1]}"] if k else [] if is_nested else [f"FROM {source}"]
@@ -103,9 +105,9 @@ class _Sql(Notation):
 
     def _needed(self) -> list[Expr]:
         program = self.program
-        return program.needed([*program.inputs, *(c.value for c in program.checks), program.action])
+        return program.needed([*program.inputs, *(c.value for c in program.checks), *self._results])
 
-    def _stages(self) -> list[list[Expr]]:
+    def stages(self) -> list[list[Expr]]:
         """The steps in groups, since one cannot use another of the same SELECT."""
         ready: dict[int, int] = {}
         stages = defaultdict(list)
@@ -122,7 +124,7 @@ class _Sql(Notation):
             sizes[id(expr)] = 1 + sum(sizes[id(part)] for part in parts(expr))
         return max(sizes.values())
 
-    def _step(self, expr: Expr) -> list[str]:
+    def step(self, expr: Expr) -> list[str]:
         lines = self.lines(expr)
         if expr.operation in ("label", "lookup") and len(lines[0]) > 100:
             start, *branches = self._matches(expr)
@@ -131,8 +133,12 @@ class _Sql(Notation):
                 lines = self.dialect.cast("\0".join(lines), "double").split("\0")
         return [*lines[:-1], f"{lines[-1]} AS {self.names[id(expr)]}"]
 
-    def _choice(self, if_missing: str | None) -> list[str]:
+    def choice(self, if_missing: str | None) -> list[str]:
         """The branches that give the action: a missing input, an impossible one, and the rule."""
+        return [*self.refusals(if_missing), *self._actions(self.program.action)]
+
+    def refusals(self, if_missing: str | None) -> list[str]:
+        """The branches for a row that the rule cannot decide."""
         program = self.program
         instead = "NULL" if if_missing is None else self.dialect.string(if_missing)
         branches = [f"WHEN {self._is_missing(expr)} THEN {instead}" for expr in program.inputs]
@@ -142,7 +148,7 @@ class _Sql(Notation):
             if not program.graph.bounds(value).is_finite:
                 test = f"{text} IS NULL OR {test}"
             branches.append(f"WHEN {test} THEN NULL")
-        return [*branches, *self._actions(program.action)]
+        return branches
 
     def _is_missing(self, expr: Expr) -> str:
         text = self.text(expr)
@@ -181,7 +187,7 @@ class _Sql(Notation):
         dialect, (first, *rest) = self.dialect, expr.arguments
         match expr.operation:
             case "number":
-                return dialect.as_number(self._column(expr)), ATOM
+                return dialect.as_number(self.column(expr)), ATOM
             case "text":
                 return f"LOWER({self._trimmed(expr)})", ATOM
             case "label":
@@ -217,14 +223,14 @@ class _Sql(Notation):
         text = self.text(value)
         return f"{text}.0" if self.dialect.name == "sqlite" and text.strip("-").isdigit() else text
 
-    def _column(self, expr: Expr) -> str:
+    def column(self, expr: Expr) -> str:
         # With the table's name, or else SQLite would take a column that is not there for text.
         (read,) = expr.arguments
         column = f"cases.{self.dialect.identifier(read.column)}"
         return column if read.place is None else self.dialect.entry(column, read.place)
 
     def _trimmed(self, expr: Expr) -> str:
-        return self.dialect.trimmed(self.dialect.cast(self._column(expr), "text"))
+        return self.dialect.trimmed(self.dialect.cast(self.column(expr), "text"))
 
     def _among(self, text: str, values: Iterable[str]) -> str:
         listed = list(map(self.dialect.string, values))
