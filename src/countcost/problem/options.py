@@ -54,6 +54,10 @@ class Options(ColumnOptions):
     period: str | None = None
     # Whether anything may be learned from the rows, so that they need folds.
     folds: bool = True
+    # Whether a saved policy is being monitored. `period` is then for `time` alone, and `per_period`
+    # for the column that the policy's required totals were learned with.
+    watching: bool = False
+    per_period: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("rule", "prevalence", "capacity"):
@@ -68,7 +72,7 @@ class Options(ColumnOptions):
     @property
     def requirements(self) -> tuple[str, ...]:
         """Those that were given or else, where there are classes to check them by, a policy's."""
-        own = self.saved.requirements if self.saved and self.actual else ()
+        own = self.saved.requirements if self.saved and (self.actual or self.watching) else ()
         return self.require or tuple(one.text for one in own)
 
     @property

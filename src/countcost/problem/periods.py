@@ -35,7 +35,8 @@ def coded_role(
         spellings, order = loaded.spellings(column), source.declared_classes(column)
         return time_codes(column, spellings, options.period, order)
     capacity = options.saved.capacity if options.saved else None
-    period = capacity.period if capacity else options.period
+    period = options.per_period if options.watching else options.period
+    period = capacity.period if capacity else period
     if keyword != "per" or period is None:
         return role_codes(loaded, keyword, column), []
     spellings = loaded.spellings(column)
@@ -44,7 +45,7 @@ def coded_role(
         # The period may be meant for --time alone.
         if dates is None or _is_finer(period, dates.period):
             return role_codes(loaded, keyword, column), []
-        notices += _about_both(options, column, dates, period)
+        notices += [] if options.watching else _about_both(options, column, dates, period)
     if dates is None:
         asker = "The policy's capacity is by the" if capacity else "--period asks for each"
         remedy = "Give dates there" if capacity else "Leave out --period, or give dates"
