@@ -3,6 +3,7 @@
 python examples/simulate.py
 """
 
+import gzip
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -25,6 +26,20 @@ def payments(random: np.random.Generator, first: date, days: int) -> pl.DataFram
             "actual": np.where(random.random(rows) < expit(risk), "fraud", "legit"),
         }
     )
+
+
+def later_payments(random: np.random.Generator) -> pl.DataFrame:
+    """Ten more weeks. From the sixth, fraud is 2.5 times as common. Outcomes come late: the ninth
+    week has those of most legitimate payments, and the tenth has none."""
+    first = date(2026, 3, 30)
+    table, week = payments(random, first, 70), np.arange(70 * 250) // (7 * 250) + 1
+    frauds = payments(random, first, 100).filter(actual="fraud")
+    is_attack = (week >= 6) & (random.random(table.height) < 0.065)
+    attacks = frauds[: is_attack.sum()].with_columns(table["day"].filter(is_attack))
+    table = pl.concat([table.filter(~is_attack), attacks]).sort("day", maintain_order=True)
+    is_known = (week < 9) | ((week == 9) & (table["actual"] == "legit").to_numpy())
+    is_known &= (week < 9) | (random.random(table.height) < 0.7)
+    return table.with_columns(actual=pl.when(pl.Series(is_known)).then("actual"))
 
 
 def mailing(random: np.random.Generator) -> pl.DataFrame:
@@ -62,6 +77,8 @@ def main() -> None:
     mailing(random).write_csv(HERE / "mailing.csv")
     triage(random).write_csv(HERE / "triage.csv")
     biopsies(random).write_csv(HERE / "biopsy.csv")
+    later = later_payments(np.random.default_rng(1)).write_csv().encode()
+    (HERE / "fraud_later.csv.gz").write_bytes(gzip.compress(later, mtime=0))
 
 
 if __name__ == "__main__":

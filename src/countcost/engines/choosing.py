@@ -32,14 +32,14 @@ def _learns(options: Options) -> bool:
 def _reasons_for_memory(options: Options, costliest: int) -> Iterator[str]:
     """What needs the rows at hand, and so is refused on an engine and loads a large file whole."""
     roles = {f"{flag_of(keyword)} ({keyword}=)": ROLES[keyword] for keyword in options.roles}
-    if options.actual is not None and (
+    if (options.actual is not None or options.watching) and (
         options.capacity or (options.saved and options.saved.capacity)
     ):
         yield "--capacity (capacity=) puts every case in line"
     if options.against and options.against.rule and options.against.rule.capacities:
         yield "the capacity of the policy in --against (against=) puts every case in line"
     yield from (f"{name} {why}" for name, role in roles.items() if (why := role.needs_memory))
-    if options.requirements:
+    if options.requirements and not options.watching:
         yield "--require (require=) tries many policies on every case"
     if options.adjust_for:
         yield "--adjust-for (adjust_for=) looks at every value of its column"
