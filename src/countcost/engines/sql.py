@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import narwhals.stable.v2 as nw
 import polars as pl
@@ -37,6 +37,14 @@ from countcost.tables.cells.columns import refuse_cell, row_number
 _DIGEST_RANGE = 1_000_003
 
 
+class Lookup(NamedTuple):
+    """The code for each text of a column, and for any other text or a null."""
+
+    column: str
+    codes: Mapping[str, int]
+    default: int
+
+
 class SqlEngine(Protocol):
     """What Narwhals cannot do alike on both engines."""
 
@@ -45,6 +53,9 @@ class SqlEngine(Protocol):
 
     def numbered(self, native: Any) -> Any:
         """The frame with each row's number from 0, and a digest of that number and the row."""
+
+    def coded(self, native: Any, lookups: Mapping[str, Lookup]) -> Any:
+        """The frame with a new column of codes under each name."""
 
     def collect(self, native: Any) -> pl.DataFrame: ...
 
@@ -61,6 +72,14 @@ class DuckDB(SqlEngine):
         digest = f'hash(hash("{ROW}", {", ".join(native.columns)})) % {_DIGEST_RANGE}'
         counted = native.project(f'*, row_number() over () - 1 as "{ROW}"')
         return counted.project(f"*, ({digest})::bigint as {DIGEST}")
+
+    def coded(self, native: Any, lookups: Mapping[str, Lookup]) -> Any:
+        frame = nw.from_native(native)
+        for name, (column, codes, default) in lookups.items():
+            text = nw.col(column).cast(nw.String)
+            found = text.replace_strict(codes, default=default, return_dtype=nw.Int64)
+            frame = frame.with_columns(found.alias(name))
+        return frame.to_native()
 
     def collect(self, native: Any) -> pl.DataFrame:
         return pl.DataFrame(native)
@@ -83,6 +102,17 @@ class Spark(SqlEngine):
         starts = [0, *accumulate(sizes.get(j, 0) for j in range(max(sizes, default=0)))]
         start = f"coalesce(get(array({', '.join(f'{n}L' for n in starts)}), piece), 0)"
         return marked.selectExpr("*", f"{start} + (id & {2**33 - 1}L) as `{ROW}`")
+
+    def coded(self, native: Any, lookups: Mapping[str, Lookup]) -> Any:
+        # Narwhals has no replace_strict for Spark Connect. In hexadecimal, no text is parsed.
+        items = []
+        for name, (column, codes, default) in lookups.items():
+            pairs = ", ".join(
+                f"string(X'{text.encode().hex()}'), {k}L" for text, k in codes.items()
+            )
+            found = f"try_element_at(map({pairs}), string({column}))"
+            items.append(f"coalesce({found}, {default}L) as {name}")
+        return native.selectExpr("*", *items)
 
     def collect(self, native: Any) -> pl.DataFrame:
         return pl.DataFrame(native.toArrow())
@@ -107,9 +137,10 @@ class Relation:
             name: nw.col(self.own[column]).cast(nw.Float64)
             for column, name in query_plan.numbers.items()
         }
-        columns |= {name: self._codes(coded[j]) for j, name in query_plan.labels.items()}
+        lookups = {name: self._codes(coded[j]) for j, name in query_plan.labels.items()}
         extra = [ROW, DIGEST] if query_plan.numbered else []
-        frame = nw.from_native(self._numbered if extra else self.native).select(*extra, **columns)
+        native = self.dialect.coded(self._numbered if extra else self.native, lookups)
+        frame = nw.from_native(native).select(*extra, *lookups, **columns)
         answer = self.dialect.collect(query_plan.run(frame.to_native(), extra[1:]))
         if extra:
             check_digests(self.digests, {"": int(answer[DIGEST].cast(pl.Int64).sum())})
@@ -118,17 +149,14 @@ class Relation:
     def where(self, row: int) -> str:
         return self.dialect.where(row)
 
-    def _codes(self, coded: Coded) -> nw.Expr:
+    def _codes(self, coded: Coded) -> Lookup:
         """A gap, or a label that has appeared since the profile, has the code -1.
 
         Where empty cells are allowed, they have a code of their own.
         """
         spelt = self.spelt[coded.column].items()
         codes = {text: coded.codes[name] for text, name in spelt if name in coded.codes}
-        text = nw.col(self.own[coded.column]).cast(nw.String)
-        return text.replace_strict(
-            codes or {"": -1}, default=coded.codes.get("", -1), return_dtype=nw.Int64
-        )
+        return Lookup(self.own[coded.column], codes or {"": -1}, coded.codes.get("", -1))
 
 
 def profile_of(
