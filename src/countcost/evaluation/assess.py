@@ -20,6 +20,7 @@ from countcost.evaluation.findings import (
 )
 from countcost.evaluation.learned_on import inputs_of
 from countcost.evaluation.measures import auc_tests, measure
+from countcost.evaluation.policy_costs import action_shares
 from countcost.evaluation.ranked import hindsight
 from countcost.evaluation.requirements.by_fold import few_periods
 from countcost.evaluation.requirements.results import requirement_results
@@ -41,11 +42,7 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
     }
     cases = models[found.best].cases
 
-    scored = [model for model in schema.models if model.kind != "predicted"]
-    warnings = [*diagnostics.about_input(problem), *unsure, *few_periods(problem)]
-    warnings += settings.no_costs(schema.options, all(map(problem.gives_probabilities, scored)))
-    for capacity in schema.capacities:
-        warnings += settings.about_capacity(problem.engine, capacity)
+    warnings = about_options(problem, unsure)
     for (name, model), one in zip(models.items(), fits.values(), strict=True):
         scores = model._workings.score_range
         warnings += one.warnings
@@ -83,6 +80,17 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
     return with_gate(findings, problem, found, not unsure)
 
 
+def about_options(problem: Problem, unsure: Sequence[Notice]) -> list[Notice]:
+    """The warnings that are about no one model."""
+    schema = problem.schema
+    scored = [model for model in schema.models if model.kind != "predicted"]
+    warnings = [*diagnostics.about_input(problem), *unsure, *few_periods(problem)]
+    warnings += settings.no_costs(schema.options, all(map(problem.gives_probabilities, scored)))
+    for capacity in schema.capacities:
+        warnings += settings.about_capacity(problem.engine, capacity)
+    return warnings
+
+
 def prevalence(problem: Problem) -> dict[str, float] | None:
     """Each class's share in deployment, if that was given."""
     shares = zip(problem.schema.classes, problem.shares.tolist(), strict=True)
@@ -116,20 +124,19 @@ def _model(
         total = lost.mean * problem.total_weight
         miscalibration = Miscalibration(lost.mean, lost.interval() if sure else None, total)
     given = (measures.adjusted_confusion or measures.confusion).counts.sum(axis=0)
+    shares = dict(zip(problem.schema.costs.actions, (given / given.sum()).tolist(), strict=True))
     has_cut = scores is not None and problem.flagging is not None and not problem.requirements
     return ModelResult(
         kind=rule.model.kind,
         rule=rule.method,
-        cases=int(total_cases) if (total_cases := problem.cases.sum()) < 2**53 else total_cases,
+        cases=int(total_cases) if (total_cases := problem.all_cases) < 2**53 else total_cases,
         baseline=found.baseline,
         perfect=found.perfect,
         threshold=rule.threshold,
         confusion=measures.confusion,
         adjusted_confusion=measures.adjusted_confusion,
         cell_costs=charged.table(charged.cost) + 0.0,
-        action_shares=dict(
-            zip(problem.schema.costs.actions, (given / given.sum()).tolist(), strict=True)
-        ),
+        action_shares=action_shares(problem, fitted.in_sample) if problem.missing else shares,
         total_cost=charged.total_cost,
         mean_cost=charged.mean_cost,
         saving=saving,

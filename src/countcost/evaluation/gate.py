@@ -26,7 +26,11 @@ class _Scaled(PolicyCosts):
 
 def allowed(rival: PolicyCosts, margin: float) -> PolicyCosts:
     """The rival's costs, made worse by the margin. A profit is a negative cost, so it shrinks."""
-    factor = 1 + margin * float(np.sign(rival.total_cost))
+    return scaled(rival, 1 + margin * float(np.sign(rival.total_cost)))
+
+
+def scaled(rival: PolicyCosts, factor: float) -> PolicyCosts:
+    """The same assignment with every cost multiplied by a factor."""
     # With a random part, even one that never happens, influences are found from `loss`, and not
     # from the table of costs, which knows nothing of the factor.
     instead = rival.assignment.instead or {0: lambda _: 0.0}

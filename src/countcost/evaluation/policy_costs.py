@@ -116,6 +116,14 @@ def charge(
     return charged
 
 
+def action_shares(problem: Problem, assignment: Assignment) -> dict[str, float]:
+    """Each action's share of all the cases, whether or not they have a class."""
+    actions = problem.schema.costs.actions
+    found = problem.engine.totals(lambda r: Query([assignment.actions(r)], [problem.size(r)]))
+    given = np.bincount(found.keys[0], found.sums[0], len(actions))
+    return dict(zip(actions, (given / given.sum()).tolist(), strict=True))
+
+
 def _shadow_prices(problem: Problem, assignment: Assignment) -> Floats:
     actions = range(len(problem.schema.costs.actions))
     return np.array([assignment.shadow_prices.get(action, 0.0) for action in actions])

@@ -24,7 +24,7 @@ def verdict(
     baseline loses the `selection_bias` from its mean, and its interval only stretches to hold the
     corrected one.
     """
-    tail = TAIL / math.comb(len(rivals) + 1, 2)
+    tail = shared_tail(len(rivals))
     comparisons = []
     constant = next(saving for _, kind, saving in rivals if kind == "baseline")
     for name, kind, saving in rivals:
@@ -42,6 +42,11 @@ def verdict(
         beats_baseline=all(c.is_clear for c in comparisons if c.kind != "model"),
         comparisons=tuple(comparisons),
     )
+
+
+def shared_tail(rivals: int) -> float:
+    """Each limit's share of the error rate, among every pair of the best model and its rivals."""
+    return TAIL / math.comb(rivals + 1, 2)
 
 
 def over_incumbent(

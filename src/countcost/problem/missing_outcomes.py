@@ -6,6 +6,7 @@ scaled to add up to all the sampled rows (Hájek's estimator). Nothing stands fo
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -110,6 +111,20 @@ def missing_outcomes(engine: Engine, options: Options) -> MissingOutcomes | None
             "Check --actual, or use countcost decide to give the cases their actions."
         )
     return missing if missing.unlabelled.any() or missing.is_sampled else None
+
+
+@contextmanager
+def offering_options(actual: str | None) -> Iterator[None]:
+    """Add to the refusal of a missing class the options that would keep its row."""
+    try:
+        yield
+    except InputError as error:
+        if f"column {quote(actual)} has no value" not in str(error):
+            raise
+        raise InputError(
+            f"{error} If the outcome was never seen, keep such rows: --keep-unlabelled gives "
+            "bounds, and --propensity COL gives estimates (keep_unlabelled=, propensity=)."
+        ) from None
 
 
 def _stratum(rows: Rows, is_sampled: bool) -> Column:

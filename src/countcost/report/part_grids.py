@@ -71,7 +71,7 @@ def _cell(name: str, value: Any, nested: bool) -> str | None:
     if isinstance(value, tuple | list) and all(isinstance(item, str) for item in value):
         more = [f"{len(value) - _MOST_ITEMS:,} more"] * (len(value) > _MOST_ITEMS)
         return join_words([*value[:_MOST_ITEMS], *more]) or "none"
-    if isinstance(value, tuple) and name.endswith("interval"):
+    if isinstance(value, tuple) and name.endswith(("interval", "bounds")):
         return " to ".join(map(amount, value))
     inner = _attributes(value) if is_dataclass(value) else value
     if nested and isinstance(inner, Mapping) and 0 < len(inner) <= _MOST_ITEMS:
