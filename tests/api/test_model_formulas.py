@@ -53,10 +53,25 @@ def test_a_formula_is_the_column_that_it_computes(table, tmp_path):
     assert ((decided["action"] == "1") == (table["points"] <= cut)).all()
 
 
-def test_a_threshold_on_the_columns_own_scale_is_put_right(table):
+def out_of_range(result):
+    return " ".join(n.message for n in result.warnings if n.code == "scores_out_of_range")
+
+
+def test_a_threshold_for_a_negated_column_is_on_the_columns_own_scale(table):
     result = cc.evaluate(table, score="-points", threshold=640, **K)
-    (said,) = (n.message for n in result.warnings if n.code == "scores_out_of_range")
-    assert "points <= 640" in said and "--threshold=-640" in said
+    assert not out_of_range(result)
+    flagged = (table["points"] <= 640).to_list()
+    assert 0 < sum(flagged) < len(flagged)
+    assert (result.policy().decide(table)["action"] == "1").to_list() == flagged
+
+
+@pytest.mark.parametrize(
+    ("threshold", "remedy"),
+    [(-640, "For points <= 640, give --threshold=640"), (5000, "threshold 5000 flags 100%")],
+)
+def test_a_threshold_off_a_negated_columns_scale_is_pointed_out(table, threshold, remedy):
+    said = out_of_range(cc.evaluate(table, score="-points", threshold=threshold, **K))
+    assert remedy in said and f"'points' lie from {table['points'].min():g} to" in said
 
 
 def test_a_column_is_never_taken_for_a_formula_or_a_name(table):
@@ -71,7 +86,7 @@ def test_a_column_is_never_taken_for_a_formula_or_a_name(table):
 def test_named_models_each_take_their_own_threshold(table, tmp_path, capsys):
     table.write_csv(tmp_path / "t.csv")
     flags = "--actual actual --fn 5 --fp 1 --json --score new=p --score card=-points --score p"
-    flags += " --threshold new=20% --threshold card=-640"
+    flags += " --threshold new=20% --threshold card=640"
     assert run(["evaluate", str(tmp_path / "t.csv"), *flags.split()]) == 0
     found = json.loads(capsys.readouterr().out)
     assert "flag_repeated" not in [warning["code"] for warning in found["warnings"]]

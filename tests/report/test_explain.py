@@ -14,7 +14,6 @@ from typer.testing import CliRunner
 import countcost as cc
 from countcost.api.explain import explain
 from countcost.cli import explain as command
-from countcost.policy.policy_file import freeze
 from tests.report.policies import KINDS, made
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -97,7 +96,7 @@ def test_every_printed_band_is_true_to_its_ends(kind, seed):
 
 
 def test_a_cut_beyond_the_scores_that_were_seen_is_printed():
-    policy = made("negated", threshold=-5)[0].policy()
+    policy = made("negated", threshold=5)[0].policy()
     assert [text for *_, text in printed_bands(told(policy))] == ["points <= 5", "points > 5"]
     check_bands(policy, "points", (-1e9, 1e9))
 
@@ -180,7 +179,7 @@ def test_a_case_shows_the_arithmetic_of_a_known_answer():
 
 
 def test_a_cut_is_given_as_the_reason_in_the_users_own_terms():
-    policy = made("negated", threshold=-620)[0].policy()
+    policy = made("negated", threshold=620)[0].policy()
     assert "points is 620, and the rule gives that action when points <= 620." in said(
         policy, {"points": 620}
     )
@@ -260,7 +259,7 @@ def test_a_price_is_the_change_in_costs_that_is_printed(require):
 def test_forced_actions_come_first_and_are_given_as_the_reason():
     rules = ["decline if age < 25", 'approve if land == "FR"']
     policy = made("ties", force=rules)[0].policy()
-    assert '1. If age < 25, choose decline for a case. 2. If land == "FR", choose' in said(policy)
+    assert '1. If age < 25, choose decline for the case. 2. If land == "FR", choose' in said(policy)
     others = {"age": 40, "land": "DE"}
     check_bands(
         policy,
@@ -300,9 +299,9 @@ def test_rows_are_at_the_percentiles_of_the_amounts():
 
 def test_a_frozen_capacity_is_a_price_that_the_bands_include():
     result, table = made("ties", capacity={"review": 50})
-    policy = cc.Policy(freeze(result.policy()._stored))
+    policy = result.policy().freeze()
     check_bands(policy, "p", (0, 1))
-    price = value_of(re.search(r"becomes a price of (\S+) on review", said(policy))[1])
+    price = value_of(re.search(r"became a price of (\S+) on review", said(policy))[1])
     assert price == pytest.approx(policy.to_dict()["action_prices"][1], rel=5e-3)
     decided = policy.decide(table, details=True)
     wants = pl.col("expected_cost_review") < pl.min_horizontal("^expected_cost_(approve|decline)$")
@@ -311,9 +310,46 @@ def test_a_frozen_capacity_is_a_price_that_the_bands_include():
 
 
 def test_a_frozen_threshold_says_where_its_cut_comes_from():
-    policy = cc.Policy(freeze(made("threshold", capacity={"bad": 50})[0].policy()._stored))
-    check_bands(policy, "raw", (-1e9, 1e9))
-    assert "The cut stands in for a capacity" in said(policy)
+    result, table = made("threshold", capacity={"bad": 50})
+    frozen = result.policy().freeze()
+    check_bands(frozen, "raw", (-1e9, 1e9))
+    for policy in (frozen, cc.evaluate(table, actual="y", policy=frozen).policy()):
+        text = said(policy)
+        assert "The cut stands in for a capacity" in text and "tuned" not in text
+        assert f"became the rule to classify a case as bad when raw >= {frozen.threshold:g}" in text
+        assert "The use of bad is 50, against a capacity of 50." in text
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "wanted"),
+    [
+        ("threshold", {"capacity": {"bad": 0}}, "the rule to classify every case as good"),
+        (
+            "threshold",
+            {"capacity": {"bad": "100%"}, "threshold": -math.inf},
+            "the rule to classify every case as bad",
+        ),
+        ("ties", {"capacity": {"review": 0}}, "a price that rules review out"),
+        ("ties", {"capacity": {"review": 10_000}}, "against a capacity of 10,000."),
+    ],
+)
+def test_freezing_an_extreme_capacity_is_told_truly(kind, options, wanted):
+    assert wanted in said(made(kind, **options)[0].policy())
+
+
+@pytest.mark.parametrize(
+    ("options", "columns"),
+    [
+        ({"score": "AGE", "fn": "age"}, ["age"]),
+        ({"score": "-AGE", "fn": "age"}, ["age"]),
+        ({"score": "Raw", "fn": "age", "adjust_for": ["AGE"]}, ["raw", "age"]),
+    ],
+)
+def test_a_column_that_was_typed_in_two_ways_is_one_input(options, columns):
+    policy = made("adjusted", **{"adjust_for": None} | options)[0].policy()
+    text = said(policy, dict.fromkeys(columns, "40.0"))
+    assert f"Case: {'; '.join(f'{column} = 40' for column in columns)}." in text
+    assert ("twice over" in said(policy)) == (columns == ["age"])
 
 
 def test_a_vector_of_probabilities_is_given_whole_or_by_entry():
@@ -330,4 +366,5 @@ def test_under_two_queues_a_case_is_told_both_ends():
     )
     check_bands(roomy, "p", (0, 1))
     assert shut.decide({"p": [0.3], "amount": [300]})["action"][0] == "approve"
+    assert "can get review and at most 9,999 cases in a batch can get decline" in said(roomy)
     assert "no room in any queue, choose approve" in said(roomy, {"p": 0.3, "amount": 300})

@@ -176,6 +176,26 @@ def test_a_cost_may_be_a_column_whose_name_is_no_formula(cost, profit, in_sql):
     assert in_sql(policy, cases) == ["0", "1"]
 
 
+@pytest.mark.parametrize("make", [cc.evaluate, cc.lift])
+@pytest.mark.parametrize(
+    ("typed", "column"),
+    [("Score", "score"), ("m=SCORE", "score"), ("2 * SCORE", "score"), ("P[1]", "p[1]")],
+)
+def test_sql_reads_a_column_as_its_table_spelt_it(make, typed, column, in_sql):
+    scores = {column: [0.9, 0.2, 0.6, 0.4]}
+    policy = make({"y": [1, 0, 1, 0]} | scores, actual="y", score=typed, fn=3, fp=1).policy()
+    assert in_sql(policy, scores) == ["1", "0", "1", "0"]
+    assert exported(policy)({column: 0.9}) == "1"
+
+
+def test_sql_reads_a_vector_and_a_category_as_their_table_spelt_them(in_sql):
+    table = {"y": [1, 0, 1, 0] * 50, "v": [[0.1, 0.9], [0.5, 0.5], [0.5, 0.5], [0.9, 0.1]] * 50}
+    table["land"] = ["a", "b", "a", "b"] * 50
+    options = {"score": "V[1]", "adjust_for": "LAND", "fn": 1, "fp": 1}
+    policy = cc.evaluate(pl.DataFrame(table), actual="y", **options).policy()
+    assert in_sql(policy, table) == list(map(str, table["y"]))
+
+
 def test_a_capacity_is_refused_with_the_remedy():
     policy = cc.Policy.load(FORMAT_1 / "queue.json")
     for attempted in (policy.to_sql, lambda: policy.decide_one({}), lambda: exported(policy)):

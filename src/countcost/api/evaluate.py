@@ -137,9 +137,10 @@ def evaluate(
     notices += winners_confidence(problem, source.columns)
     found = assess(problem, int(costliest))
     found = replace(found, warnings=(*notices, *found.warnings))
+    frozen = saved._stored.frozen if saved and saved._stored.is_frozen else None
     return Evaluation(
         **parts_of(found),
-        _origin=Origin(options, inputs, reading_of(locals()), joined_stems(source)),
+        _origin=Origin(options, inputs, reading_of(locals()), joined_stems(source), frozen),
     )
 
 
@@ -164,4 +165,9 @@ def _as_saved(
                 "The policy was made for another prevalence, and is charged at this file's own. "
                 "If the file is not a fair sample of deployment, add --prevalence."
             )
+    if stored.is_frozen:
+        notes.append(
+            "The policy is frozen, and its prices hold it near its old capacity, but the baselines "
+            "are held to none. So judge it with --against, such as the policy before freezing."
+        )
     return replace(options, **kept), [Notice("policy_settings", note) for note in notes]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from countcost.core.column_names import matching_columns
+from countcost.core.column_names import matching_columns, own_name
 from countcost.core.errors import InputError, Notice, listing, quote, suggest
 from countcost.core.rounding import denoised
 from countcost.core.wording import amount
@@ -71,12 +71,10 @@ def explained(stored: PolicyFile, case: Any) -> Explained:
     if isinstance(rule, ExpectedCostRule) and rule.is_priced:
         priced = [*map(own, with_charges(rule, rows))]
         added = {limit: [*map(own, each)] for limit, each in charges(rule, rows).items()}
+    numbers = {own_name(name, list(cells)): column for name, column in rows.numbers.items()}
     return Explained(
         rule,
-        {
-            name: own(rows.numbers[name]) if name in rows.numbers else str(x)
-            for name, x in cells.items()
-        },
+        {name: own(numbers[name]) if name in numbers else str(x) for name, x in cells.items()},
         action,
         forced,
         int(own(without_room(rule, rows))) if action in rule.capped and not forced else None,

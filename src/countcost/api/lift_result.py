@@ -31,9 +31,8 @@ class Lift(LiftFindings, Shown):
             One of `models`. The default is the one whose best depth costs least.
         """
         chosen, options = self._model(model), self._origin.options
-        stored = PolicyFile(
-            chosen._rule, self.prevalence, options.weight, options.count, chosen._score_range
-        )
+        counted = (self.prevalence, options.weight, options.count, chosen._score_range)
+        stored = PolicyFile(chosen._rule, *counted, learned_on=chosen._learned_on)
         return Policy(self._origin.for_one_file(stored), self._origin.inputs)
 
     def contacts(self, model: str | None = None) -> pl.DataFrame:

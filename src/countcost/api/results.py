@@ -40,7 +40,8 @@ class Evaluation(Findings, Shown):
             )
         workings = chosen._workings
         counted = (self.prevalence, options.weight, options.count, workings.score_range)
-        stored = PolicyFile(workings.rule, *counted, workings.frozen, learned_on(chosen))
+        frozen = workings.frozen or self._origin.frozen
+        stored = PolicyFile(workings.rule, *counted, frozen, learned_on(chosen))
         return Policy(self._origin.for_one_file(stored), self._origin.inputs)
 
     def to_dict(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from countcost.engines.export import python
 from countcost.engines.export.program import Program, trace
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule
-from countcost.report import sentences
+from countcost.report import limit_text, sentences
 
 
 class Decision(NamedTuple):
@@ -72,6 +72,8 @@ def _about(stored: PolicyFile, program: Program, if_missing: str | None, fails: 
         about.append(f"Before all else: {'; '.join(forced)}.")
     if required := [one.text for one in rule.requirements if one.text not in about[0]]:
         about.append(f"It is made to meet {join_words(required)}.")
+    if frozen := limit_text.about_freezing(stored, was_asked=False):
+        about.append(frozen)
     if stored.prevalence:
         about.append(f"It is made for {sentences.mix(stored.prevalence)}.")
     columns = listing(dict.fromkeys(expr.arguments[0].name for expr in program.inputs))

@@ -33,13 +33,15 @@ if TYPE_CHECKING:
 class Origin:
     """Where a result came from: its options, and the files that saving must not overwrite.
 
-    `reading` holds the keywords that said how to read those files.
+    `reading` holds the keywords that said how to read those files. `frozen` says what freezing
+    did, if the policy that was judged is a frozen one.
     """
 
     options: Options
     inputs: tuple[Path, ...]
     reading: Mapping[str, Any] = field(default_factory=dict)
     stems: tuple[str, ...] = ()
+    frozen: Mapping[str, Any] | None = None
 
     def for_one_file(self, stored: PolicyFile) -> PolicyFile:
         """A policy that reads `score`, where these files were joined and it read `score@first`."""
@@ -136,11 +138,9 @@ class Shown:
             _write(result, path, json_file(result.to_dict()))
         else:
             origin = result._origin
-            save_page(
-                result,
-                path,
-                python_call(_subject(result).found, origin.options, origin.inputs, origin.reading),
-            )
+            found, is_frozen = _subject(result).found, origin.frozen is not None
+            how = python_call(found, origin.options, origin.inputs, origin.reading, is_frozen)
+            save_page(result, path, how)
 
     def _repr_html_(self) -> str:
         from countcost.report.page import rendering

@@ -9,6 +9,7 @@ from countcost.cli import first_run
 from countcost.cli.output import checked_files, say, show
 from countcost.cli.repeats import with_repeats
 from countcost.core.errors import InputError
+from countcost.report import limit_text
 
 CHECK_FAILED = 3
 
@@ -22,6 +23,7 @@ def evaluate(
     report: str | None,
     chart: list[str] | None,
     save_policy: str | None,
+    freeze: bool,
     **keywords: Any,
 ) -> None:
     """Say which model is cheapest, what to do with each case, and how sure that is.
@@ -34,6 +36,7 @@ def evaluate(
     _check_working(working, as_json)
     inputs = [*file, keywords["costs"], keywords["policy"], keywords["against"]]
     files = checked_files(context, report, chart, inputs, save_policy)
+    note = _freeze(keywords) if freeze else None
     result = countcost.evaluate(file, **keywords)
     result = with_repeats(result, context)
     notices = files.write(result)
@@ -43,6 +46,8 @@ def evaluate(
     if save_policy is not None and not failure:
         result.policy().save(save_policy)
     show(result, as_json, details=details, working=working)
+    if note:
+        say(note)
     files.announce(notices)
     if failure:
         say(failure + (", so no policy was saved." if save_policy else "."))
@@ -72,6 +77,17 @@ def matrix(
     notices = files.write(result)
     show(result, as_json, details=details, working=working)
     files.announce(notices)
+
+
+def _freeze(keywords: dict[str, Any]) -> str | None:
+    """Put the frozen policy in place of the saved one, and say what that changes."""
+    if keywords["policy"] is None:
+        raise InputError(
+            "--freeze is for a saved policy. Save one with --save-policy, and then judge it with "
+            "--policy FILE --freeze."
+        )
+    keywords["policy"] = countcost.Policy.load(keywords["policy"]).freeze()
+    return limit_text.about_freezing(keywords["policy"]._stored, was_asked=True)
 
 
 def _check_working(working: bool, as_json: bool) -> None:

@@ -6,8 +6,9 @@ import typer
 
 from countcost.api import explain as explaining
 from countcost.api.policy import Policy
-from countcost.cli.output import warn
+from countcost.cli.output import say, warn
 from countcost.core.errors import InputError, quote
+from countcost.report import limit_text
 
 
 def explain(
@@ -23,6 +24,10 @@ def explain(
             show_default=False,
         ),
     ] = None,
+    freeze: Annotated[
+        bool,
+        typer.Option("--freeze", help="Explain the policy with its capacities turned into prices."),
+    ] = False,
 ) -> None:
     """Show a saved policy as a table, or why it gives one case its action.
 
@@ -30,8 +35,11 @@ def explain(
 
     countcost explain policy.json --case score=0.2 --case amount=300
     """
-    text, notices = explaining.explain(Policy.load(policy)._stored, _values(case) if case else None)
+    stored = (Policy.load(policy).freeze() if freeze else Policy.load(policy))._stored
+    text, notices = explaining.explain(stored, _values(case) if case else None)
     print(text, flush=True)
+    if freeze and not stored.is_frozen:
+        say(limit_text.NOTHING_TO_FREEZE)
     warn(notices)
 
 

@@ -141,7 +141,7 @@ FLAGS = (
     Flag("gate", EVALUATE, POLICY, "MARGIN",
          "Exit with 3 unless the best policy is shown to cost at most this much more than the "
          "incumbent, or else the baseline: 1%, or 0 for a clear win."),
-    Flag("freeze", DECIDE + EXPORT, POLICY, None,
+    Flag("freeze", EVALUATE + DECIDE + EXPORT, POLICY, None,
          "Turn the saved policy's capacities into prices, so that a case needs no batch.",
          bool, False),
     Flag("if_missing", DECIDE + EXPORT, POLICY, "ACTION",

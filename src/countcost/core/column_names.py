@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from countcost.core.errors import InputError, listing, quote, suggest
 
 _NUMERIC = re.compile(r"[-+−(\s$€£¥]*+[.,]?[0-9][0-9.,'\s]*+([eE][-+]?[0-9]+)?[\s%$€£¥)]*")
+# One entry of a column of vectors, such as "p[1]".
+ELEMENT = re.compile(r"(?s)(.+)\[([0-9]{1,6})\]")
 
 
 def has_number(row: Sequence[str]) -> bool:
@@ -25,6 +27,15 @@ def matching_columns(name: str, columns: Sequence[str]) -> list[str]:
         return [name]
     key = column_key(name)
     return [column for column in columns if column_key(column) == key]
+
+
+def own_name(name: str, columns: Sequence[str] | None) -> str:
+    """The spelling that a name has among some columns, or else its own.
+
+    >>> own_name("Score", ["score"]), own_name("Score", None)
+    ('score', 'Score')
+    """
+    return next(iter(matching_columns(name, columns or ())), name)
 
 
 def find_column(name: str, columns: Sequence[str], table: str) -> str:

@@ -1,11 +1,14 @@
 """What a policy was learned on, for its file: no rows, no paths and no clock time."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from countcost.core.column_names import ELEMENT, matching_columns, own_name
 from countcost.core.formulas import Formula
-from countcost.evaluation.findings import ModelResult
+from countcost.evaluation.findings import Interval, ModelResult
+from countcost.metrics.ranking import Ranking
 from countcost.metrics.sorted_scores import points_at, sample_points
 from countcost.policy.rules import DecisionRule
 from countcost.problem.problem import Problem
@@ -14,7 +17,10 @@ _PERCENTILES, _ENOUGH_ROWS, _BANDS = (5, 25, 50, 75, 95), 50_000, 10
 
 
 def inputs_of(problem: Problem, rule: DecisionRule) -> dict[str, list[float] | None]:
-    """The columns that a rule reads. Those of numbers in memory have their rough percentiles."""
+    """The columns that a rule reads, as the table spells them.
+
+    Those of numbers in memory have their rough percentiles.
+    """
     schema, rows = problem.schema, problem.engine.arrays
     named = [*rule.model.columns, *rule.number_columns, *rule.text_columns]
     named += [one.condition for one in rule.forced]
@@ -31,29 +37,49 @@ def inputs_of(problem: Problem, rule: DecisionRule) -> dict[str, list[float] | N
         some = rows.numbers[column][:: problem.engine.size // _ENOUGH_ROWS + 1]
         return [float(f"{value:.2g}") for value in np.percentile(some, _PERCENTILES)]
 
-    return {column: percentiles(column) for column in dict.fromkeys(columns)}
+    found: dict[str, list[float] | None] = {}
+    for column in dict.fromkeys(columns):
+        found.setdefault(_in_table(column, schema.table_columns), percentiles(column))
+    return found
+
+
+def _in_table(name: str, columns: Sequence[str]) -> str:
+    """The column behind a name. That of an entry such as "p[1]" is its vector's."""
+    entry = None if matching_columns(name, columns) else ELEMENT.fullmatch(name)
+    return own_name(entry[1] if entry else name, columns)
 
 
 def learned_on(model: ModelResult) -> dict[str, Any]:
+    """The `record` of an evaluated model."""
+    workings, expected = model._workings, model.expected
+    return record(
+        model.cases, expected.mean_cost, expected.interval, workings.ranking, workings.inputs
+    )
+
+
+def record(
+    cases: float,
+    mean_cost: float,
+    interval: Interval | None,
+    ranking: Ranking | None,
+    inputs: Mapping[str, list[float] | None],
+) -> dict[str, Any]:
     """The release, the number of cases, the promised cost, and the classes in bands of score."""
     from importlib.metadata import version
 
-    inputs, interval = model._workings.inputs, model.expected.interval
     return {
         "version": version("countcost"),
-        "cases": model.cases,
-        "mean_cost": model.expected.mean_cost,
+        "cases": cases,
+        "mean_cost": mean_cost,
         "interval": interval and list(interval),
-        "bands": _bands(model),
+        "bands": None if ranking is None else _bands(ranking),
         "columns": list(inputs),
         "quantiles": dict(inputs),
     }
 
 
-def _bands(model: ModelResult) -> dict[str, list[float]] | None:
+def _bands(ranking: Ranking) -> dict[str, list[float]]:
     """About ten bands of equal weight, highest first. Each but the last has a least score."""
-    if (ranking := model._workings.ranking) is None:
-        return None
     points, total = sample_points(ranking), ranking.positives + ranking.negatives
     at = np.searchsorted(points.tp + points.fp, np.arange(1, _BANDS) / _BANDS * total)
     edges = points.thresholds[np.clip(at, 1, len(points.tp) - 1)]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from countcost.core.wording import typed_share
 from countcost.evaluation import baselines, diagnostics
 from countcost.evaluation.assess import prevalence
 from countcost.evaluation.depth_costs import Choice, expected_at_depths
+from countcost.evaluation.learned_on import inputs_of, record
 from countcost.evaluation.lift_findings import (
     BestDepth,
     ExpectedAtDepth,
@@ -102,6 +104,7 @@ def lift_tables(
             _at_best=_row(problem, scores, depth),
             _rule=_policy(choice, best),
             _score_range=problem.ranges[model.columns[0]],
+            _learned_on=_learned_on(problem, choice.rule, cost, scores),
         )
     totals, flagging = baselines.constant_costs(problem), problem.flagging
     nobody = totals[1 - flagging]
@@ -172,6 +175,15 @@ def _best(problem: Problem, choice: Choice, most: float, expected: ExpectedAtDep
         return BestDepth(most, choice.cases, choice.total_cost, None, expected)
     depth = min(choice.cases / problem.total_weight, 1.0)
     return BestDepth(depth, choice.cases, choice.total_cost, choice.rule.threshold, expected)
+
+
+def _learned_on(
+    problem: Problem, rule: ThresholdRule, cost: ExpectedAtDepth, scores: Ranked
+) -> dict[str, Any]:
+    weight, cases = problem.total_weight, int(problem.cases.sum())
+    interval = cost.interval and (cost.interval[0] / weight, cost.interval[1] / weight)
+    inputs = inputs_of(problem, rule)
+    return record(cases, cost.total_cost / weight, interval, scores.ranking, inputs)
 
 
 def _policy(choice: Choice, best: BestDepth) -> ThresholdRule:

@@ -1,6 +1,7 @@
 """What `lift` finds. Attributes bear the names of the JSON keys."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from countcost.core.costs import Costs
 from countcost.core.errors import Notice
@@ -58,6 +59,7 @@ class ModelLift:
     # The policy for the best depth, and the least and greatest score that it was made on.
     _rule: ThresholdRule = field(repr=False)
     _score_range: tuple[float, float] = field(repr=False)
+    _learned_on: dict[str, Any] = field(repr=False)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,8 @@ def about_threshold(
     assert scores is not None
     column, threshold, (low, high) = rule.model.columns[0], rule.threshold, scores
     single = float(np.float32(threshold)) if abs(threshold) < 1e38 else threshold
-    are_shares, is_share = low >= 0 and high <= 1, 0 < threshold < 1
+    are_shares = low >= 0 and high <= 1 and not rule.model.negated
+    is_share = 0 < threshold < 1
 
     def count(test: str) -> float:
         def ask(rows: Rows) -> Query:
@@ -45,12 +46,14 @@ def about_threshold(
 
         return float(engine.totals(ask).sums[0][0])
 
-    lie = f"The scores of {quote(rule.model.name)} lie from"
-    if rule.model.negated and not low < threshold <= high and low < -threshold <= high:
+    model = rule.model
+    typed, ends = exact(model.shown(threshold)), sorted(map(model.shown, scores))
+    lie = f"The scores of {quote(model.negated or model.name)} lie from"
+    if model.negated and not low < threshold <= high and low < -threshold <= high:
         yield Notice(
             "scores_out_of_range",
-            f"{lie} {amount(low)} to {amount(high)}, and a threshold is on their scale. For "
-            f"{rule.model.condition(-threshold, exact)}, give --threshold={exact(-threshold)}.",
+            f"{lie} {amount(ends[0])} to {amount(ends[1])}, and a threshold is on their scale. For "
+            f"{model.condition(-threshold, exact)}, give --threshold={exact(threshold)}.",
         )
     elif are_shares and threshold > 1 and (is_whole_sample or 0 < low < 1 or 0 < high < 1):
         yield Notice(
@@ -65,15 +68,15 @@ def about_threshold(
         if share >= _NEARLY_ALL or (threshold > high and is_whole_sample):
             yield Notice(
                 "scores_out_of_range",
-                f"{lie} {amount(low)} to {amount(high)}, so the threshold {exact(threshold)} "
+                f"{lie} {amount(ends[0])} to {amount(ends[1])}, so the threshold {typed} "
                 f"flags {percent(share)} of the cases. Check that it is on their scale.",
             )
     if single < threshold and (short := count("short")):
         yield Notice(
             "single_precision",
-            f"In {quote(column)}, {amount(short)} of the scores are {exact(threshold)} in "
-            "single precision, which is just below the threshold. To flag them too, give the "
-            f"threshold as {exact(single)}.",
+            f"In {quote(model.negated or column)}, {amount(short)} of the scores are {typed} in "
+            f"single precision, which is just {'above' if model.negated else 'below'} the "
+            f"threshold. To flag them too, give the threshold as {exact(model.shown(single))}.",
         )
 
 

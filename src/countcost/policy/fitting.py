@@ -44,7 +44,7 @@ def fixed(
             f"{quote(context.model.name)} the classes are {listing(context.costs.classes)} and the "
             f"actions {listing(context.costs.actions)}. Name --positive, or leave out --threshold."
         )
-    return ThresholdRule.within(context, "threshold", cut=float(threshold))
+    return ThresholdRule.within(context, "threshold", cut=context.model.shown(float(threshold)))
 
 
 def trusting(context: Context) -> ScoreRule:

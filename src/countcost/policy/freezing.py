@@ -64,12 +64,13 @@ def figures(
     frozen = np.broadcast_to(frozen, len(size))
     extra = rows.ops.pick(frozen, rows.own_costs) - rows.ops.pick(queued, rows.own_costs)
     overflows = np.zeros(len(limits[0].capacity), dtype=bool)
-    for action, queue in zip(rule.capped, limits, strict=True):
+    for action, cap, queue in zip(rule.capped, rule.capacities, limits, strict=True):
         load = queue.load(frozen == action)
         overflows |= load > queue.capacity * ROUNDING
         values = (
             rule.costs.actions[action],
-            float(queue.capacity.mean()),
+            # A queue has no more places than its period has cases.
+            float(queue.capacity.mean() if cap.is_share else cap.limit),
             float(load.mean()),
             float(load.max()),
         )

@@ -76,6 +76,11 @@ class PolicyFile:
     format: int = field(default=FORMAT, compare=False)
 
     @property
+    def is_frozen(self) -> bool:
+        """Whether prices have taken the place of its capacities."""
+        return self.frozen is not None and not self.rule.capacities
+
+    @property
     def columns(self) -> tuple[str, ...] | None:
         """The table's own names for the columns that the policy reads."""
         return tuple(self.learned_on["columns"]) if self.learned_on else None

@@ -1,6 +1,5 @@
 """Made-up cases, with which to ask a rule what it would do."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,8 +7,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from countcost.core.column_names import own_name
 from countcost.core.costs import MAX_COST, Entry
-from countcost.core.errors import InputError
 from countcost.core.formulas import Formula, parse_formula
 from countcost.core.labels import code_key
 from countcost.core.ops import NUMPY, Ops
@@ -19,10 +18,10 @@ from countcost.policy.cases import Cases
 from countcost.policy.least_cost import cheapest
 from countcost.policy.rules import DecisionRule, ExpectedCostRule
 from countcost.policy.shifts import CategoryShift
+from countcost.policy.stored_formulas import formula_of
 
 # A value for each column beside the score. None is a text that the rule does not know.
 Fixed: TypeAlias = Mapping[str, float | Floats | str | None]
-_NAME = re.compile(r"""`([^`]*)`|"[^"]*"|'[^']*'|([^\W\d]\w*)""")
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,8 @@ class Probes:
             for name, value in self.given.items()
             if not isinstance(value, str | None)
         }
+        # A column that the calibration reads may be the score's own, as that was typed.
+        numbers |= {name: numbers[own_name(name, [*numbers])] for name in self.rule.number_columns}
         for text in _priced_amounts(self.rule):
             formula = parse_formula(text, list(self.given))
             numbers[text] = formula.evaluate(numbers, lookup=self.lookup)
@@ -128,6 +129,7 @@ def beside(rule: DecisionRule, columns: Sequence[str] | None = None) -> Beside:
         texts.setdefault(column, {}).setdefault(code_key(text), text)
     read, own = dict.fromkeys([*numbers, *rule.number_columns]), rule.model.columns
     own += (rule.model.negated,) if rule.model.negated else ()
+    own += tuple(own_name(column, columns) for column in own)
     return Beside(
         tuple(column for column in read if column not in own),
         {column: tuple(known.values()) for column, known in texts.items()},
@@ -144,6 +146,7 @@ def inputs(rule: DecisionRule, columns: Sequence[str] | None = None) -> list[str
         return [column for one in formulas for column in (*one.columns, *dict(one.texts))]
 
     own = used(model.columns) if model.kind == "score" and model.source else model.columns
+    own = [own_name(column, columns) for column in own]
     limits = [one.condition for one in rule.forced]
     limits += [one.amount for one in rule.requirements if one.amount]
     return list(dict.fromkeys([*own, *other.numbers, *other.texts, *used(limits)]))
@@ -159,12 +162,3 @@ def _priced_amounts(rule: DecisionRule) -> list[str]:
     if not (isinstance(rule, ExpectedCostRule) and rule.prices):
         return []
     return [one.amount for one in rule.requirements if one.amount]
-
-
-def formula_of(text: str, columns: Sequence[str] | None) -> Formula:
-    """A stored formula. Where the table's names are not known, each name in it is a column."""
-    names = columns or [a or b for a, b in _NAME.findall(text) if a or b]
-    try:
-        return parse_formula(text, list(dict.fromkeys(names)))
-    except InputError:
-        return parse_formula(text, [text])

@@ -65,6 +65,8 @@ class Schema:
     # Those of scores, forced actions and required totals. Each is `rows.numbers[formula.text]`.
     formulas: tuple[Formula, ...]
     notices: tuple[Notice, ...]
+    # The table's own names for all its columns.
+    table_columns: tuple[str, ...]
     # How the incumbent reads the same loaded columns.
     incumbent: "Schema | None" = None
 
@@ -207,6 +209,8 @@ def _plan(source: CaseSource, options: Options) -> _Plan:
     refuse_actual(source, actual, by_use)
     every = [formula for each in by_use.values() for formula in each]
     compared = [pair for formula in every for pair in formula.texts]
+    # Spelt as formulas spell them, so that a column in both is one input of the policy.
+    options = replace(options, adjust_for=tuple(_named([*map(source.find, options.adjust_for)])))
     more_numbers, categories = rule_columns(source, options)
     texts = _named([*(column for column, _ in compared), *categories])
     # Messages name columns in the order of reading, in which segments come first.
@@ -266,6 +270,7 @@ def _plan(source: CaseSource, options: Options) -> _Plan:
             texts=text_codes,
             formulas=tuple(every[len(formulas) :]),
             notices=tuple(notices),
+            table_columns=tuple(source.columns),
         )
 
     return _Plan(_named(labels), _named(numbers), settle)

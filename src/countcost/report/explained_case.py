@@ -10,13 +10,13 @@ from countcost.policy.forced import Forced
 from countcost.policy.least_cost import cheapest
 from countcost.policy.rules import DecisionRule, class_name
 from countcost.report import figures
-from countcost.report.explained_limits import capacities
 from countcost.report.grid import Grid
+from countcost.report.limit_text import capacities
 from countcost.report.money import money_of
 from countcost.report.page.answer import capital
 from countcost.report.rule_tables import action_heading, score_name
+from countcost.report.sentences import instruction
 from countcost.report.terminal import paragraphs, table
-from countcost.report.working import instruction
 
 
 @dataclass(frozen=True)

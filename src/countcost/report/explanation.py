@@ -9,7 +9,7 @@ from countcost.policy.adjusted_rules import CutOffRule
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.probes import Beside, beside
 from countcost.policy.rules import DecisionRule
-from countcost.report import explained_limits, sentences
+from countcost.report import limit_text, sentences
 from countcost.report.cost_grid import cost_grid
 from countcost.report.figures import PER
 from countcost.report.money import money_of
@@ -28,13 +28,13 @@ def policy_text(stored: PolicyFile) -> str:
             "the sliver between two bands gets one of their two actions."
         )
     blocks = [
-        paragraphs(explained_limits.forced(rule)),
+        paragraphs(limit_text.forced_first(rule)),
         paragraphs([_opening(rule, other)]),
         *map(table, tables.grids),
     ]
     blocks += [
         paragraphs([" ".join(notes)]),
-        paragraphs(explained_limits.limits(rule, stored.frozen)),
+        paragraphs(limit_text.limits(stored)),
     ]
     blocks += [table(cost_grid(rule.costs)), paragraphs([" ".join(_basis(stored))])]
     return "\n\n".join(filter(None, blocks))
@@ -101,7 +101,7 @@ def _with_prices(rule: DecisionRule) -> str:
 def _basis(stored: PolicyFile) -> Iterator[str]:
     rule, money = stored.rule, money_of(stored.rule.costs)
     entries, best = money.entries.lower(), f"the {money.cheapest} action{_with_prices(rule)}"
-    if rule.threshold is not None and stored.frozen and not rule.capacities:
+    if rule.threshold is not None and stored.is_frozen:
         yield "The cut stands in for a capacity, which has been frozen."
     elif rule.method == "threshold":
         yield f"The cut was given, and does not follow from these {entries}."

@@ -74,6 +74,14 @@ def expected_costs(found: Findings) -> tuple[dict[str, Rounded], dict[str, Round
     return dict(zip(found.models, models, strict=True)), marks
 
 
+def incumbent_cost(found: Findings) -> tuple[float, Rounded]:
+    """The incumbent's cost per case on these cases, and the figure for a thousand."""
+    assert found.incumbent is not None
+    weight = float(next(iter(found.models.values())).confusion.counts.sum())
+    mean = found.incumbent.total_cost / weight
+    return mean, costs(found, [(mean, None)])[0][0]
+
+
 def threshold(value: float, ranking: Ranking | None) -> str:
     """A threshold that, typed back in, flags the same cases of a ranking."""
     return exact(shortened(value, ranking))

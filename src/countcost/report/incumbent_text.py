@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from countcost.core.wording import amount, cases, percent
+from countcost.core.wording import about, amount, cases, percent
 from countcost.evaluation.findings import Comparison, Findings
 from countcost.report import figures, sentences
 from countcost.report.figures import PER
@@ -92,7 +92,7 @@ def _gate(found: Findings) -> str | None:
         return f"The gate fails: {name} is not shown to meet the requirements."
     if gate.headroom is None:
         return f"The gate fails: with no interval, {name} cannot be shown to {claim}."
-    size = [amount(figures.settled_mean(found, abs(gate.headroom)) * PER, 2), found.costs.unit]
+    size = [about(figures.settled_mean(found, abs(gate.headroom)) * PER, 2), found.costs.unit]
     gap = f"{' '.join(filter(None, size))} per {PER:,} cases"
     if gate.passed:
         return f"The gate passes: {name} is shown to {claim}, with {gap} to spare."

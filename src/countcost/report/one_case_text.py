@@ -15,8 +15,9 @@ from countcost.report.cost_grid import cost_grid
 from countcost.report.grid import Grid
 from countcost.report.money import money_of
 from countcost.report.page.answer import capital
+from countcost.report.sentences import instruction
 from countcost.report.terminal import paragraphs, table
-from countcost.report.working import implied_threshold, instruction, section
+from countcost.report.working import implied_threshold, section
 
 
 @dataclass(frozen=True)

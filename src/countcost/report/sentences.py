@@ -12,6 +12,7 @@ from countcost.evaluation.curves.traces import flagging_of
 from countcost.evaluation.findings import Comparison, Findings, Interval
 from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.ranking import Ranking
+from countcost.policy.capacity import Capacity
 from countcost.policy.rules import DecisionRule
 from countcost.policy.rules import class_name as as_class
 from countcost.report import figures, requirement_text
@@ -237,6 +238,19 @@ def flagged_action(found: Findings | LiftFindings) -> str | None:
     return found.actions[flagging]
 
 
+def instruction(costs: Costs, action: int, whom: str) -> str:
+    """One action, as something to do."""
+    name = costs.actions[action]
+    if costs.actions == costs.classes:
+        return f"classify {whom} as {as_class(name)}"
+    return f"choose {name} for {whom}"
+
+
+def room(cap: Capacity) -> str:
+    """How many cases a capacity has room for."""
+    return (f"{percent(cap.limit)} of cases" if cap.is_share else cases(cap.limit)) + cap._each
+
+
 def limited(rule: DecisionRule, instruction: str) -> str:
     """An instruction, after the rule's forced actions and within its capacities."""
     by_class, firsts, limits = rule.costs.actions == rule.costs.classes, [], []
@@ -244,8 +258,7 @@ def limited(rule: DecisionRule, instruction: str) -> str:
         do = f"classify a case as {as_class(one.action)}" if by_class else f"choose {one.action}"
         firsts.append(f"{do} if {one.condition}")
     for cap in rule.capacities:
-        size = f"{percent(cap.limit)} of cases" if cap.is_share else cases(cap.limit)
-        size += cap._each
+        size = room(cap)
         as_such, action = f"at most {size} as {as_class(cap.action)}", cap.action
         limits.append(as_such if by_class else f"{action} for at most {size}")
     if firsts:

@@ -72,20 +72,13 @@ def implied_threshold(costs: Costs, positive: int | None, flagging: int | None) 
     if min(losses) < 0 or not any(losses):
         return section(title, lines, "There is none, since an error here is no loss.")
     lines.append(line("Threshold", over(losses[0], plus(losses))))
+    flag = sentences.instruction(costs, flagging, "a case")
     note = (
-        f"{capital(instruction(costs, flagging, 'a case'))} when its probability of being "
+        f"{capital(flag)} when its probability of being "
         f"{class_name(costs.classes[positive])} is at least this. A model's score can stand for "
         "that probability only if it is calibrated."
     )
     return section(title, lines, note)
-
-
-def instruction(costs: Costs, action: int, whom: str) -> str:
-    """One action, as something to do."""
-    name = costs.actions[action]
-    if costs.actions == costs.classes:
-        return f"classify {whom} as {class_name(name)}"
-    return f"choose {name} for {whom}"
 
 
 def _is_small(found: Findings) -> bool:
@@ -102,10 +95,10 @@ def _baseline(found: Findings, model: ModelResult, title: str) -> str:
         return section(f"{title} is {whom}", [line(f"Its {money.noun}, {how}", total)])
     cases, entries = model._charged.counts.sum(axis=1), money.shown(constant_matrix(costs))
     lines = [
-        line(capital(instruction(costs, a, "everyone")), plus(map(times, cases, column)))
+        line(capital(sentences.instruction(costs, a, "everyone")), plus(map(times, cases, column)))
         for a, column in enumerate(entries.T)
     ]
-    best = instruction(costs, costs.actions.index(model.baseline.action), "everyone")
+    best = sentences.instruction(costs, costs.actions.index(model.baseline.action), "everyone")
     title += ", at the prevalence given" if found.prevalence else ""
     return section(title, lines, f"The {money.cheapest} of these is the baseline: {best}.")
 

@@ -15,7 +15,6 @@ from countcost.tables.cells.series import text_series
 from countcost.tables.forks import need_polars
 from countcost.tables.formats.part import SAMPLE_ROWS, Part
 
-ELEMENT = re.compile(r"(?s)(.+)\[([0-9]{1,6})\]")
 # [0.2, 0.8] and [0.2 0.8], also inside DenseVector() or array(); R's c(0.2, 0.8); SQL's {0.2,0.8}.
 _VECTOR = r"^(?:\w+\()?\[([^\[\]]*)\](?:, dtype=\w+)?\)?$|^c?\(([^()]*)\)$|^\{([^{}:]*)\}$"
 

@@ -8,12 +8,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from countcost.core.column_names import column_key, find_column
+from countcost.core.column_names import ELEMENT, column_key, find_column
 from countcost.core.errors import InputError, Notice, join_words, printable, quote
 from countcost.core.labels import Labels, label_key
 from countcost.core.types import Bools, Floats, Ints
 from countcost.tables.cells.columns import Columns, refuse_cell
-from countcost.tables.derived import ELEMENT
 from countcost.tables.formats import frames
 from countcost.tables.table import Gathered, Table
 

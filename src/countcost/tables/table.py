@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from countcost.core.column_names import find_column, has_number, matching_columns
+from countcost.core.column_names import ELEMENT, find_column, has_number, matching_columns
 from countcost.core.errors import InputError, Notice, listing, printable, quote
 from countcost.core.labels import Labels, label_key
 from countcost.core.types import Bools, Floats
@@ -20,7 +20,7 @@ from countcost.tables.cells.arrays import to_labels, to_numbers
 from countcost.tables.cells.codes import named
 from countcost.tables.cells.columns import Columns, Marks, complete_columns
 from countcost.tables.cells.series import series_feature
-from countcost.tables.derived import ELEMENT, Derived, Element, Winner, vector_length
+from countcost.tables.derived import Derived, Element, Winner, vector_length
 from countcost.tables.formats import SUFFIXES, frames, json_lines, parquet, read_part
 from countcost.tables.formats.part import Part
 from countcost.tables.headers import NO_HEADER

@@ -1,22 +1,16 @@
 """The columns that a stored policy reads, worked out without a table."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from countcost.core.column_names import column_key, matching_columns
-from countcost.core.errors import InputError
-from countcost.core.formulas import Formula, parse_formula
+from countcost.core.column_names import ELEMENT, column_key, matching_columns
 from countcost.core.types import Column
 from countcost.engines.export.graph import Graph
 from countcost.engines.tracing import Expr
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule
-
-_ENTRY = re.compile(r"(?s)(.+)\[([0-9]{1,6})\]")
-_WORD = re.compile(r"`([^`]*)`|([^\W\d]\w*)")
+from countcost.policy.stored_formulas import formula_of
 
 
 @dataclass(frozen=True)
@@ -64,7 +58,7 @@ class TracedCases:
         costs = self._stored.rule.costs
         return [
             [
-                self.ops.name(self._value(self._formula(entry)), f"cost_{action}_if_{label}")
+                self.ops.name(self._formula(entry), f"cost_{action}_if_{label}")
                 if isinstance(entry, str)
                 else entry
                 for action, entry in zip(costs.actions, row, strict=True)
@@ -87,7 +81,7 @@ class TracedCases:
         is_column = is_model and (rule.model.kind != "score" or rule.model.source is None)
         if is_column or matching_columns(name, self._known or rule.number_columns):
             return self._column(name)
-        value = self._value(self._formula(name))
+        value = self._formula(name)
         return self.ops.name(value, "model_score" if is_model else "formula", always=False)
 
     def _input(self, operation: str, read: Input) -> Expr:
@@ -105,24 +99,20 @@ class TracedCases:
         return self._input("number", Input(self._own(name)))
 
     def _entry(self, name: str) -> Input | None:
-        """The entry of a vector that a model's column such as "p[1]" means. Format 1 had none."""
-        model, found = self._stored.rule.model, _ENTRY.fullmatch(name)
-        if found is None or name not in model.columns or self._stored.format == 1:
+        """The entry of a vector that a name such as "p[1]" means, unless a column has that name."""
+        model, found = self._stored.rule.model, ELEMENT.fullmatch(name)
+        if found is None or self._stored.format == 1:
             return None
-        is_pattern = model.kind == "proba" and "{}" in (model.source or model.name)
-        return None if is_pattern else Input(self._own(found[1]), int(found[2]))
-
-    def _formula(self, text: str) -> Formula:
         if self._known is not None:
-            return parse_formula(text, self._known)
-        # Any word may be a column. What is no formula is the name of one, such as "net amount".
-        words = [quoted or bare for quoted, bare in _WORD.findall(text)]
-        with suppress(InputError):
-            return parse_formula(text, words)
-        is_negated = text.startswith("-(") and text.endswith(")")
-        return parse_formula(text, [text[2:-1] if is_negated else text])
+            is_entry = not matching_columns(name, self._known) and bool(
+                matching_columns(found[1], self._known)
+            )
+        else:
+            is_entry = name in model.columns
+        return Input(self._own(found[1]), int(found[2])) if is_entry else None
 
-    def _value(self, formula: Formula) -> Column:
+    def _formula(self, text: str) -> Column:
+        formula = formula_of(text, self._known)
         columns = {name: self._column(name) for name in formula.columns}
         for column, _ in formula.texts:
             self.text(column)

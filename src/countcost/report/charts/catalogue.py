@@ -41,6 +41,8 @@ def _costs(subject: Subject) -> str:
         if len(models) > 1:
             text += f" Two lines can overlap while one model is clearly {money.cheaper}, so go by "
             text += "the verdict."
+    if subject.evaluation.incumbent:
+        text += " The incumbent's bar is for these cases."
     return text
 
 

@@ -36,6 +36,9 @@ def costs(sheet: Sheet) -> None:
         "baseline": sentences.baseline(found),
         "perfect": "a perfect model",
     }
+    if found.incumbent is not None:
+        mean, figure = figures.incumbent_cost(found)
+        bars.append((f"the incumbent ({found.incumbent.name})", GREY, mean, None, str(figure)))
     bars += [
         (words[key], PALE, mean, None, str(marks[key]))
         for key, mean in mean_baselines(found).items()

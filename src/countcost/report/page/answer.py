@@ -58,8 +58,7 @@ def _over_incumbent(found: Findings, answer: Answer) -> Answer:
         headline = f"{name} beats the incumbent"
         headline += ", but so should using no model" if is_lost else ""
     saving = figures.saving(found, saved.mean_saving, saved.interval)
-    weight = float(found.models[best].confusion.counts.sum())
-    (cost,), _ = figures.costs(found, [(found.incumbent.total_cost / weight, None)])
+    _, cost = figures.incumbent_cost(found)
     title = "Extra profit" if money.is_profit else "Saving"
     tiles = [
         _tile(found, title, saving, "No interval"),

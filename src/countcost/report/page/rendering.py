@@ -20,7 +20,7 @@ from countcost.evaluation.curves.what_if import WhatIf, what_if
 from countcost.evaluation.findings import Findings
 from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.operating_points import OperatingPoints
-from countcost.report import grids, lift_text, sentences, switches
+from countcost.report import grids, incumbent_text, lift_text, sentences, switches
 from countcost.report.as_json import plain
 from countcost.report.charts import catalogue
 from countcost.report.grid import Grid, panels
@@ -74,7 +74,9 @@ def page(
             Picture(name, chart.title_for(subject), chart.reading(subject), Markup(svg), width)
         )
     panel, caution, costs = None, None, in_words(found.costs, found.positive)
+    changes: list[Grid] = []
     if isinstance(found, Findings):
+        changes += incumbent_text.grids(found)
         panel, caution = what_if(found), switches.why_hindsight_differs(found)
         context = [sentences.sample(found), switches.break_even(found), caution]
         tables = [grids.summary(found), *grids.leading(found, threshold_probability)]
@@ -94,7 +96,8 @@ def page(
         context=[text for text in context if text],
         leading=[picture for picture in pictures if picture.name in leading],
         others=[picture for picture in pictures if picture.name not in leading],
-        tables=[grid for grid in tables if grid.rows],
+        changes=changes,
+        tables=[grid for grid in tables if grid.rows and grid not in changes],
         how=how,
         version=version("countcost"),
         style=asset("page.css"),

@@ -34,10 +34,12 @@ def python_call(
     options: Options,
     inputs: Sequence[Path],
     reading: Mapping[str, Any] | None = None,
+    is_frozen: bool = False,
 ) -> list[str]:
     """The lines of a program. Costs and counts are written out, so only the table is needed.
 
-    `reading` holds the keywords that said how to read the table, such as `sheet`.
+    `reading` holds the keywords that said how to read the table, such as `sheet`. `is_frozen` says
+    that the saved policy was judged frozen.
     """
     given: dict[str, Any] = {}
     notes = []
@@ -82,7 +84,7 @@ def python_call(
         arguments += [f"{key}={text}" for key, text in costs_keywords(found.costs).items()]
     else:
         notes.append("# policy is the same saved policy.")
-        arguments.append("policy=policy")
+        arguments.append("policy=policy.freeze()" if is_frozen else "policy=policy")
     if options.against is not None and options.against.rule is None:
         arguments.append(f"against={options.against.name!r}")
     elif options.against is not None:
