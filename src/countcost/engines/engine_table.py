@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from countcost.core.column_names import find_column, matching_columns
+from countcost.core.column_names import ELEMENT, find_column, matching_columns
 from countcost.core.errors import InputError, quote
 from countcost.engines.projecting import PROJECTIONS, VECTORS, Holds, Projection
-from countcost.tables.derived import ELEMENT
 from countcost.tables.forks import need_polars
 from countcost.tables.headers import column_names
 

@@ -37,8 +37,8 @@ def costs(sheet: Sheet) -> None:
         "perfect": "a perfect model",
     }
     if found.incumbent is not None:
-        mean, figure = figures.incumbent_cost(found)
-        bars.append((f"the incumbent ({found.incumbent.name})", GREY, mean, None, str(figure)))
+        mean, today = figures.incumbent_cost(found)
+        bars.append((f"the incumbent ({found.incumbent.name})", GREY, mean, None, str(today)))
     bars += [
         (words[key], PALE, mean, None, str(marks[key]))
         for key, mean in mean_baselines(found).items()
