@@ -43,7 +43,7 @@ def test_trust_keeps_a_calibration_near_sound_scores(monkeypatch):
         return np.mean([(curve.probability(scores) - scores) ** 2 for curve in curves])
 
     ours = error()
-    monkeypatch.setattr("countcost.policy.trust.trust", lambda counts: None)
+    monkeypatch.setattr("countcost.policy.trust.trust", lambda each: [None] * len(each))
     assert ours < 0.6 * error()
 
 

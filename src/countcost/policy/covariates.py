@@ -5,7 +5,7 @@ few spreads. For a category that is a random effect by segment. The columns take
 the others' posterior means, and the curve in the score is fitted again after each.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from countcost.core.types import Bools, Floats, Ints
 from countcost.policy.calibration import Calibration, Calibrator, expit, posterior
 from countcost.policy.sample import CaseSample, ScoreBins
 from countcost.policy.shifts import CategoryShift, NumberShift, Shift
-from countcost.policy.trust import trusted_calibration
+from countcost.policy.trust import trusted_calibrations
 
 # In log-odds: for each segment, or for each standard deviation of a number.
 _SPREADS = np.array([0.25, 0.5, 1.0])
@@ -108,12 +108,13 @@ def curves_and_effects(
     scores: Sequence[Floats],
     fits: Sequence[Bools],
     columns: Sequence[Covariate],
-) -> Iterator[tuple[Calibration, list[Floats]]]:
+) -> list[tuple[Calibration, list[Floats]]]:
     """For each fit's scores and rows: one class's calibration, and each column's effects."""
     bins = ScoreBins(sample, scores[0], positive)
     first = bins.place(scores[0])
     calibrator = Calibrator(bins.counts(first, fits[0]))
     trials = sample.weights / np.where(bins.is_positive, *bins.units)
+    found = []
     for score, rows in zip(scores, fits, strict=True):
         place = first if score is scores[0] else bins.place(score)
         counts = bins.counts(place, rows)
@@ -121,8 +122,9 @@ def curves_and_effects(
         own = [replace(c, codes=c.codes[rows], values=c.values[rows]) for c in columns]
         cases = (place[rows], (trials * bins.is_positive)[rows], trials[rows])
         terms, effects, matters = _backfit(calibrator, terms, own, *cases)
-        curve = calibrator.curve(terms, counts.tilt)
-        yield trusted_calibration(curve, counts, 1 - matters), effects
+        found.append((calibrator.curve(terms, counts.tilt), counts, 1 - matters, effects))
+    curves, samples, shares, by_fit = zip(*found, strict=True)
+    return list(zip(trusted_calibrations(curves, samples, shares), by_fit, strict=True))
 
 
 def _backfit(

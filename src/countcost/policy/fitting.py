@@ -22,7 +22,7 @@ from countcost.policy.rules import (
 from countcost.policy.sample import CaseSample
 from countcost.policy.scaling import MOST_CLASSES, scalings
 from countcost.policy.threshold import implied_threshold, tuned_threshold
-from countcost.policy.trust import trusted_calibration, trusted_threshold
+from countcost.policy.trust import trusted_calibrations, trusted_thresholds
 
 # One summary for each of a model's columns.
 Sample = Sequence[ScoreCounts]
@@ -63,20 +63,20 @@ def tuned(context: Context, samples: Sequence[Sample]) -> list[ScoreRule]:
     at_stake = context.stakes
     if at_stake is None:
         return list(calibrated(context, samples))
-    implied = implied_threshold(*at_stake)
-    cuts = (trusted_threshold(tuned_threshold(s[0], *at_stake), implied, s[0]) for s in samples)
+    counts = [sample[0].occupied() for sample in samples]
+    alone = [tuned_threshold(one, *at_stake) for one in counts]
+    cuts = trusted_thresholds(alone, implied_threshold(*at_stake), counts)
     return [ThresholdRule.within(context, "tuned", cut=cut) for cut in cuts]
 
 
 def calibrated(context: Context, samples: Sequence[Sample]) -> list[ExpectedCostRule]:
     """Least expected cost, calibrated on each sample in turn, one class against the rest."""
 
-    def curve(calibrator: Calibrator, counts: ScoreCounts) -> Calibration:
-        return trusted_calibration(calibrator.fit(counts), counts)
+    def curves(of_class: Sequence[ScoreCounts]) -> list[Calibration]:
+        return trusted_calibrations(list(map(Calibrator(of_class[0]).fit, of_class)), of_class)
 
-    calibrators = [Calibrator(counts) for counts in samples[0]]
-    each = (tuple(map(curve, calibrators, sample)) for sample in samples)
-    return [ExpectedCostRule.within(context, "tuned", calibration=curves) for curves in each]
+    each = zip(*map(curves, zip(*samples, strict=True)), strict=True)
+    return [ExpectedCostRule.within(context, "tuned", calibration=own) for own in each]
 
 
 def is_scaled(context: Context) -> bool:

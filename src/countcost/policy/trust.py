@@ -7,7 +7,9 @@ the scores, and the last two leave it alone.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +19,8 @@ from countcost.policy.counts import ScoreCounts, band_starts
 from countcost.policy.threshold import CLOSE, shortest
 
 _BANDS = 24
+# More evidence would change nothing, and its rounding would swamp the prior.
+_MOST_CASES = 1e10
 # Prior standard deviations in log-odds, and how many times wider they are for "any amount".
 _SHIFT, _SLOPE, _WAVE, _FAR = 0.8, 0.4, 0.25, 4.0
 _WAVES = np.arange(2, 7)
@@ -52,8 +56,44 @@ class Trust:
         return _MOST_MOVED * np.sqrt(shift + 2 * both * away + slope * away**2)
 
 
-def trust(counts: ScoreCounts) -> Trust | None:
-    """What the counts say of the scores as probabilities. None if they cannot be nearly sound."""
+class _Bands(NamedTuple):
+    """A sample in `_BANDS` bands, the last of which may be empty. `offset` is the log-odds that
+    its scores claim, and `away` how far they are from their `centre`."""
+
+    centre: float
+    offset: Floats
+    away: Floats
+    positives: Floats
+    trials: Floats
+
+
+def trust(samples: Sequence[ScoreCounts]) -> list[Trust | None]:
+    """What each sample says of its scores as probabilities. None if they cannot be nearly sound.
+
+    Each fit is tiny, so they are all made together.
+    """
+    found: list[Trust | None] = [None] * len(samples)
+    banded = {j: bands for j, counts in enumerate(samples) if (bands := _banded(counts))}
+    if not banded:
+        return found
+    centres, offset, away, positives, trials = map(np.array, zip(*banded.values(), strict=True))
+    rank = (np.cumsum(trials, axis=1) - trials / 2) / trials.sum(axis=1, keepdims=True)
+    straight = np.stack([np.full_like(away, _SHIFT), _SLOPE * away], axis=-1)
+    waves = _WAVE * np.cos(np.pi * rank[..., None] * _WAVES)
+    designs = (straight, np.dstack([straight, waves]), np.dstack([_FAR * straight, waves]))
+    fits = [_laplace(design, offset, positives, trials) for design in designs]
+    spreads, (_, terms, hessians) = np.array([_SHIFT, _SLOPE]), fits[0]
+    covariances = np.linalg.inv(hessians) * np.outer(spreads, spreads)
+    factors = np.column_stack([fit[0] for fit in fits])
+    for i, j in enumerate(banded):
+        off, (shift, slope) = posterior(factors[i], 1 - _SOUND), (terms[i] * spreads).tolist()
+        if 1 + slope >= _LEAST_SLOPE:
+            line = (float(centres[i]), shift, slope, covariances[i])
+            found[j] = Trust(1 - off.sum(), 1 - off[1:].sum(), *line)
+    return found
+
+
+def _banded(counts: ScoreCounts) -> _Bands | None:
     if not counts.cases.any() or counts.low[-1] < 0 or counts.high[0] > 1:
         return None
     starts = band_starts(counts.cases, _BANDS)
@@ -63,54 +103,63 @@ def trust(counts: ScoreCounts) -> Trust | None:
     if not (seen := weight > 0).any():
         return None
     claimed = np.clip(claimed[seen] / weight[seen], 1e-6, 1 - 1e-6)
-    odds, positives, trials = logit(claimed), positives[seen], (positives + negatives)[seen]
-    centre = float(np.average(odds, weights=weight[seen] * claimed * (1 - claimed)))
-    rank = (np.cumsum(trials) - trials / 2) / trials.sum()
-    straight = np.column_stack([np.full(len(odds), _SHIFT), _SLOPE * (odds - centre)])
-    waves = _WAVE * np.cos(np.pi * np.outer(rank, _WAVES))
-    designs = (straight, np.hstack([straight, waves]), np.hstack([_FAR * straight, waves]))
-    fits = [_laplace(design, odds - counts.tilt, positives, trials) for design in designs]
-    off = posterior(np.array([fit[0] for fit in fits]), 1 - _SOUND)
-    spreads, (_, terms, hessian) = np.array([_SHIFT, _SLOPE]), fits[0]
-    shift, slope = (terms * spreads).tolist()
-    if 1 + slope < _LEAST_SLOPE:
-        return None
-    covariance = np.linalg.pinv(hessian) * np.outer(spreads, spreads)
-    return Trust(1 - off.sum(), 1 - off[1:].sum(), centre, shift, slope, covariance)
+    odds, spread = logit(claimed), weight[seen] * claimed * (1 - claimed)
+    centre, padded = float(odds @ spread / spread.sum()), np.zeros((4, _BANDS))
+    trials = (positives + negatives)[seen]
+    padded[:, : len(odds)] = odds - counts.tilt, odds - centre, positives[seen], trials
+    padded[2:] *= min(_MOST_CASES / trials.sum(), 1)
+    return _Bands(centre, *padded)
 
 
 def _laplace(
     design: Floats, offset: Floats, positives: Floats, trials: Floats
-) -> tuple[float, Floats, Floats]:
+) -> tuple[Floats, Floats, Floats]:
     """For standard normal coefficients: their log Bayes factor against none, by Laplace's
-    approximation, with their posterior mode and precision."""
+    approximation, with their posterior mode and precision. The first axis is the sample."""
 
-    def misfit(terms: Floats) -> float:
-        line = offset + design @ terms
-        return float(trials @ np.logaddexp(0, line) - positives @ line + terms @ terms / 2)
+    def times(matrices: Floats, vectors: Floats) -> Floats:
+        return np.asarray(matrices @ vectors[..., None])[..., 0]
 
-    terms = np.zeros(design.shape[1])
+    def misfit(terms: Floats) -> Floats:
+        line = offset + times(design, terms)
+        by_band = trials * np.logaddexp(0, line) - positives * line
+        return np.asarray(by_band.sum(axis=1) + (terms**2).sum(axis=1) / 2)
+
+    across, terms = design.swapaxes(1, 2), np.zeros(design.shape[::2])
     current = without = misfit(terms)
     for _ in range(50):
-        probability = expit(offset + design @ terms)
-        gradient = design.T @ (trials * probability - positives) + terms
-        hessian = (design.T * (trials * probability * (1 - probability))) @ design
-        hessian += np.eye(len(terms))
-        step = np.linalg.lstsq(hessian, gradient)[0]
-        if gradient @ step < 1e-12 * (1 + current):
+        probability = expit(offset + times(design, terms))
+        gradient = times(across, trials * probability - positives) + terms
+        hessian = (across * (trials * probability * (1 - probability))[:, None]) @ design
+        hessian += np.eye(terms.shape[1])
+        step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
+        step[(gradient * step).sum(axis=1) < 1e-12 * (1 + current)] = 0
+        if not step.any():
             break
-        while (tried := misfit(terms - step)) > current and abs(step).max() > 1e-9:
-            step /= 2
+        tried = misfit(terms - step)
+        while (worse := (tried > current) & (abs(step).max(axis=1) > 1e-9)).any():
+            step[worse] /= 2
+            tried = misfit(terms - step)
         terms, current = terms - step, tried
-    return without - current - float(np.linalg.slogdet(hessian)[1]) / 2, terms, hessian
+    return without - current - np.linalg.slogdet(hessian)[1] / 2, terms, hessian
 
 
-def trusted_threshold(tuned: float, implied: float | None, counts: ScoreCounts) -> float:
-    """A tuned threshold, moved in log-odds towards the one that the costs imply."""
-    counts = counts.occupied()
+def trusted_thresholds(
+    tuned: Sequence[float], implied: float | None, samples: Sequence[ScoreCounts]
+) -> list[float]:
+    """Each sample's tuned threshold, moved in log-odds towards the one that the costs imply."""
+    if implied is None or not 0 < implied < 1:
+        return list(tuned)
+    samples = [counts.occupied() for counts in samples]
+    each = zip(tuned, samples, trust(samples), strict=True)
+    return [
+        _threshold(cut, implied, counts, found) if found else cut for cut, counts, found in each
+    ]
+
+
+def _threshold(tuned: float, implied: float, counts: ScoreCounts, found: Trust) -> float:
     flagged = counts.low >= tuned
-    errs = counts.positives[~flagged].any() or counts.negatives[flagged].any()
-    if implied is None or not 0 < implied < 1 or not errs or (found := trust(counts)) is None:
+    if not (counts.positives[~flagged].any() or counts.negatives[flagged].any()):
         return tuned
     low, high, wanted = (float(logit(x)) for x in (counts.low[-1], counts.high[0], implied))
     start = min(max(float(logit(tuned)), low), high)
@@ -125,10 +174,20 @@ def trusted_threshold(tuned: float, implied: float | None, counts: ScoreCounts) 
     return shortest(float(expit(moved)), lambda short: abs(logit(short) - moved) <= CLOSE)
 
 
-def trusted_calibration(curve: Calibration, counts: ScoreCounts, share: float = 1.0) -> Calibration:
-    """A calibration, moved towards leaving the scores as they are, by a share of what is due."""
-    if not curve.logit or (found := trust(counts)) is None:
-        return curve
+def trusted_calibrations(
+    curves: Sequence[Calibration],
+    samples: Sequence[ScoreCounts],
+    shares: Sequence[float] | None = None,
+) -> list[Calibration]:
+    """Each sample's calibration, moved towards leaving the scores as they are, by a share of what
+    is due. The calibrations have the same knots."""
+    if not curves[0].logit:
+        return list(curves)
+    each = zip(curves, trust(samples), shares or [1.0] * len(curves), strict=True)
+    return [_calibration(curve, found, share) if found else curve for curve, found, share in each]
+
+
+def _calibration(curve: Calibration, found: Trust, share: float) -> Calibration:
     knots, heights = np.array(curve.knots), np.array(curve.log_odds)
     fitted = knots + found.shift + found.slope * (knots - found.centre)
     moved = heights + found.near * (fitted - heights)
