@@ -22,7 +22,8 @@ from countcost.policy.streamed_queue import allocate_batches
 from countcost.problem.options import Options
 from countcost.problem.rows import Rows
 from countcost.tables.cells.arrays import library
-from countcost.tables.table import Table, no_value
+from countcost.tables.cells.columns import MissingValue
+from countcost.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -144,13 +145,10 @@ def decisions(
 def _all_rows(table: Table, options: Options, stored: PolicyFile | None) -> Unlabelled:
     try:
         return prepare(LocalTable(table, copied=True), options, stored)
-    except InputError as error:
+    except MissingValue as error:
         # The readers suggest dropping incomplete rows, but here every row comes back.
-        dropping = no_value(None).partition(". ")[2]
-        if not str(error).endswith(dropping):
-            raise
         remedy = (
             "Fill it in or, with a saved policy, give such rows an action with --if-missing "
             "(if_missing= in Python)."
         )
-        raise InputError(str(error).removesuffix(dropping) + remedy) from None
+        raise MissingValue(error.fault, remedy) from None

@@ -21,10 +21,10 @@ from countcost.problem.options import Options
 from countcost.report.explained_case import Explained, case_text
 from countcost.report.explanation import policy_text
 from countcost.report.rule_tables import score_name
+from countcost.tables.cells.columns import MissingValue
 from countcost.tables.table import open_table
 
 # Remedies for a cell that make no sense without a file.
-_NO_VALUE = re.compile(r"Fill it in[^']*$")
 _NO_NUMBER = re.compile(r"(Save the column|Correct it, or remove the row)[^']*$")
 
 
@@ -46,8 +46,8 @@ def explained(stored: PolicyFile, case: Any) -> Explained:
     try:
         checked = prepare(LocalTable(table), Options(saved=rule, folds=False), stored)
     except InputError as error:
-        message = str(error).replace("In row 1,", "In this case,")
-        message = _NO_VALUE.sub("Give it a value.", message)
+        message = f"{error.fault}. Give it a value." if isinstance(error, MissingValue) else error
+        message = str(message).replace("In row 1,", "In this case,")
         raise InputError(_NO_NUMBER.sub("Give a number such as 1500 or 1.5.", message)) from None
     rows = checked.engine.arrays
     assert rows is not None

@@ -19,7 +19,8 @@ from countcost.problem.roles import ROLES, over_limit
 from countcost.problem.rows import Rows
 from countcost.problem.schema import Coded, Schema
 
-NO_VALUE = "has no value. Fill it in, or filter out the incomplete rows first."
+FILL_OR_FILTER = "Fill it in, or filter out the incomplete rows first."
+NO_VALUE = f"has no value. {FILL_OR_FILTER}"
 NO_ROWS = "There are no cases. Give at least one row."
 
 

@@ -13,8 +13,8 @@ from countcost.core.errors import InputError
 from countcost.engines import batches
 from countcost.engines.compiling import QueryPlan
 from countcost.engines.counting import (
+    FILL_OR_FILTER,
     NO_ROWS,
-    NO_VALUE,
     Profile,
     changed,
     check_digests,
@@ -135,7 +135,7 @@ def _look(
         read.rows,
         read.locate,
         may_be_empty=may_be_empty,
-        describe_gap=lambda *_: NO_VALUE,
+        remedy=FILL_OR_FILTER,
     )
     seen = {name: batches.count_spellings(labels) for name, labels in read.labels.items()}
     return _merge_spellings(limits, [seen])

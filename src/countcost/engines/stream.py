@@ -18,7 +18,7 @@ from countcost.tables import unstable
 from countcost.tables.cells.columns import Columns, Locate, complete_columns, holes_in, rows_dropped
 from countcost.tables.cells.dropped import Dropped
 from countcost.tables.formats.part import POLARS_ERRORS, Part, column, damage
-from countcost.tables.table import Table, no_value
+from countcost.tables.table import FILL_OR_DROP, Table, no_value
 from countcost.tables.totals import check_read_rows
 
 BATCH_ROWS = 1 << 20
@@ -181,6 +181,7 @@ def _profile(stream: Stream, options: Options) -> Profile:
             read.locate,
             may_be_empty=stream.may_be_empty,
             describe_gap=describe,
+            remedy=FILL_OR_DROP,
         )
         kept += read.rows
         for name in labels:

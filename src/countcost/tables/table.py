@@ -26,6 +26,10 @@ from countcost.tables.formats.part import Part
 from countcost.tables.headers import NO_HEADER
 from countcost.tables.sources import find_files, open_source, reading
 
+FILL_OR_DROP = (
+    "Fill it in, or drop incomplete rows with --drop-missing (drop_missing=True in Python)."
+)
+
 
 def open_table(
     source: Any, *, sheet: str | None = None, no_header: bool = False, missing: Sequence[str] = ()
@@ -235,6 +239,7 @@ class Table:
             drop_missing=drop_missing,
             may_be_empty=may_be_empty,
             describe_gap=found.describe_gap,
+            remedy=FILL_OR_DROP,
             check_dropped=found.check_dropped if drop_missing else lambda _: None,
             locate_cell=found.locate_cell,
             notices=found.columns.notices,
@@ -346,10 +351,7 @@ class Table:
 def no_value(cell: object) -> str:
     """What is wrong with a cell that is a gap."""
     shown = f": it holds {quote(cell)}" if isinstance(cell, str) and cell.strip() else ""
-    return (
-        f"has no value{shown}. Fill it in, or drop incomplete rows with --drop-missing "
-        "(drop_missing=True in Python)."
-    )
+    return f"has no value{shown}"
 
 
 def _read(

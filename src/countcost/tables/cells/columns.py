@@ -53,6 +53,17 @@ def refuse_cell(place: str, column: str, problem: str) -> InputError:
     return InputError(f"In {place}, column {quote(column)} {problem}")
 
 
+class MissingValue(InputError):
+    """The refusal of a cell that is a gap. A caller that knows a better `remedy` may give it."""
+
+    def __init__(self, fault: str, remedy: str) -> None:
+        super().__init__(fault, remedy)
+        self.fault, self.remedy = fault, remedy
+
+    def __str__(self) -> str:
+        return f"{self.fault}. {self.remedy}"
+
+
 def gaps(column: Labels | Floats) -> Bools | None:
     """Which rows have a blank label or NaN; None if there are none."""
     if isinstance(column, Labels):
@@ -81,7 +92,8 @@ def complete_columns(
     *,
     drop_missing: bool = False,
     may_be_empty: Collection[str] = (),
-    describe_gap: Callable[[str, int], str] = lambda *_: "has no value. Fill it in or remove it.",
+    describe_gap: Callable[[str, int], str] = lambda *_: "has no value",
+    remedy: str = "Fill it in or remove it.",
     check_dropped: Callable[[Bools], None] = lambda _: None,
     locate_cell: Callable[[str, int], str] | None = None,
     notices: tuple[Notice, ...] = (),
@@ -102,7 +114,8 @@ def complete_columns(
     first = int(dropped.argmax())
     name = next(name for name, mask in holes if mask[first])
     if not drop_missing:
-        raise refuse_cell(place_of(name, first), name, describe_gap(name, first))
+        fault = refuse_cell(place_of(name, first), name, describe_gap(name, first))
+        raise MissingValue(str(fault), remedy)
     kept = np.flatnonzero(~dropped)
     notice = rows_dropped(rows, len(kept), (name for name, _ in holes), place_of(name, first))
     compared = Dropped()
