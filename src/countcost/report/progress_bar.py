@@ -3,24 +3,30 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any
 
 from countcost.core.errors import printable
 from countcost.core.progress import listening
 
+# The least number of seconds between a task's lines in a log.
+_PAUSE = 10
+
 
 @contextmanager
 def progress_bar() -> Iterator[None]:
-    """Show what the block reports: a bar on a terminal, and otherwise a line for each task."""
+    """Show what the block reports: a bar on a terminal, and otherwise a line now and then."""
     bar: Any = None
-    current = None
+    current, last_line = None, 0.0
 
     def show(task: str, done: float, total: float | None) -> None:
-        nonlocal bar, current
+        nonlocal bar, current, last_line
         is_new, current = task != current, task
         if not sys.stderr.isatty():
-            if is_new:
-                print(f"{printable(task)}...", file=sys.stderr, flush=True)
+            if is_new or monotonic() - last_line >= _PAUSE:
+                share = f" {int(100 * done / total)}%" if total and not is_new else ""
+                print(f"{printable(task)}...{share}", file=sys.stderr, flush=True)
+                last_line = monotonic()
             return
         bar = bar or _start()
         if is_new:
