@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from countcost.core.costs import Costs
 from countcost.core.errors import Notice
 from countcost.evaluation import findings, lift_findings, selection
+from countcost.evaluation.bounds import findings as bounded
 from countcost.metrics.confusion import Baseline
 from countcost.metrics.cuts import Cut
 from countcost.metrics.max_profit import Profit
@@ -23,7 +24,7 @@ PARTS = (
     *(Baseline, Capacity, CapacityUse, Cut, Notice, Profit),
     *(
         kind
-        for module in (findings, lift_findings, selection)
+        for module in (findings, bounded, lift_findings, selection)
         for kind in vars(module).values()
         if isinstance(kind, type) and is_dataclass(kind) and kind.__module__ == module.__name__
         if kind not in (*_WHOLES, findings.Workings)

@@ -41,8 +41,11 @@ class Evaluation(Findings, Shown):
         workings = chosen._workings
         counted = (self.prevalence, options.weight, options.count, workings.score_range)
         frozen = workings.frozen or self._origin.frozen
-        stored = PolicyFile(workings.rule, *counted, frozen, learned_on(chosen))
+        stored = PolicyFile(workings.rule, *counted, frozen, self._learned_on(name))
         return Policy(self._origin.for_one_file(stored), self._origin.inputs)
+
+    def _learned_on(self, name: str) -> dict[str, Any] | None:
+        return learned_on(self.models[name])
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values, as `--json` prints it."""

@@ -1,7 +1,7 @@
 """What every result can do: show itself, and save its page and charts."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
@@ -92,7 +92,7 @@ class Shown:
     @property
     def tables(self) -> tuple[str, ...]:
         """The names that `table` takes for this result."""
-        return tuple(as_frames.makers(_found(self), self._origin.options.seed))
+        return tuple(self._makers())
 
     def plot(self, name: str, ax: "Axes | None" = None) -> "Axes":
         """Draw one of `charts` on `ax`, or on a new pyplot figure, and return the axes.
@@ -142,6 +142,15 @@ class Shown:
             how = python_call(found, origin.options, origin.inputs, origin.reading, is_frozen)
             save_page(result, path, how)
 
+    def _makers(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
+        return as_frames.makers(_found(self), self._origin.options.seed)
+
+    def _page(self, how: Sequence[str]) -> str:
+        from countcost.report.page import rendering
+
+        found, options = _subject(self).found, self._origin.options
+        return rendering.page(found, options.seed, how, options.threshold_probability)
+
     def _repr_html_(self) -> str:
         from countcost.report.page import rendering
 
@@ -155,12 +164,8 @@ def json_file(values: dict[str, Any]) -> bytes:
 
 def save_page(result: Shown, path: Where, how: Sequence[str]) -> None:
     """Write the page. `how` holds the lines of the command or program that gives it again."""
-    from countcost.report.page import rendering
-
     check_output(path, result._origin.inputs)
-    options = result._origin.options
-    page = rendering.page(_subject(result).found, options.seed, how, options.threshold_probability)
-    _write(result, path, page.encode())
+    _write(result, path, result._page(how).encode())
 
 
 def check_chart(result: Shown, name: str) -> None:

@@ -20,7 +20,6 @@ from countcost.problem.rows import Rows
 from countcost.problem.schema import Coded, Schema
 
 FILL_OR_FILTER = "Fill it in, or filter out the incomplete rows first."
-NO_VALUE = f"has no value. {FILL_OR_FILTER}"
 NO_ROWS = "There are no cases. Give at least one row."
 
 

@@ -16,8 +16,8 @@ from countcost.core.errors import InputError, quote
 from countcost.core.types import Column
 from countcost.engines.compiling import DIGEST, ROW, ROWS, QueryPlan, compile_query
 from countcost.engines.counting import (
+    FILL_OR_FILTER,
     NO_ROWS,
-    NO_VALUE,
     NeedsMemory,
     Profile,
     changed,
@@ -31,7 +31,7 @@ from countcost.problem.engine import Query, Totals
 from countcost.problem.options import Options
 from countcost.problem.schema import Coded
 from countcost.tables.cells.arrays import to_labels
-from countcost.tables.cells.columns import refuse_cell, row_number
+from countcost.tables.cells.columns import MissingValue, refuse_cell, row_number
 
 # Small enough that the digests of any table add up exactly in 64 bits.
 _DIGEST_RANGE = 1_000_003
@@ -232,4 +232,7 @@ def _check_cells(
         if row < math.inf:
             raise refuse_cell(relation.where(int(row)), name, "is infinite. Give a finite number.")
     row, name = min(found, key=lambda pair: pair[0])
-    raise refuse_cell(relation.where(int(row)), name, NO_VALUE) if row < math.inf else changed()
+    if row == math.inf:
+        raise changed()
+    fault = refuse_cell(relation.where(int(row)), name, "has no value")
+    raise MissingValue(str(fault), FILL_OR_FILTER, name)

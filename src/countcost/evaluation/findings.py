@@ -148,6 +148,8 @@ class ModelResult:
     cell_costs: Floats
     action_shares: dict[str, float]
     total_cost: float
+    # The least and the most that `total_cost` can be, where rows without a class were kept.
+    bounds: Interval | None = field(default=None, kw_only=True)
     mean_cost: float
     saving: float
     saving_share: float
@@ -176,6 +178,16 @@ class ModelResult:
     def _charged(self) -> Confusion:
         """The counts that the costs were charged on."""
         return self.adjusted_confusion or self.confusion
+
+    @property
+    def _ranked_by(self) -> float:
+        """The cost by which the models are put in order."""
+        return self.expected.mean_cost
+
+    @property
+    def _gross(self) -> float:
+        """The size of the sums behind its totals, before rewards and costs cancel."""
+        return max(float(abs(self.cell_costs).sum()), abs(self.baseline.total_cost))
 
 
 @dataclass(frozen=True)
@@ -289,10 +301,22 @@ class BreakEven:
 
 
 @dataclass(frozen=True)
+class UnlabelledCases:
+    """The cases without a class. Others stand for those that are `estimated`, by the column
+    `propensity`, and nothing stands for those that are `bounded`."""
+
+    cases: int
+    estimated: int
+    bounded: int
+    propensity: str | None
+
+
+@dataclass(frozen=True)
 class Findings:
     """A whole evaluation. `expected` is the best model's, allowing for its selection."""
 
     cases: float | None
+    unlabelled: UnlabelledCases | None = field(default=None, kw_only=True)
     classes: tuple[str, ...]
     actions: tuple[str, ...]
     positive: str | None

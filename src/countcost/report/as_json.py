@@ -18,11 +18,16 @@ FORMAT = 1
 
 
 def evaluation(found: Findings) -> dict[str, Any]:
+    """The figures, and the answer in words."""
+    return figures(found) | {"summary": incumbent_text.summary(found)}
+
+
+def figures(found: Findings) -> dict[str, Any]:
     """Every key is always there, and is null where it does not apply."""
     data = {"format": FORMAT, **plain(found)}
     for model in data["models"].values():
         model["metrics"] = {name: model["metrics"].get(name) for name in METRICS}
-    return data | {"summary": incumbent_text.summary(found)}
+    return data
 
 
 def lift(found: LiftFindings) -> dict[str, Any]:

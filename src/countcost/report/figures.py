@@ -133,10 +133,7 @@ def _gross(found: Findings | LiftFindings) -> float:
         totals = [row.total_cost for m in found.models.values() for row in m.rows]
         totals += [m.best.total_cost for m in found.models.values()]
         return max(map(abs, [found.baseline.total_cost, *totals]))
-    return max(
-        max(float(np.abs(m.cell_costs).sum()), abs(m.baseline.total_cost))
-        for m in found.models.values()
-    )
+    return max(model._gross for model in found.models.values())
 
 
 def _gross_mean(found: Findings) -> float:

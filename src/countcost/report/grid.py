@@ -41,6 +41,4 @@ def ordered(found: Findings) -> dict[str, ModelResult]:
     """The models, cheapest on new cases first, unless they cannot be compared."""
     if found.verdict is None:
         return found.models
-    return dict(
-        sorted(found.models.items(), key=lambda item: (item[1]._fails, item[1].expected.mean_cost))
-    )
+    return dict(sorted(found.models.items(), key=lambda item: (item[1]._fails, item[1]._ranked_by)))

@@ -14,6 +14,7 @@ from countcost.report import (
     incumbent_text,
     limit_text,
     metric_grids,
+    missing_text,
     requirement_text,
     switches,
 )
@@ -32,6 +33,8 @@ def summary(found: Findings) -> Grid:
         return lambda m: ratio(m.metrics[name]) if name in m.metrics else ""
 
     total = words.noun + (" at the\nprevalence" if found.prevalence else " on\nthese cases")
+    if missing_text.are_estimates(found):
+        total = f"estimated {total}"
     capped, hindsight = "cut at\ncapacity", f"{words.noun} in\nhindsight"
     expected = f"{words.noun} per {PER:,} new\ncases (95% interval)"
     money, (by_name, marks) = partial(figures.outcome, found), figures.expected_costs(found)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from countcost.core.wording import about, amount, cases, percent
 from countcost.evaluation.findings import Comparison, Findings
-from countcost.report import figures, sentences
+from countcost.report import figures, missing_text, sentences
 from countcost.report.figures import PER
 from countcost.report.grid import Grid
 from countcost.report.money import money_of
@@ -33,7 +33,7 @@ def paragraphs(found: Findings) -> list[str]:
     parts = [_saving(found), sentences.verdict(among_models(found))]
     if all(model._fails for model in found.models.values()):
         parts.reverse()
-    return [part for part in (*parts, _gate(found)) if part]
+    return [part for part in (missing_text.counts(found), *parts, _gate(found)) if part]
 
 
 def is_no_better(found: Findings) -> bool:
@@ -126,5 +126,7 @@ def grids(found: Findings) -> Iterator[Grid]:
     )
     where = "At the prevalence given" if found.prevalence else "On these cases"
     note = f"{where}, the incumbent {money.costs} {old} and {best} {money.costs} {new}."
+    if missing_text.are_estimates(found):
+        note += " The money is estimated, and the classes are of the cases with an outcome."
     header = ["was -> now", "cases", *(f"actual\n{label}" for label in classes), money.saving]
     yield Grid(f"Who changes action under {best}", header, rows, note, whole_names=True)

@@ -15,7 +15,7 @@ from countcost.metrics.ranking import Ranking
 from countcost.policy.capacity import Capacity
 from countcost.policy.rules import DecisionRule
 from countcost.policy.rules import class_name as as_class
-from countcost.report import figures, requirement_text
+from countcost.report import figures, missing_text, requirement_text
 from countcost.report.figures import PER
 from countcost.report.money import money_of
 
@@ -291,6 +291,7 @@ def sample(found: Findings) -> str | None:
     text = cases(found.cases)
     if len(found.classes) <= 6:
         weighed = "" if math.isclose(totals.sum(), found.cases) else "weighing "
+        weighed = weighed or "an estimated " * missing_text.are_estimates(found)
         sizes = (
             f"{amount(n)} {class_name(label)}"
             for label, n in zip(found.classes, totals, strict=True)

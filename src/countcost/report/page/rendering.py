@@ -65,15 +65,8 @@ def page(
     threshold_probability: float | str | None = None,
 ) -> str:
     """The whole page. `how` holds the lines of the command or program that gives it again."""
-    from countcost.report.charts.drawing import inline_svg
-
-    subject, pictures = catalogue.Subject(found, seed), []
-    for name in catalogue.names(subject):
-        chart, (svg, width) = catalogue.CHARTS[name], inline_svg(subject, name)
-        pictures.append(
-            Picture(name, chart.title_for(subject), chart.reading(subject), Markup(svg), width)
-        )
-    panel, caution, costs = None, None, in_words(found.costs, found.positive)
+    subject = catalogue.Subject(found, seed)
+    pictures, panel, caution = pictures_of(subject), None, None
     changes: list[Grid] = []
     if isinstance(found, Findings):
         changes += incumbent_text.grids(found)
@@ -83,32 +76,67 @@ def page(
         tables += [*grids.breakdowns(found), *grids.details(found, seed)]
     else:
         context, tables = [lift_text.lift_sample(found)], [lift_grid(found)]
-    if len(costs) > _MOST_COSTS_LISTED:
-        costs[_MOST_COSTS_LISTED - 1 :] = [f"and {len(costs) - _MOST_COSTS_LISTED + 1:,} more"]
     leading = _LEADING[Findings if isinstance(found, Findings) else LiftFindings]
     one_case = look_up(subject.policy)
     scripts = ["fields.js", *["what_if.js"] * bool(panel), *["look_up.js"] * bool(one_case)]
-    script = Markup("").join(map(asset, scripts))
-    return _render(
-        "page.html",
+    return filled(
         found,
-        costs=costs,
+        _answer(found),
+        how,
+        Markup("").join(map(asset, scripts)),
         context=[text for text in context if text],
         leading=[picture for picture in pictures if picture.name in leading],
         others=[picture for picture in pictures if picture.name not in leading],
         changes=changes,
         tables=[grid for grid in tables if grid.rows and grid not in changes],
-        how=how,
-        version=version("countcost"),
-        style=asset("page.css"),
         panel=panel,
         caution=caution,
         fields=panel and _fields(panel, found),
         counts=panel and _counts(panel, found),
         look_up=one_case,
         rule=one_case and _as_json(one_case.data),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def pictures_of(subject: catalogue.Subject) -> list[Picture]:
+    """Every chart that applies."""
+    from countcost.report.charts.drawing import inline_svg
+
+    pictures = []
+    for name in catalogue.names(subject):
+        chart, (svg, width) = catalogue.CHARTS[name], inline_svg(subject, name)
+        pictures.append(
+            Picture(name, chart.title_for(subject), chart.reading(subject), Markup(svg), width)
+        )
+    return pictures
+
+
+def filled(
+    found: Findings | LiftFindings,
+    top: answer.Answer,
+    how: Sequence[str],
+    script: str = "",
+    **parts: Any,
+) -> str:
+    """The page's template with some of its `parts`. It leaves out those that are not given."""
+    costs = in_words(found.costs, found.positive)
+    if len(costs) > _MOST_COSTS_LISTED:
+        costs[_MOST_COSTS_LISTED - 1 :] = [f"and {len(costs) - _MOST_COSTS_LISTED + 1:,} more"]
+    values = dict.fromkeys(("changes", "others", "panel", "look_up")) | parts
+    return (
+        templates()
+        .get_template("page.html")
+        .render(
+            values,
+            found=found,
+            answer=top,
+            costs=costs,
+            how=how,
+            version=version("countcost"),
+            style=asset("page.css"),
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
     )
 
 
@@ -121,13 +149,20 @@ def fragment(
         tables += grids.breakdowns(found)
     else:
         tables = [lift_grid(found)]
+    return filled_fragment(found, _answer(found), tables)
+
+
+def filled_fragment(found: Findings | LiftFindings, top: answer.Answer, tables: list[Grid]) -> str:
+    """The notebook's template."""
+    template = templates().get_template("fragment.html")
     costs = sentences.entries(found.costs, found.positive)
-    return _render("fragment.html", found, tables=tables, costs=costs)
+    return template.render(found=found, answer=top, tables=tables, costs=costs)
 
 
-def _render(template: str, found: Findings | LiftFindings, **values: Any) -> str:
-    top = answer.of_evaluation(found) if isinstance(found, Findings) else lift_answer.of_lift(found)
-    return templates().get_template(template).render(found=found, answer=top, **values)
+def _answer(found: Findings | LiftFindings) -> answer.Answer:
+    if isinstance(found, Findings):
+        return answer.of_evaluation(found)
+    return lift_answer.of_lift(found)
 
 
 @cache

@@ -56,9 +56,9 @@ def refuse_cell(place: str, column: str, problem: str) -> InputError:
 class MissingValue(InputError):
     """The refusal of a cell that is a gap. A caller that knows a better `remedy` may give it."""
 
-    def __init__(self, fault: str, remedy: str) -> None:
-        super().__init__(fault, remedy)
-        self.fault, self.remedy = fault, remedy
+    def __init__(self, fault: str, remedy: str, column: str = "") -> None:
+        super().__init__(fault, remedy, column)
+        self.fault, self.remedy, self.column = fault, remedy, column
 
     def __str__(self) -> str:
         return f"{self.fault}. {self.remedy}"
@@ -115,7 +115,7 @@ def complete_columns(
     name = next(name for name, mask in holes if mask[first])
     if not drop_missing:
         fault = refuse_cell(place_of(name, first), name, describe_gap(name, first))
-        raise MissingValue(str(fault), remedy)
+        raise MissingValue(str(fault), remedy, name)
     kept = np.flatnonzero(~dropped)
     notice = rows_dropped(rows, len(kept), (name for name, _ in holes), place_of(name, first))
     compared = Dropped()

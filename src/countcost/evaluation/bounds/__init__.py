@@ -1,0 +1,1 @@
+"""Cases whose outcomes nothing stands for: the least and the most that each figure can be."""
