@@ -215,11 +215,6 @@ class RemoteContract(Contract):
         message = refusal(on(cases(FEW)), **CONSTANT, score="good", **option)
         assert f"{next(iter(option))}=" in message and f"on {self.engine}" in message
 
-    def test_refuses_to_decide(self, on):
-        policy = cc.evaluate(cases(FEW), **CONSTANT, score="good").policy()
-        with pytest.raises(cc.InputError, match=f"Policy.decide .* {self.engine}"):
-            policy.decide(on(cases(FEW)))
-
     def test_refuses_numbers_with_units(self, on):
         table = cases(FEW).with_columns(amount="$" + pl.col("amount").cast(pl.String))
         assert "'amount'" in refusal(on(table), **BY_ROW, score="good")

@@ -1,10 +1,12 @@
 """A real Dask cluster of two worker processes, on this machine's loopback address."""
 
+import polars as pl
 import pytest
 
 import countcost as cc
 from countcost.engines.dask import Partitions
 from tests.engines.contract import CONSTANT, FEW, RemoteContract, assert_same, cases
+from tests.engines.deciding import DecidingContract
 
 NEEDS = "needs Dask: install countcost[dask]"
 dd = pytest.importorskip("dask.dataframe", reason=NEEDS)
@@ -31,6 +33,11 @@ def on(client):
 
 
 @pytest.fixture
+def back():
+    return lambda frame: pl.from_pandas(frame.compute())
+
+
+@pytest.fixture
 def shuffled(on):
     return lambda table: on(table).map_partitions(lambda piece: piece.sample(frac=1))
 
@@ -48,7 +55,7 @@ def answers(monkeypatch):
     return heights
 
 
-class TestDask(RemoteContract):
+class TestDask(RemoteContract, DecidingContract):
     engine = "Dask"
 
 

@@ -3,6 +3,8 @@ import pytest
 import countcost as cc
 from countcost.engines.sql import DuckDB
 from tests.engines.contract import CONSTANT, FEW, RemoteContract, assert_same, cases
+from tests.engines.deciding import DecidingContract
+from tests.engines.vectors import VectorContract
 
 duckdb = pytest.importorskip("duckdb", reason="needs DuckDB")
 
@@ -16,6 +18,11 @@ def connection():
 @pytest.fixture
 def on(connection):
     return lambda table: connection.from_arrow(table.to_arrow())
+
+
+@pytest.fixture
+def back():
+    return lambda relation: relation.pl()
 
 
 @pytest.fixture
@@ -35,7 +42,7 @@ def answers(monkeypatch):
     return heights
 
 
-class TestDuckDB(RemoteContract):
+class TestDuckDB(RemoteContract, DecidingContract, VectorContract):
     engine = "DuckDB"
 
 

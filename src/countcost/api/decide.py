@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from countcost.api.parameters import documented
 from countcost.api.probabilities import decided
+from countcost.engines.engine_table import engine_of
 from countcost.problem.given_costs import CostsLike
 from countcost.problem.options import Settings, texts_of
 
@@ -24,11 +24,14 @@ def decide(
     per: str | None = None,
     period: str | None = None,
     force: str | Sequence[str] | None = None,
-) -> NDArray[Any]:
+) -> Any:
     """The action of least expected cost for each case.
 
     Where the actions are the classes, they come back as they were given, and as 1 and 0 if no
     class was named.
+
+    A DuckDB relation, or a Spark or Dask frame, has a column named for each class and any that the
+    formulas use. It comes back lazily with a column `action` of text, null for an unsound row.
 
     Parameters
     ----------
@@ -50,5 +53,9 @@ def decide(
     """
     options = {"positive": positive, "capacity": capacity, "per": per, "period": period}
     options["force"] = texts_of(force, "force")
+    if engine_of(probabilities) is not None:
+        from countcost.api import lazy_decisions
+
+        return lazy_decisions.by_costs(probabilities, costs, classes, data, options)
     labels, actions, _ = decided(probabilities, costs, classes, data, options)
     return np.array(labels, dtype=object if len(set(map(type, labels))) > 1 else None)[actions]

@@ -1,6 +1,6 @@
 """A table's decisions, as columns to set beside its own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +13,7 @@ from countcost.core.ops import NUMPY
 from countcost.core.types import Bools, Column
 from countcost.core.wording import cases
 from countcost.engines.choosing import LocalTable
+from countcost.engines.engine_table import EngineTable
 from countcost.engines.gaps import CompleteRows, NoCompleteRows
 from countcost.evaluation.settings import no_details
 from countcost.evaluation.unlabelled import Unlabelled, decide_rows, prepare
@@ -55,11 +56,7 @@ class Decisions:
     @property
     def names(self) -> list[str]:
         """The new columns."""
-        names = ["action"]
-        if self.rule.has_probabilities:
-            each = self.rule.costs.actions if self.details else ()
-            names += ["expected_cost", *(f"expected_cost_{action}" for action in each)]
-        return [self.prefix + name for name in names]
+        return new_columns(self.rule, self.details, self.prefix)
 
     def columns(
         self, rows: Rows, allocated: Callable[[Rows], Column] | None = None
@@ -134,12 +131,27 @@ def decisions(
         made = Decisions(
             table, stored.rule, complete, details, prefix, if_missing, source.gaps.rows
         )
-    if taken := [name for name in made.names if table.has(name)]:
+    refuse_taken(table, made.names)
+    return made
+
+
+def new_columns(rule: DecisionRule, details: bool, prefix: str) -> list[str]:
+    """The names of the columns that a rule adds to a table."""
+    if not isinstance(prefix, str):
+        raise InputError(f"The prefix is {quote(prefix)}. Give text, such as 'new_'.")
+    names = ["action"]
+    if rule.has_probabilities:
+        each = rule.costs.actions if details else ()
+        names += ["expected_cost", *(f"expected_cost_{action}" for action in each)]
+    return [prefix + name for name in names]
+
+
+def refuse_taken(table: Table | EngineTable, names: Sequence[str]) -> None:
+    if taken := [name for name in names if table.has(name)]:
         raise InputError(
             f"There is already a column {listing(taken)} in {table.name}. Give the new columns a "
             "prefix, as with --prefix new_ (prefix= in Python)."
         )
-    return made
 
 
 def _all_rows(table: Table, options: Options, stored: PolicyFile | None) -> Unlabelled:

@@ -10,7 +10,8 @@ from typing import Any
 from countcost.core.column_names import column_key
 from countcost.core.errors import InputError, quote
 from countcost.core.labels import label_text
-from countcost.engines.choosing import engine_of, open_cases
+from countcost.engines.choosing import open_cases
+from countcost.engines.engine_table import engine_of
 from countcost.problem.models import Given, given_models
 from countcost.problem.options import Options, column_name, paths_of
 from countcost.problem.source import CaseSource

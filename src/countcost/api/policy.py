@@ -13,7 +13,7 @@ from countcost.api import shipping
 from countcost.api.decisions import Decisions, decisions
 from countcost.core.costs import Costs
 from countcost.core.errors import InputError, printable, quote
-from countcost.engines.choosing import refuse_engine
+from countcost.engines.engine_table import engine_of
 from countcost.policy import policy_file
 from countcost.policy.policy_file import PolicyFile
 from countcost.problem.options import Options
@@ -109,7 +109,8 @@ class Policy:
         """Every row and column of `data`, in order, with an `action` for each row.
 
         Where the policy has probabilities there is an `expected_cost` too. A pandas or Arrow table
-        comes back as one; anything else comes back as a Polars frame.
+        comes back as one. So does a DuckDB relation, or a Spark or Dask frame, lazily, unless the
+        policy has a capacity that is not frozen. Anything else comes back as a Polars frame.
 
         Parameters
         ----------
@@ -123,9 +124,12 @@ class Policy:
             The sheet to read, if `data` is a workbook.
         if_missing : label, optional
             The action for a row that lacks an input, or has a label that the policy does not know.
-            Without it, such a row is refused.
+            Without it, such a row is refused or, on DuckDB, Spark and Dask, gets a null.
         """
-        refuse_engine(data, "Policy.decide")
+        if engine_of(data) is not None:
+            from countcost.api import lazy_decisions
+
+            return lazy_decisions.by_policy(data, self._stored, details, prefix, sheet, if_missing)
         made = apply(self, open_table(data, sheet=sheet), details, prefix, None, if_missing)
         for notice in made.warnings:
             warnings.warn(notice.message, stacklevel=2)
@@ -226,8 +230,6 @@ def apply(
     """Decide a table by a saved policy. A `positive` class must be the policy's own."""
     stored, capacity = policy._stored, policy._stored.rule.capacity
     weight = None
-    if not isinstance(prefix, str):
-        raise InputError(f"The prefix is {quote(prefix)}. Give text, such as 'new_'.")
     if capacity is not None and stored.count is not None and table.has(stored.count):
         raise InputError(
             f"A capacity is filled case by case, but in {table.name} a row stands for several "

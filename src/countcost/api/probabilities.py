@@ -44,7 +44,7 @@ def prepared(
 ) -> tuple[Unlabelled, list[Any]]:
     """The checked cases, and the actions as the caller would name them."""
     for source in (probabilities, data):
-        refuse_engine(source, "Deciding")
+        refuse_engine(source, "An array of results")
     labels = (
         None
         if classes is None

@@ -39,22 +39,23 @@ def missing_action(rule: DecisionRule, if_missing: object) -> str | None:
 
 
 def one_case_function(stored: PolicyFile) -> Callable[[Mapping[str, Any]], python.Working]:
-    return python.compiled(_program(stored), stored.rule.costs.classes)
+    return python.compiled(row_wise(stored), stored.rule.costs.classes)
 
 
 def as_python(stored: PolicyFile, if_missing: object) -> str:
-    program, action = _program(stored), missing_action(stored.rule, if_missing)
+    program, action = row_wise(stored), missing_action(stored.rule, if_missing)
     return python.source(program, _about(stored, program, action, "raises ValueError"), action)
 
 
 def as_sql(stored: PolicyFile, dialect: str, table: str, if_missing: object) -> str:
     from countcost.engines.export import sql
 
-    program, action = _program(stored), missing_action(stored.rule, if_missing)
+    program, action = row_wise(stored), missing_action(stored.rule, if_missing)
     return sql.query(program, _about(stored, program, action, "gets NULL"), action, dialect, table)
 
 
-def _program(stored: PolicyFile) -> Program:
+def row_wise(stored: PolicyFile) -> Program:
+    """The traced rule of a policy that decides each case by itself."""
     if capped := [stored.rule.costs.actions[action] for action in stored.rule.capped]:
         raise InputError(
             f"This policy has a capacity for {listing(capped)}, so a case's action depends on the "

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from countcost.core.errors import InputError, Notice
-from countcost.engines.engine_table import EngineTable
+from countcost.engines.engine_table import EngineTable, engine_of
 from countcost.engines.loading import Arrays, WholeTable
 from countcost.problem.options import Options
 from countcost.problem.roles import ROLES, flag_of
@@ -16,13 +16,6 @@ from countcost.tables.table import open_table
 # A table is streamed if it would take more than this in memory, by the estimates below.
 MEMORY_BUDGET = 1_400 * 2**20
 _PER_ROW, _PER_LABEL, _PER_NUMBER, _PER_CELL = 40, 8, 56, 64
-
-_ENGINES = {
-    ("_duckdb", "DuckDBPyRelation"): "DuckDB",
-    ("duckdb", "DuckDBPyRelation"): "DuckDB",
-    ("dask", "DataFrame"): "Dask",
-    ("pyspark", "DataFrame"): "Spark",
-}
 
 
 def _learns(options: Options) -> bool:
@@ -55,20 +48,12 @@ def _why_in_memory(options: Options, costliest: int) -> str | None:
     return next(_reasons_for_memory(options, costliest), None)
 
 
-def engine_of(data: Any) -> str | None:
-    """The name of the engine that holds a frame, found without importing any."""
-    kind = type(data)
-    if kind.__module__.startswith("pyspark.pandas"):
-        return None
-    return _ENGINES.get((kind.__module__.partition(".")[0], kind.__name__))
-
-
 def open_cases(
     data: Any, sheet: str | None = None, costliest: int = 0
 ) -> tuple[CaseSource, tuple[Path, ...]]:
     """The source for a path or a frame, and the files behind it."""
-    if (engine := engine_of(data)) is not None and sheet is None:
-        return OnEngine(engine, data, costliest), ()
+    if engine_of(data) is not None and sheet is None:
+        return OnEngine(data, costliest), ()
     table = open_table(data, sheet=sheet)
     return LocalTable(table, costliest), table.paths
 
@@ -77,9 +62,8 @@ def refuse_engine(data: Any, what: str) -> None:
     """Refuse an engine's frame where the result would hold every row."""
     if (engine := engine_of(data)) is not None:
         raise InputError(
-            f"{what} gives back every row, so it does not take a {engine} table. Save the table "
-            "as Parquet and run countcost decide, which streams it; or, if it is small, collect "
-            "it into pandas or Polars first."
+            f"{what} needs every row in memory, so it does not take a {engine} table. Collect it "
+            "into pandas or Polars first or, to decide its cases there, give it to Policy.decide."
         )
 
 
@@ -125,8 +109,8 @@ class LocalTable(WholeTable):
 class OnEngine(EngineTable):
     """A DuckDB relation, or a Dask or Spark frame, whose rows are counted where they are."""
 
-    def __init__(self, engine: str, native: Any, costliest: int) -> None:
-        super().__init__(engine, native)
+    def __init__(self, native: Any, costliest: int) -> None:
+        super().__init__(native)
         self._costliest = costliest
 
     def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded:

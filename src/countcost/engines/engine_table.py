@@ -10,6 +10,21 @@ from countcost.engines.projecting import PROJECTIONS, VECTORS, Holds, Projection
 from countcost.tables.forks import need_polars
 from countcost.tables.headers import column_names
 
+_ENGINES = {
+    ("_duckdb", "DuckDBPyRelation"): "DuckDB",
+    ("duckdb", "DuckDBPyRelation"): "DuckDB",
+    ("dask", "DataFrame"): "Dask",
+    ("pyspark", "DataFrame"): "Spark",
+}
+
+
+def engine_of(data: Any) -> str | None:
+    """The name of the engine that holds a frame, found without importing any."""
+    kind = type(data)
+    if kind.__module__.startswith("pyspark.pandas"):
+        return None
+    return _ENGINES.get((kind.__module__.partition(".")[0], kind.__name__))
+
 
 class Place(NamedTuple):
     """A column's position and, for a name such as "p[1]", the place in its vectors."""
@@ -21,8 +36,10 @@ class Place(NamedTuple):
 class EngineTable:
     """A DuckDB relation, or a Dask or Spark frame. To look a column up runs nothing."""
 
-    def __init__(self, engine: str, native: Any) -> None:
+    def __init__(self, native: Any) -> None:
         need_polars()
+        engine = engine_of(native)
+        assert engine is not None
         self.engine, self.native, self.name = engine, native, f"the {engine} table"
         self.columns = column_names([str(name) for name in native.columns], self.name)
         self._lengths: dict[int, int] = {}
