@@ -1,4 +1,4 @@
-"""Write the simulated examples: fraud, a mailing, a triage and biopsies. No row is a real case.
+"""Write the simulated examples: fraud, a mailing, a triage, biopsies and loans. No row is real.
 
 python examples/simulate.py
 """
@@ -70,6 +70,23 @@ def biopsies(random: np.random.Generator) -> pl.DataFrame:
     )
 
 
+def applications(random: np.random.Generator) -> pl.DataFrame:
+    """5,000 loan applications. An old model declines about 15 %, of which a random tenth are let
+    through all the same. Only a loan that is made has an outcome. A new model knows more."""
+    known, new = random.normal(0, 1.0, 5_000), random.normal(0, 1.2, 5_000)
+    risk = expit(-2.4 + known + new)
+    propensity = np.where(known > 1.05, 0.1, 1.0)
+    return pl.DataFrame(
+        {
+            "channel": random.choice(["web", "branch", "broker"], 5_000, p=[0.6, 0.3, 0.1]),
+            "risk": risk.round(4),
+            "today": np.where(propensity < 1, "decline", "approve"),
+            "propensity": propensity,
+            "outcome": np.where(random.random(5_000) < risk, "bad", "good"),
+        }
+    ).with_columns(outcome=pl.when(pl.Series(random.random(5_000) < propensity)).then("outcome"))
+
+
 def main() -> None:
     random = np.random.default_rng(0)
     payments(random, date(2026, 3, 2), 20).write_csv(HERE / "fraud.csv")
@@ -77,6 +94,7 @@ def main() -> None:
     mailing(random).write_csv(HERE / "mailing.csv")
     triage(random).write_csv(HERE / "triage.csv")
     biopsies(random).write_csv(HERE / "biopsy.csv")
+    applications(np.random.default_rng(2)).write_csv(HERE / "applications.csv")
     later = later_payments(np.random.default_rng(1)).write_csv().encode()
     (HERE / "fraud_later.csv.gz").write_bytes(gzip.compress(later, mtime=0))
 

@@ -12,11 +12,13 @@ from functools import cached_property
 
 import numpy as np
 
+from countcost.core.column_names import column_key
 from countcost.core.errors import InputError, quote
 from countcost.core.types import Column, Floats
 from countcost.problem.engine import Engine, Query, Totals
 from countcost.problem.options import Options
 from countcost.problem.rows import Rows
+from countcost.tables.cells.columns import MissingValue
 
 CERTAIN, SAMPLED, UNKNOWN = range(3)
 
@@ -114,17 +116,18 @@ def missing_outcomes(engine: Engine, options: Options) -> MissingOutcomes | None
 
 
 @contextmanager
-def offering_options(actual: str | None) -> Iterator[None]:
+def offering_options(options: Options) -> Iterator[None]:
     """Add to the refusal of a missing class the options that would keep its row."""
     try:
         yield
-    except InputError as error:
-        if f"column {quote(actual)} has no value" not in str(error):
+    except MissingValue as error:
+        if options.keeps_unlabelled or column_key(error.column) != column_key(options.actual or ""):
             raise
-        raise InputError(
-            f"{error} If the outcome was never seen, keep such rows: --keep-unlabelled gives "
-            "bounds, and --propensity COL gives estimates (keep_unlabelled=, propensity=)."
-        ) from None
+        remedy = (
+            f"{error.remedy} If the outcome was never seen, keep such rows: --keep-unlabelled "
+            "gives bounds, and --propensity COL gives estimates (keep_unlabelled=, propensity=)."
+        )
+        raise MissingValue(error.fault, remedy, error.column) from None
 
 
 def _stratum(rows: Rows, is_sampled: bool) -> Column:
