@@ -7,13 +7,13 @@ from functools import cache
 import numpy as np
 
 from countcost.core.errors import Notice
-from countcost.core.types import Column, Floats
+from countcost.core.types import Bools, Column, Floats
 from countcost.evaluation import sampling
 from countcost.evaluation.fit_warnings import not_adjusted, not_monotone
-from countcost.evaluation.requirements.by_fold import Checked, check, hold
+from countcost.evaluation.requirements.by_fold import Checked, check, hold, hold_whole
 from countcost.evaluation.requirements.holding import Holder
 from countcost.policy import fitting
-from countcost.policy.allocation import Allocated, Assignment
+from countcost.policy.allocation import Allocated, Assignment, RowWise
 from countcost.policy.cases import Chooser, Model
 from countcost.policy.counts import ScoreCounts, unit_weights
 from countcost.policy.rules import (
@@ -50,6 +50,8 @@ class Fitted:
     trusted: Assignment | None
     recalibrated: Assignment | None
     allocated: Allocated
+    # Each action's expected cost, by which a place under a capacity is valued.
+    believed: RowWise
     warnings: tuple[Notice, ...] = ()
     checked: Sequence[Checked] = ()
     # By a requirement's place: `out_of_fold` if it were dropped, where that would differ.
@@ -68,13 +70,53 @@ class Fitted:
         return self.without.get(j, None if fails else self.out_of_fold)
 
 
+@dataclass(frozen=True)
+class Learned:
+    """A rule of a whole problem, to be charged on other rows.
+
+    `holds` says that it is shown to meet every requirement. `without` has, by a requirement's
+    place, the rule if that were dropped, where it would differ.
+    """
+
+    rule: DecisionRule
+    holds: bool = True
+    without: Mapping[int, DecisionRule] = field(default_factory=dict)
+
+
+def is_learned(problem: Problem, model: Model) -> bool:
+    """Whether a model's rule depends on the classes. A trusting one's does, under requirements."""
+    options = problem.schema.options
+    is_held = bool(problem.requirements) and options.rule == "bayes" and model.kind != "predicted"
+    if options.saved is not None or options.threshold_of(model.name) is not None:
+        return False
+    return is_held or options.learns(model.kind, model.name)
+
+
+def learn(problem: Problem, model: Model) -> Learned:
+    """The rule that `fit` gives a model that `is_learned`, without the cross-fitting."""
+    options, context = problem.schema.options, problem.context(model)
+    learns_from = problem.schema.split.learns_from
+    # Shifts flatter a requirement's test, so that alone is made out of fold.
+    learns_from = learns_from[: None if options.adjust_for and context.requirements else 0]
+    rules: Sequence[DecisionRule] = [fitting.trusting(context)]
+    if options.rule != "bayes":
+        samples = cache(lambda: _samples(problem, model, learns_from))
+        rules = _learned(problem, context, samples, learns_from)
+    if not context.requirements:
+        return Learned(rules[0])
+    _, kept, sets = hold_whole(problem, rules)
+    without = {j: rule for j, (_, rule) in sets.items() if j is not None}
+    return Learned(sets[None][1], len(kept) == len(context.requirements), without)
+
+
 def fit(problem: Problem, model: Model) -> Fitted:
     """Apply the method that the options name to one model."""
     options, context = problem.schema.options, problem.context(model)
     fixed = fitting.fixed(context, options.saved, options.threshold_of(model.name), options.rule)
     probable = problem.gives_probabilities(model) and options.folds and not context.requirements
-    samples = cache(lambda: _samples(problem, model))
-    learned = _learned(problem, context, samples) if fixed is None or probable else []
+    learns_from = problem.schema.split.learns_from
+    samples = cache(lambda: _samples(problem, model, learns_from))
+    learned = _learned(problem, context, samples, learns_from) if fixed is None or probable else []
     rule = fixed or learned[0]
     warnings = not_monotone(rule, samples()[0][0]) if learned and model.has_one_score else []
     warnings += [] if fixed else not_adjusted(rule, options.adjust_for)
@@ -112,6 +154,7 @@ def fit(problem: Problem, model: Model) -> Fitted:
         trusted,
         cross_fitted if probable else None,
         allocated,
+        believed,
         tuple(warnings),
         held.checked if held else check(problem, rule),
         {j: on_average(chooser) for j, chooser in held.without.items()} if held else {},
@@ -120,7 +163,10 @@ def fit(problem: Problem, model: Model) -> Fitted:
 
 
 def _learned(
-    problem: Problem, context: Context, samples: Callable[[], list[list[ScoreCounts]]]
+    problem: Problem,
+    context: Context,
+    samples: Callable[[], list[list[ScoreCounts]]],
+    learns_from: Bools,
 ) -> list[ScoreRule]:
     """The tuned rule: of the whole file, then for each fold."""
     plain = cache(lambda: fitting.tuned(context, samples()))
@@ -132,20 +178,21 @@ def _learned(
     sample, fold = sampling.draw(problem, context.model)
     if not len(fold):
         return plain()
-    fits = [np.ones(len(fold), dtype=bool), *problem.schema.split.learns_from[:, fold]]
+    fits = [np.ones(len(fold), dtype=bool), *learns_from[:, fold]]
     return fitting.adjusted(context, sample, fits, plain)
 
 
-def _samples(problem: Problem, model: Model) -> list[list[ScoreCounts]]:
+def _samples(problem: Problem, model: Model, learns_from: Bools) -> list[list[ScoreCounts]]:
     """Counts for each of the model's columns: of the whole file, then for each fold's fit."""
     classes = [problem.positive or 0] if model.has_one_score else range(len(model.columns))
-    by_column = [_counts(problem, c, k) for c, k in zip(model.columns, classes, strict=True)]
+    by_column = [
+        _counts(problem, c, k, learns_from) for c, k in zip(model.columns, classes, strict=True)
+    ]
     return [list(sample) for sample in zip(*by_column, strict=True)]
 
 
-def _counts(problem: Problem, column: str, positive: int) -> list[ScoreCounts]:
-    split = problem.schema.split
-    folds = split.folds
+def _counts(problem: Problem, column: str, positive: int, learns_from: Bools) -> list[ScoreCounts]:
+    folds = problem.schema.split.folds
 
     def measure(rows: Rows) -> tuple[Column, list[Column]]:
         side = rows.ops.where(rows.actual == positive, 0, folds)
@@ -160,7 +207,7 @@ def _counts(problem: Problem, column: str, positive: int) -> list[ScoreCounts]:
     bins = bins[bins.sums[:, :, 0].sum(axis=1) > 0][::-1]
     sums = bins.sums.reshape(-1, 2, folds, 2)
     # Multiplying by a mask, where subtracting a fold would leave rounding in empty bins.
-    kept = np.einsum("bsfv,kf->kvsb", sums, np.vstack([np.ones(folds), split.learns_from]))
+    kept = np.einsum("bsfv,kf->kvsb", sums, np.vstack([np.ones(folds), learns_from]))
     sides = np.array([np.arange(len(problem.weights)) == positive] * 2) ^ [[False], [True]]
     units = tuple(unit_weights(sides @ problem.weights, sides @ problem.squares).tolist())
     return [

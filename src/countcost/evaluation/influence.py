@@ -7,7 +7,8 @@ influences. Four things adjust that:
 - Under a capacity, `loss` includes the shadow price of the place that the case takes.
 - Under a given prevalence the class mix is fixed, so `m` is the mean of the case's own class.
 - Where cases come in groups, a group's influences are added up before they are squared.
-- Where a capacity has periods, so are a period's, if that gives more. See `evaluation.clusters`.
+- Where a capacity or `--time` has periods, so are a period's, if that gives more. See
+  `evaluation.clusters`.
 
 Where some cases stand for others that have no class, see `evaluation.propensity`.
 """
@@ -75,13 +76,19 @@ def estimates(
             )
         )
     capacity = problem.schema.capacity
-    if capacity is None or capacity.per is None:
-        return results
-    # A case displaces another of its own period, so a period's total needs no shadow price.
-    unpriced = {policy: policy.unpriced() for policy in _policies(wanted)}
-    plain = [(unpriced[one], unpriced[other] if other else None) for one, other in wanted]
-    by_period = _by_cluster(problem, plain, wanted, lambda rows: rows.period)
-    return [across_periods(*each) for each in zip(results, by_period, needs_evidence, strict=True)]
+    keys: list[RowWise] = []
+    plain = wanted
+    if capacity is not None and capacity.per is not None:
+        keys.append(lambda rows: rows.period)
+        # A case displaces another of its own period, so a period's total needs no shadow price.
+        unpriced = {policy: policy.unpriced() for policy in _policies(wanted)}
+        plain = [(unpriced[one], unpriced[other] if other else None) for one, other in wanted]
+    if options.time is not None and not options.watching:
+        keys.append(lambda rows: rows.role("time"))
+    for key in keys:
+        by_period = _by_cluster(problem, plain, wanted, key)
+        results = list(map(across_periods, results, by_period, needs_evidence))
+    return results
 
 
 def products(problem: Problem, wanted: Sequence[Contrast]) -> Floats:

@@ -1,6 +1,7 @@
 """Splits: which rows each fit learns from, and which it is charged on."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,3 +56,58 @@ class RandomFolds(Split):
         """How many of each row's cases fall in each fold, as if the row had been repeated."""
         random = np.random.default_rng(self.seed)
         return random.multinomial(counts.astype(np.int64), np.full(self.count, 1 / self.count))
+
+
+class Onward(Split):
+    """Each fit learns from the folds before its own, so fold 0 is never charged."""
+
+    @abstractmethod
+    def start(self, fold: int) -> int:
+        """The first period of a fold."""
+
+    def before(self, fold: int) -> Callable[[Rows], Column]:
+        """Whether each row is one that a fold's fit learns from."""
+        taught = self.learns_from[fold].astype(int).tolist()
+        return lambda rows: rows.ops.pick(self.fold(rows), taught) == 1
+
+
+@dataclass(frozen=True)
+class HeldOutRows(Onward):
+    """The rows where the formula `condition` is not 0 are a test set: a second and last period."""
+
+    condition: str
+
+    @property
+    def learns_from(self) -> Bools:
+        return np.tri(2, k=-1, dtype=bool)
+
+    def fold(self, rows: Rows) -> Column:
+        is_test = rows.numbers[self.condition] != 0
+        # A formula may be the same for every row.
+        return rows.ops.where((rows.number >= 0) & is_test, 1, 0)
+
+    def start(self, fold: int) -> int:
+        return fold
+
+
+@dataclass(frozen=True)
+class Forward(Onward):
+    """Forward in time, with an expanding window. `starts` has each charged fold's first period."""
+
+    starts: tuple[int, ...]
+    periods: int
+
+    @property
+    def learns_from(self) -> Bools:
+        return np.tri(len(self.starts) + 1, k=-1, dtype=bool)
+
+    @property
+    def by_period(self) -> list[int]:
+        """Each period's fold."""
+        return [int(j) for j in np.searchsorted(self.starts, range(self.periods), side="right")]
+
+    def fold(self, rows: Rows) -> Column:
+        return rows.ops.pick(rows.role("time"), list(self.by_period))
+
+    def start(self, fold: int) -> int:
+        return self.starts[fold - 1] if fold else 0

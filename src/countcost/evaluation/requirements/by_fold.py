@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from countcost.policy.rules import DecisionRule, ExpectedCostRule, RulePerKey
 from countcost.problem.missing_outcomes import SAMPLED
 from countcost.problem.problem import Problem
 
-_ENOUGH_PERIODS = 5
+ENOUGH_PERIODS = 5
+# Requirements and the rule that is held to them, by the place of the one that is dropped, if any.
+_Sets: TypeAlias = dict[int | None, tuple[list[Requirement], DecisionRule]]
 
 
 @dataclass(frozen=True)
@@ -75,39 +78,47 @@ def sample_of(problem: Problem) -> Sample:
 
 def check(problem: Problem, rule: DecisionRule) -> list[Checked]:
     """Test a rule that was not fitted to these cases."""
-    wanted, checked = problem.requirements, []
-    each = _holder(problem, rule).evidence(rule, wanted) if wanted else []
-    for one, found in zip(wanted, each, strict=True):
-        is_undefined = math.isnan(found.value)
-        is_broken = not (is_undefined or Evidence(found.value, found.high, found.low).meets(one))
-        reason = None
-        if is_undefined:
-            reason = "The policy is fixed, and leaves it undefined: it is a share of no cases."
-        elif is_broken:
-            reason = "The policy is fixed, and breaks it."
-        elif not found.meets(one):
-            reason = "The policy is fixed, and these cases are too few to say whether it holds."
-        # A policy's own requirements were shown before, so now it takes evidence to fail them.
-        fails = is_broken or (reason is not None and bool(problem.schema.options.require))
-        checked.append(Checked(one, found, reason is None, fails, reason))
-    return checked
+    wanted = problem.requirements
+    each = holder_of(problem, rule).evidence(rule, wanted) if wanted else []
+    return [as_fixed(problem, one, found) for one, found in zip(wanted, each, strict=True)]
 
 
-def hold(problem: Problem, rules: Sequence[DecisionRule]) -> Held:
-    """`rules` are the cheapest without requirements: for the whole file, and then for each fold."""
-    whole, wanted = _holder(problem, rules[0]), rules[0].requirements
+def as_fixed(problem: Problem, one: Requirement, found: Evidence) -> Checked:
+    """What some evidence shows of a requirement, under a rule that was not fitted to it."""
+    is_undefined = math.isnan(found.value)
+    is_broken = not (is_undefined or Evidence(found.value, found.high, found.low).meets(one))
+    reason = None
+    if is_undefined:
+        reason = "The policy is fixed, and leaves it undefined: it is a share of no cases."
+    elif is_broken:
+        reason = "The policy is fixed, and breaks it."
+    elif not found.meets(one):
+        reason = "The policy is fixed, and these cases are too few to say whether it holds."
+    # A policy's own requirements were shown before, so now it takes evidence to fail them.
+    fails = is_broken or (reason is not None and bool(problem.schema.options.require))
+    return Checked(one, found, reason is None, fails, reason)
+
+
+def hold_whole(problem: Problem, rules: Sequence[DecisionRule]) -> tuple[Holder, list[int], _Sets]:
+    """The whole file's holder, the places of the requirements that it can meet, and its rules."""
+    whole, wanted = holder_of(problem, rules[0]), rules[0].requirements
     if problem.schema.options.adjust_for and rules[0].method == "tuned":
         whole = replace(whole, unseen=rules[1:])
     kept, rule = most_that_hold(whole, wanted)
-    holding = [wanted[j] for j in kept]
-    sets: dict[int | None, tuple[list[Requirement], DecisionRule]] = {None: (holding, rule)}
+    sets: _Sets = {None: ([wanted[j] for j in kept], rule)}
     for j in kept:
         others = [*wanted[:j], *wanted[j + 1 :]]
         if (looser := whole.hold(others)) is None:
             continue
         if len(kept) < len(wanted) or (whole.actions(looser) != whole.actions(rule)).any():
             sets[j] = (others, looser)
+    return whole, kept, sets
 
+
+def hold(problem: Problem, rules: Sequence[DecisionRule]) -> Held:
+    """`rules` are the cheapest without requirements: for the whole file, and then for each fold."""
+    whole, kept, sets = hold_whole(problem, rules)
+    wanted, (holding, rule) = rules[0].requirements, sets[None]
     by_fold: dict[int | None, list[DecisionRule]] = {key: [] for key in sets}
     for own, learns_from in zip(rules[1:], problem.schema.split.learns_from, strict=True):
         part = whole.part(own, learns_from[whole.rows.fold])
@@ -134,7 +145,7 @@ def few_periods(problem: Problem) -> list[Notice]:
     if not problem.requirements or rows is None or rows.period is None:
         return []
     periods = sample_of(problem).periods
-    if periods >= _ENOUGH_PERIODS:
+    if periods >= ENOUGH_PERIODS:
         return []
     if periods > 1:
         message = (
@@ -148,10 +159,11 @@ def few_periods(problem: Problem) -> list[Notice]:
         )
     else:
         return []
-    return [Notice("few_periods_for_requirement", f"{message} Give {_ENOUGH_PERIODS} or more.")]
+    return [Notice("few_periods_for_requirement", f"{message} Give {ENOUGH_PERIODS} or more.")]
 
 
-def _holder(problem: Problem, rule: DecisionRule) -> Holder:
+def holder_of(problem: Problem, rule: DecisionRule) -> Holder:
+    """What holds a rule to the requirements on a problem's rows, or tests it there."""
     rows = problem.engine.arrays
     assert rows is not None
     # The cheapest model is partly the luckiest, so the models share the error rate.
