@@ -15,7 +15,6 @@ from countcost.evaluation.findings import (
     ForcedUse,
     Miscalibration,
     ModelResult,
-    Segment,
     Workings,
 )
 from countcost.evaluation.learned_on import inputs_of
@@ -24,6 +23,7 @@ from countcost.evaluation.policy_costs import action_shares
 from countcost.evaluation.ranked import hindsight
 from countcost.evaluation.requirements.by_fold import few_periods
 from countcost.evaluation.requirements.results import requirement_results
+from countcost.evaluation.segments.by_column import Segmented, by_segment
 from countcost.evaluation.selection import selected
 from countcost.evaluation.verdict import verdict
 from countcost.problem.problem import Problem
@@ -34,11 +34,10 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
     schema, unsure = problem.schema, unsure or diagnostics.too_few(problem)
     fits = {model.name: fit(problem, model) for model in schema.models}
     found = contrast(problem, fits)
-    in_sample = [one.in_sample for one in fits.values()]
-    segments = breakdown.segments(problem, in_sample, found.constant.assignment)
+    segments = by_segment(problem, fits, found.constant.assignment, not unsure)
     models = {
-        name: _model(problem, name, fits, found, not unsure, by_segment, costliest)
-        for name, by_segment in zip(fits, segments, strict=True)
+        name: _model(problem, name, fits, found, not unsure, segments[name], costliest)
+        for name in fits
     }
     cases = models[found.best].cases
 
@@ -103,7 +102,7 @@ def _model(
     fits: Mapping[str, Fitted],
     found: Contrasts,
     sure: bool,
-    segments: tuple[Segment, ...] | None,
+    segmented: Segmented,
     costliest: int,
 ) -> ModelResult:
     fitted = fits[name]
@@ -157,7 +156,9 @@ def _model(
         forced=tuple(ForcedUse(str(one), n) for one, n in taken) or None,
         requirements=requirement_results(name, fits, found) or None,
         miscalibration=miscalibration,
-        segments=segments,
+        segments=segmented.segments,
+        share_ratios=segmented.share_ratios,
+        segment_differences=segmented.segment_differences,
         costliest=breakdown.costliest(problem, charged, costliest),
         _workings=Workings(
             rule=rule,

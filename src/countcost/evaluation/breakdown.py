@@ -1,43 +1,11 @@
-"""Where the money goes: by segment, and case by case."""
-
-import math
-from collections.abc import Sequence
+"""Where the money goes: case by case."""
 
 import numpy as np
 
-from countcost.core.types import Floats
-from countcost.evaluation.findings import CostlyCase, Segment
-from countcost.evaluation.policy_costs import PolicyCosts, charge
-from countcost.policy.allocation import Assignment
+from countcost.evaluation.findings import CostlyCase
+from countcost.evaluation.policy_costs import PolicyCosts
 from countcost.policy.least_cost import cheapest
 from countcost.problem.problem import Problem
-
-
-def segments(
-    problem: Problem, assignments: Sequence[Assignment], baseline: Assignment
-) -> list[tuple[Segment, ...] | None]:
-    """Each assignment's cost in each segment."""
-    names = problem.schema.segments
-    if not names:
-        return [None] * len(assignments)
-    *policy_costs, base = charge(problem, [*assignments, baseline], lambda rows: rows.segment)
-
-    def by_segment(values: Floats) -> list[float]:
-        return list(map(float, np.bincount(base.part, values, len(names))))
-
-    cases, weights = (
-        by_segment(base.cases),
-        by_segment(base.total_weight * problem.class_weights[base.actual]),
-    )
-    return [
-        tuple(
-            Segment(name, count, cost, cost / (weight or math.nan), before - cost)
-            for name, count, weight, cost, before in zip(
-                names, cases, weights, by_segment(charged.cost), by_segment(base.cost), strict=True
-            )
-        )
-        for charged in policy_costs
-    ]
 
 
 def costliest(problem: Problem, charged: PolicyCosts, most: int) -> tuple[CostlyCase, ...] | None:

@@ -91,13 +91,47 @@ class Miscalibration:
 
 @dataclass(frozen=True)
 class Segment:
-    """One segment's share of the cost. `saving` is against the whole file's baseline action."""
+    """The cases that have one value of a column, under a policy.
+
+    `saving` is against the whole file's baseline action, and `interval` is for `mean_cost`. A
+    figure that rests on too few cases has no interval.
+    """
 
     segment: str
     cases: float
     total_cost: float
     mean_cost: float
     saving: float
+    column: str
+    interval: Interval | None
+    action_shares: dict[str, float]
+    share_intervals: dict[str, Interval] | None
+    metrics: dict[str, float]
+    metric_intervals: dict[str, Interval] | None
+    error_bounds: dict[str, float] | None
+
+
+@dataclass(frozen=True)
+class ShareRatio:
+    """An action's share in the segment where it is `lowest`, over that where it is `highest`."""
+
+    column: str
+    action: str
+    ratio: float
+    interval: Interval | None
+    lowest: str
+    highest: str
+
+
+@dataclass(frozen=True)
+class SegmentDifference:
+    """A figure whose `value` in a segment differs beyond noise from that in all the `others`."""
+
+    column: str
+    segment: str
+    figure: str
+    value: float
+    others: float
 
 
 @dataclass(frozen=True)
@@ -166,6 +200,8 @@ class ModelResult:
     requirements: tuple[RequirementResult, ...] | None
     miscalibration: Miscalibration | None
     segments: tuple[Segment, ...] | None
+    share_ratios: tuple[ShareRatio, ...] | None
+    segment_differences: tuple[SegmentDifference, ...] | None
     costliest: tuple[CostlyCase, ...] | None
     _workings: Workings = field(repr=False)
 

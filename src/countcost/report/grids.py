@@ -16,6 +16,7 @@ from countcost.report import (
     metric_grids,
     missing_text,
     requirement_text,
+    segment_grids,
     switches,
 )
 from countcost.report.figures import PER
@@ -230,24 +231,12 @@ def _miscalibration(found: Findings) -> Iterator[Grid]:
         yield Grid(f"{lost} miscalibration", header, rows, note)
 
 
-def breakdowns(found: Findings) -> Iterator[Grid]:
+def breakdowns(found: Findings, details: bool = True) -> Iterator[Grid]:
     """The segments and the costliest cases, where they were asked for."""
     yield from incumbent_text.grids(found)
     money = money_of(found.costs)
     for name, model in ordered(found).items():
-        if model.segments:
-            rows = [
-                [
-                    s.segment,
-                    amount(s.cases),
-                    figures.outcome(found, s.total_cost),
-                    amount(money.shown(s.mean_cost) if figures.settled(found, s.total_cost) else 0),
-                    figures.total(found, s.saving),
-                ]
-                for s in model.segments
-            ]
-            header = ["segment", "cases", money.noun, f"{money.noun} per case", money.saving]
-            yield Grid(f"{money.noun.capitalize()} by segment under {name}", header, rows)
+        yield from segment_grids.grids(found, name, details)
         if model.costliest:
             files = {"".join(case.place.rpartition(", ")[:2]) for case in model.costliest}
             file = files.pop() if len(files) == 1 else ""

@@ -64,7 +64,7 @@ def evaluation(
     blocks += map(table, grids.leading(found, threshold_probability))
     blocks += map(table, grids.details(found, seed) if details else ())
     # The swaps are part of the answer here, and were shown above.
-    blocks += map(table, grids.breakdowns(replace(found, swaps=None)))
+    blocks += map(table, grids.breakdowns(replace(found, swaps=None), details))
     return "\n\n".join(blocks)
 
 
