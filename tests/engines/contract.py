@@ -56,9 +56,10 @@ EVALUATIONS = {
     "ties and labels": CONSTANT | {"score": "tied", "predicted": "said", "by": "region"},
     "crowded scores": CONSTANT | {"score": "crowded", "by": "shop"},
     "weights and costs by row": BY_ROW
-    | {"score": "good", "weight": "weight", "prevalence": "1=0.1"},
-    "three actions": {"actual": "actual", "score": "good", "costs": REVIEW, "rule": "bayes"},
-    "three classes": {"actual": "kind", "proba": "p_{}", "costs": KINDS},
+    | {"score": "good", "weight": "weight", "prevalence": "1=0.1", "by": "region"},
+    "three actions": {"actual": "actual", "score": "good", "costs": REVIEW, "rule": "bayes"}
+    | {"by": "said"},
+    "three classes": {"actual": "kind", "proba": "p_{}", "costs": KINDS, "by": "shop"},
     "nobody flagged": CONSTANT | {"score": "tied", "threshold": np.inf},
 }
 LIFTS = {
@@ -88,6 +89,7 @@ def assert_same_evaluation(ours, theirs):
     binned = False
     for name, model in ours["models"].items():
         exact, bounds = theirs["models"][name], model["error_bounds"] or {}
+        _near_segments(model, exact)
         for metric, bound in bounds.items():
             binned = True
             assert abs(model["metrics"][metric] - exact["metrics"][metric]) <= bound + 1e-12
@@ -102,6 +104,23 @@ def assert_same_evaluation(ours, theirs):
     # These need the rows in order.
     unknown = dict.fromkeys(["auc_tests", "break_even"] if binned else ["auc_tests"])
     assert_same(ours | unknown, theirs | unknown)
+
+
+def _near_segments(model, exact):
+    bounds = {}
+    for ours, theirs in zip(model["segments"] or (), exact["segments"] or (), strict=True):
+        for metric, bound in (ours["error_bounds"] or {}).items():
+            bounds[metric] = max(bound, bounds.get(metric, 0))
+            assert bound < 0.01
+            for key, slack in (("metrics", bound), ("metric_intervals", 3 * bound)):
+                assert ours[key][metric] == pytest.approx(theirs[key][metric], abs=slack + 1e-12)
+                ours[key][metric] = theirs[key][metric]
+        ours["error_bounds"] = None
+    pairs = (one["segment_differences"] or () for one in (model, exact))
+    for ours, theirs in zip(*pairs, strict=True):
+        for key in ("value", "others") if ours["figure"] in bounds else ():
+            assert ours[key] == pytest.approx(theirs[key], abs=bounds[ours["figure"]] + 1e-12)
+            ours[key] = theirs[key]
 
 
 def _near_auc(ours, theirs):

@@ -15,7 +15,7 @@ def of(result, name, model="forest"):
 def test_every_table_is_a_frame_with_the_figures_of_the_json(judge):
     result = judge(predicted="rule", by="count", costliest=3, prevalence={"bad": 0.2})
     data = result.to_dict()["models"]["forest"]
-    assert all(result.table(name).height for name in result.tables)
+    assert all(result.table(name).height for name in {*result.tables} - {"segment_differences"})
     costs = of(result, "costs").row(0, named=True)
     assert costs["total_cost"] == data["total_cost"]
     assert [costs["expected_low"], costs["expected_high"]] == data["expected"]["interval"]
@@ -25,7 +25,9 @@ def test_every_table_is_a_frame_with_the_figures_of_the_json(judge):
     missed = cells.filter(actual="bad", action="good").row(0, named=True)
     assert missed["total_cost"] == pytest.approx(5 * missed["adjusted_cases"])
     assert of(result, "metrics").filter(metric="auc")["value"].item() == data["metrics"]["auc"]
-    assert of(result, "segments").drop("model").to_dicts() == data["segments"]
+    for row, segment in zip(of(result, "segments").to_dicts(), data["segments"], strict=True):
+        assert [row["low"], row["high"]] == segment["interval"]
+        assert all(row[key] == segment[key] for key in ("segment", "cases", "mean_cost", "saving"))
     least = of(result, "threshold")["total_cost"].min()
     assert least == pytest.approx(data["hindsight"]["total_cost"])
 

@@ -58,7 +58,7 @@ def evaluate(
     policy: Policy | str | os.PathLike[str] | None = None,
     against: Policy | str | os.PathLike[str] | None = None,
     gate: float | str | None = None,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     costliest: int = 0,
     seed: int = 0,
     sheet: str | None = None,

@@ -3,7 +3,7 @@
 A field that starts with `_` is for other layers to draw on, and stays out of the JSON.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -109,6 +109,14 @@ class Segment:
     metrics: dict[str, float]
     metric_intervals: dict[str, Interval] | None
     error_bounds: dict[str, float] | None
+
+    def figures(self) -> Iterator[tuple[str, float, Interval | None]]:
+        """The name, value and interval of each figure. A `SegmentDifference` uses these names."""
+        yield "mean_cost", self.mean_cost, self.interval
+        for action, share in self.action_shares.items():
+            yield f"share({action})", share, (self.share_intervals or {}).get(action)
+        for metric, value in self.metrics.items():
+            yield metric, value, (self.metric_intervals or {}).get(metric)
 
 
 @dataclass(frozen=True)

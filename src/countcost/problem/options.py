@@ -152,7 +152,9 @@ def options_of(keywords: Mapping[str, Any], **settled: Any) -> Options:
     for keyword, role in ROLES.items():
         if (names := given.pop(keyword, None)) is not None:
             given[keyword] = (
-                tuple(_names(names, keyword)) if role.repeatable else column_name(names, keyword)
+                tuple(dict.fromkeys(_names(names, keyword))) or None
+                if role.repeatable
+                else column_name(names, keyword)
             )
     return Options(**given | settled)
 

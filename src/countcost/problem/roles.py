@@ -82,14 +82,15 @@ class ColumnOptions:
         ),
     ] = None
     by: Annotated[
-        str | None,
+        tuple[str, ...] | None,
         Role(
-            help="Also show the cost in each segment.",
+            help="Also show the cost, shares and metrics in each segment.",
             commands=("evaluate",),
             after="details",
             read_as="code",
             limit=1_000,
             may_be_empty=True,
+            repeatable=True,
         ),
     ] = None
     per: Annotated[

@@ -85,10 +85,6 @@ class Rows:
         return self.role("group")
 
     @property
-    def segment(self) -> Column:
-        return self.role("by", 0)
-
-    @property
     def period(self) -> Column:
         return self.role("per")
 

@@ -80,11 +80,6 @@ class Schema:
         return next(iter(self.capacities), None)
 
     @property
-    def segments(self) -> tuple[str, ...]:
-        """The names of the segments."""
-        return self.codes["by"][0].names if "by" in self.codes else ()
-
-    @property
     def period(self) -> Coded | None:
         """The periods of a capacity."""
         return self.codes["per"][0] if "per" in self.codes else None

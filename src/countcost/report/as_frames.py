@@ -1,7 +1,7 @@
 """Findings as data frames of numbers. Columns bear the names of the JSON keys."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from countcost.tables.forks import need_polars
 _Row = dict[str, Any]
 _Maker = Callable[[], pl.DataFrame]
 _TEXT = ("model", "action")
+# A segment's entries that have a row each in `segment_figures`.
+_BY_FIGURE = ("action_shares", "share_intervals", "metrics", "metric_intervals", "error_bounds")
 
 
 def makers(found: Findings | LiftFindings, seed: int) -> dict[str, _Maker]:
@@ -91,7 +93,15 @@ def _of_evaluation(found: Findings) -> dict[str, tuple[object, _Maker]]:
         "break_even": (found.break_even, lambda: _frame(_break_even(found))),
         "miscalibration": part("miscalibration"),
         "capacity": part("capacities"),
-        **{name: part(name) for name in ("forced", "segments", "costliest")},
+        "forced": part("forced"),
+        "segments": part("segments"),
+        "segment_figures": (part("segments")[0], lambda: _frame(_segment_figures(found))),
+        "share_ratios": part("share_ratios"),
+        "segment_differences": (
+            any(model.segment_differences is not None for model in models.values()),
+            lambda: _segment_differences(found),
+        ),
+        "costliest": part("costliest"),
     }
 
 
@@ -113,7 +123,7 @@ def _records(by_model: dict[str, Any]) -> pl.DataFrame:
         for key, value in asdict(record).items():
             if key == "expected":
                 cells |= {"expected_total_cost": value["total_cost"], **_limits(value["interval"])}
-            else:
+            elif key not in _BY_FIGURE:
                 cells |= _limits(value) if key == "interval" else {key: value}
         return cells
 
@@ -178,6 +188,26 @@ def _metrics(found: Findings) -> Iterator[_Row]:
             limits = _limits((model.metric_intervals or {}).get(metric))
             bound = (model.error_bounds or {}).get(metric)
             yield {"model": name, "metric": metric, "value": value, **limits, "error_bound": bound}
+
+
+def _segment_figures(found: Findings) -> Iterator[_Row]:
+    for name, model in grid.ordered(found).items():
+        for one in model.segments or ():
+            where = {"model": name, "column": one.column, "segment": one.segment}
+            for figure, value, interval in one.figures():
+                bound = (one.error_bounds or {}).get(figure)
+                cells = {"figure": figure, "value": value, **_limits(interval)}
+                yield where | cells | {"error_bound": bound}
+
+
+def _segment_differences(found: Findings) -> pl.DataFrame:
+    schema = dict.fromkeys(("model", "column", "segment", "figure"), pl.String)
+    rows = [
+        (name, *astuple(one))
+        for name, model in grid.ordered(found).items()
+        for one in model.segment_differences or ()
+    ]
+    return pl.DataFrame(rows, {**schema, "value": pl.Float64, "others": pl.Float64}, orient="row")
 
 
 def _swaps(found: Findings) -> pl.DataFrame:

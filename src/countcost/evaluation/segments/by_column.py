@@ -109,9 +109,12 @@ def _tables(
         own = fitted.in_sample
         cells = count_cells(problem, own, segment_of, size, charged[own].mean_cost)
         cost = replace(mean_cost(cells), values=divided(costs[own], weights))
-        given = cells.by_action(cells.moments[1, 0])
+        everyone = cells
+        if problem.missing:
+            everyone = count_cells(problem, own, segment_of, size, 0.0, every_row=True)
+        given = everyone.by_action(everyone.moments[1, 0])
         shares = divided(given, given.sum(axis=1, keepdims=True))
-        by_action = _shares(cells) if sure else {}
+        by_action = _shares(everyone) if sure else {}
         metrics = [*_rates(cells), *_aucs(problem, fitted.rule.model, segment_of, size)]
 
         values = {one.name: one.values for one in metrics}
@@ -146,7 +149,7 @@ def _tables(
         ratios = [
             _ratio(coded.column, names, action, column, by_action.get(action))
             for action, column in zip(actions, shares.T, strict=True)
-            if np.count_nonzero(weights) > 1 and np.nanmax(column) > 0
+            if np.count_nonzero(given.sum(axis=1)) > 1 and np.nanmax(column) > 0
         ]
         tested = list(by_action.values())
         if len(tested) == 2:

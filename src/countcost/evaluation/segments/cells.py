@@ -67,9 +67,17 @@ class Cells:
 
 
 def count_cells(
-    problem: Problem, assignment: Assignment, segment_of: RowWise, segments: int, centre: float
+    problem: Problem,
+    assignment: Assignment,
+    segment_of: RowWise,
+    segments: int,
+    centre: float,
+    every_row: bool = False,
 ) -> Cells:
-    """`centre` is near the mean cost, so that the moments lose no digits."""
+    """`centre` is near the mean cost, so that the moments lose no digits.
+
+    With `every_row`, rows count whether or not they have a class, which suits shares alone.
+    """
     entries = [entry for row in problem.schema.entries for entry in row]
     formulas = list({e.text: e for e in entries if isinstance(e, Formula)}.values())
     formulas = formulas[:_MOST_FORMULAS]
@@ -78,7 +86,8 @@ def count_cells(
         ops = rows.ops
         action = ops.keep(assignment.actions(rows))
         cost = ops.keep(ops.pick(action, rows.own_costs) - centre)
-        weight = ops.keep(rows.weight * problem.class_weight(rows) / problem.total_weight)
+        own = rows.given_weight if every_row else rows.weight
+        weight = ops.keep(own * problem.class_weight(rows) / problem.total_weight)
 
         def sums() -> Iterator[Column]:
             yield rows.count
@@ -92,7 +101,7 @@ def count_cells(
                 size = ops.keep(rows.count * ops.abs(value))
                 yield from (size, size * value)
 
-        keys = [segment_of(rows), rows.actual, action, rows.total_weight > 0]
+        keys = [segment_of(rows), rows.actual, action, rows.count * own > 0]
         return Query(keys if rows.group is None else [*keys, rows.group], sums(), [cost], [cost])
 
     found = problem.engine.totals(ask)

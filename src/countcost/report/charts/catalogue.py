@@ -114,6 +114,7 @@ def _cost_curves(subject: Subject) -> str:
 
 
 _SCORES = "scores for a positive class, and cases of both classes"
+_SEGMENTS = "an evaluation with --by"
 _PRICED = "scores, with two classes, two actions, and no capacity or forced action"
 _STAKES = (
     "two classes, two actions, no capacity or forced action, and costs that are the same for "
@@ -154,6 +155,25 @@ CHARTS = {
             "line is level, the bound makes no difference."
         ),
         "What each requirement takes from the profit",
+    ),
+    "segment_costs": Chart(
+        "Cost in each segment",
+        lambda s: s.segments,
+        _SEGMENTS,
+        lambda s: (
+            f"A dot is the {s.money.noun} per case on these cases, and a line its 95% interval. "
+            "Among many segments some stand apart by chance, so go by the list of differences."
+        ),
+        "Profit in each segment",
+    ),
+    "segment_shares": Chart(
+        "Actions in each segment",
+        lambda s: s.segments,
+        _SEGMENTS,
+        lambda _: (
+            "Each bar divides a segment's cases by what the policy does with them. It does not say "
+            "why segments differ."
+        ),
     ),
     "threshold": Chart(
         "Cost at each threshold",

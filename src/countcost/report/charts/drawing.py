@@ -17,7 +17,16 @@ from matplotlib.figure import Figure
 
 from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.metrics.ranking import Ranking
-from countcost.report.charts import choices, fonts, outcomes, policies, probabilities, ranks, style
+from countcost.report.charts import (
+    choices,
+    fonts,
+    outcomes,
+    policies,
+    probabilities,
+    ranks,
+    segments,
+    style,
+)
 from countcost.report.charts.catalogue import CHARTS, check
 from countcost.report.charts.style import Sheet
 from countcost.report.charts.subjects import MOST_MODELS, Curves, Scores, Subject
@@ -27,6 +36,8 @@ _DRAW: dict[str, Callable[[Sheet], None]] = {
     "confusion": outcomes.confusion,
     "actions": policies.actions,
     "requirements": policies.requirements,
+    "segment_costs": segments.costs,
+    "segment_shares": segments.shares,
     "threshold": choices.threshold,
     "depth": choices.depth,
     "cost_curves": choices.cost_curves,

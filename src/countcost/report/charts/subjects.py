@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from countcost.evaluation.curves.traces import Trace, equal_cost_slope, traces
-from countcost.evaluation.findings import Findings, ModelResult, RequirementResult
+from countcost.evaluation.findings import Findings, ModelResult, RequirementResult, Segment
 from countcost.evaluation.learned_on import learned_on
 from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.ranking import Ranking
@@ -139,6 +139,7 @@ class Subject(Curves):
         found, winner = self.found, self.winner
         limits = [*winner._workings.inputs] if winner else []
         limits += [one.requirement for one in (winner and winner.requirements) or ()]
+        limits += [name for one in self.segments for name in (one.column, one.segment)]
         return [*found.models, *found.classes, *found.actions, found.costs.unit or "", *limits]
 
     @property
@@ -157,7 +158,7 @@ class Subject(Curves):
         return money_of(self.found.costs)
 
     def notes(self, chart: str) -> Iterator[str]:
-        if chart in ("actions", "requirements"):
+        if chart in ("actions", "requirements", "segment_costs", "segment_shares"):
             yield from [f"Under {self.ranked[0]}."] * (len(self.ranked) > 1)
             return
         if len(self.shown) < len(self.ranked):
@@ -201,6 +202,11 @@ class Subject(Curves):
         """The winner's requirements whose costs are known at other bounds."""
         every = (self.winner and self.winner.requirements) or ()
         return [one for one in every if one._frontier and len(one._frontier.points[0]) > 1]
+
+    @property
+    def segments(self) -> tuple[Segment, ...]:
+        """The segments under the first of the ranked models."""
+        return (self.evaluation and self.evaluation.models[self.ranked[0]].segments) or ()
 
     @property
     def is_comparable(self) -> bool:
