@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[1]
 PINNED, EXAMPLES = ROOT / "tests/fixtures/surface.json", ROOT / "examples"
 # Under these keys, the next key is the user's own: a model, a class or a column.
 NAMED_BY_USER = re.compile(
-    r"(models|per_class|action_shares|left_out|costs\.actual(\.\*)?|^\w+\.prevalence)$"
+    r"(models|per_class|action_shares|share_intervals|left_out|costs\.actual(\.\*)?|^\w+\.prevalence)$"
 )
 
 
