@@ -293,6 +293,7 @@ def test_an_incumbent_that_does_not_fit_is_refused_by_name(cases, german, tmp_pa
     other = cases.with_columns(pl.col("actual").replace("good", "fine"))
     assert "for the classes 'good' and 'bad'" in refusal(other, old)
     assert "column 'today' holds" in refusal(cases, "today")
+    assert "If the column is a score, save" in refusal(cases, "old")
     assert "Did you mean 'today'" in refusal(cases, "todya")
     assert "reads the actual class" in refusal(cases, "actual")
     assert "missing.json cannot be used" in refusal(cases, "missing.json")

@@ -6,6 +6,7 @@ import polars as pl
 import countcost as cc
 
 LANDS = {"DE": -1.5, "FR": 0.0, "New Zealand": 1.5}
+_MADE = {}
 
 
 def cases(random, size=1_500):
@@ -38,7 +39,13 @@ def _three(random, loss):
 
 
 def made(kind, seed=0, **more):
-    """A result of one of `KINDS`, and its cases."""
+    """A result of one of `KINDS`, and its cases. Each is made once."""
+    if (key := repr((kind, seed, more))) not in _MADE:
+        _MADE[key] = _make(kind, seed, more)
+    return _MADE[key]
+
+
+def _make(kind, seed, more):
     random = np.random.default_rng(seed)
     table, fn = cases(random), round(random.uniform(1, 6), 2)
     by_land = 'amount if land == "DE" else 0.5 * amount'

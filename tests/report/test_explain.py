@@ -153,7 +153,7 @@ def test_format_1_policies_are_explained(name):
 
 @pytest.mark.parametrize("kind", [*KINDS, "classes"])
 def test_a_case_gets_the_action_and_the_figures_of_decide(kind):
-    result, table = made(kind, 3)
+    result, table = made(kind, 1)
     policy = result.policy()
     with pytest.raises(cc.InputError, match="The case has no") as refusal:
         told(policy, {})

@@ -23,13 +23,14 @@ def duckdb():
     module = pytest.importorskip("duckdb", reason="needs DuckDB")
 
     def run(query, table, name="cases"):
-        with module.connect(config={"threads": 1}) as connection:
+        with database.cursor() as connection:
             connection.register("given", table.to_arrow())
-            connection.execute(f"CREATE TABLE {quoted(name)} AS FROM given")
+            connection.execute(f"CREATE TEMPORARY TABLE {quoted(name)} AS FROM given")
             found = connection.execute(query)
             return [column[0] for column in found.description], found.fetchall()
 
-    return run
+    with module.connect(config={"threads": 1}) as database:
+        yield run
 
 
 @pytest.fixture(scope="session")
@@ -100,13 +101,14 @@ def postgres(postgres_port):
     def run(query, table, name="cases"):
         columns = ", ".join(f"{quoted(c.name)} {types[c.dtype.base_type()]}" for c in table)
         rows = ", ".join(f"({', '.join(map(literal, row))})" for row in table.rows())
-        with native.Connection("tester", "127.0.0.1", "postgres", postgres_port) as connection:
-            connection.run(f"CREATE TEMPORARY TABLE {quoted(name)} ({columns})")
-            connection.run(f"INSERT INTO {quoted(name)} VALUES {rows}")
-            found = connection.run(query)
-            return [column["name"] for column in connection.columns], found
+        connection.run("DISCARD TEMP")
+        connection.run(f"CREATE TEMPORARY TABLE {quoted(name)} ({columns})")
+        connection.run(f"INSERT INTO {quoted(name)} VALUES {rows}")
+        found = connection.run(query)
+        return [column["name"] for column in connection.columns], found
 
-    return run
+    with native.Connection("tester", "127.0.0.1", "postgres", postgres_port) as connection:
+        yield run
 
 
 @pytest.fixture(scope="module")

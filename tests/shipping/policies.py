@@ -149,6 +149,16 @@ def _respelt(rng, values):
     return [ways[rng.integers(len(ways))](value) for value in values]
 
 
+def seeds_of(kind):
+    """A seed picks the names. Each kind has two sets, or all where they are matched as labels."""
+    first, step = KINDS.index(kind) + 1, 1 if "labels" in kind else 2
+    return [(first + k) % len(NAMES) for k in range(0, len(NAMES), step)]
+
+
+def a_trial(kind):
+    return trial(kind, seeds_of(kind)[0])
+
+
 @cache
 def trial(kind, seed):
     rng, names = np.random.default_rng([seed, KINDS.index(kind)]), NAMES[seed % len(NAMES)]

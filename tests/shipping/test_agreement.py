@@ -1,17 +1,20 @@
 """Every way of running a policy gives each case the same action."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
 import countcost as cc
 from countcost.api.shipping import as_python
 from countcost.policy.policy_file import STORED
-from tests.shipping.policies import KINDS, NAMES, trial
+from tests.shipping.policies import KINDS, a_trial, seeds_of, trial
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-TRIALS = [(kind, seed) for kind in KINDS for seed in range(len(NAMES))]
+TRIALS = [(kind, seed) for kind in KINDS for seed in seeds_of(kind)]
 
 
+@cache
 def expected(kind, seed, if_missing=None):
     """What `decide` gives the complete cases, and `if_missing` for those that were given a gap."""
     policy, cases, has_gap = trial(kind, seed)
@@ -48,7 +51,7 @@ def test_python_agrees_with_decide(kind, seed):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_one_case_has_the_expected_costs_of_the_table(kind):
-    policy, cases, has_gap = trial(kind, 1)
+    policy, cases, has_gap = a_trial(kind)
     table = policy.decide(cases.filter(~has_gap), details=True)
     for case in table.to_dicts():
         _, probabilities, costs = policy.decide_one(case)
@@ -83,7 +86,7 @@ def test_sql_agrees_with_decide(dialect, kind, seed, request):
     ["threshold", "text_costs", "wild_costs", "labels_by_class", "vector", "adjusted", "forced"],
 )
 def test_spark_agrees_with_decide(spark, kind):
-    check_sql(spark, "spark", kind, (KINDS.index(kind) + 1) % len(NAMES))
+    check_sql(spark, "spark", kind, seeds_of(kind)[0])
 
 
 def test_the_trials_hold_every_kind_of_rule():

@@ -4,6 +4,7 @@ import math
 import pickle
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +16,23 @@ import sqlglot
 import countcost as cc
 from countcost.api.shipping import as_python
 from countcost.engines.export.dialects import DIALECTS
-from tests.shipping.policies import KINDS, trial
+from tests.shipping.policies import KINDS, a_trial, seeds_of, trial
 from tests.shipping.test_agreement import attempt, exported
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
 RUN = ["duckdb", "sqlite", "postgres"]
+FITTED = {}
 
 
 def policy_of(columns=(), **options):
+    """It is fitted once, for all the databases."""
+    if (key := repr((columns, options))) not in FITTED:
+        FITTED[key] = _fitted(columns, options)
+    return FITTED[key]
+
+
+def _fitted(columns, options):
     table = {"y": [1, 0, 1, 0], "s": [0.9, 0.2, 0.6, 0.4], **dict.fromkeys(columns, (1, 2, 3, 4))}
     options = {"score": "s", "fn": 3, "fp": 1} | options
     return cc.evaluate(pl.DataFrame(table), actual="y", **options).policy()
@@ -130,31 +139,43 @@ def test_labels_match_as_they_do_in_decide(in_sql):
         assert decided == [action or "a" for action in wanted]
 
 
-def test_many_classes_stay_within_each_parsers_limits(in_sql):
+@cache
+def many_classes():
     rng, names = np.random.default_rng(0), [f"c{k}" for k in range(28)]
     vectors = rng.dirichlet(np.full(len(names), 0.2), 600)
     table = pl.DataFrame(vectors, schema=[f"p_{name}" for name in names])
     actual = np.take(names, np.argmax(np.log(vectors) + rng.gumbel(size=vectors.shape), 1))
     policy = cc.evaluate(table.with_columns(y=actual), actual="y", proba="p_{}").policy()
     wanted = policy.decide(table[:20])["action"].to_list()
-    assert (
-        in_sql(policy, table[:20]) == list(map(exported(policy), table[:20].to_dicts())) == wanted
-    )
+    return policy, table[:20], wanted
+
+
+def test_many_classes_stay_within_each_databases_limits(in_sql):
+    policy, table, wanted = many_classes()
+    assert in_sql(policy, table) == wanted
+
+
+def test_many_classes_stay_within_pythons_limits():
+    policy, table, wanted = many_classes()
+    assert list(map(exported(policy), table.to_dicts())) == wanted
 
 
 @pytest.mark.parametrize("dialect", sorted(DIALECTS.keys() - {*RUN, "spark"}))
 def test_the_dialects_that_are_not_run_at_least_parse(dialect):
     for kind in KINDS:
-        (statement,) = sqlglot.parse(trial(kind, 3).policy.to_sql(dialect), dialect)
+        # BigQuery cannot quote some of the other names.
+        seed = next(seed for seed in seeds_of(kind) if seed in (0, 3))
+        (statement,) = sqlglot.parse(trial(kind, seed).policy.to_sql(dialect), dialect)
         assert statement.selects[-1].alias.lower() == "action"
 
 
 @pytest.mark.parametrize("kind", ["labels_by_class", "text_costs", "vector", "segments"])
 def test_the_python_file_needs_only_the_standard_library(kind, tmp_path):
-    policy, cases, _ = trial(kind, 2)
+    policy, cases, _ = a_trial(kind)
     (tmp_path / "policy.py").write_text(as_python(policy._stored, None), encoding="utf-8")
     rows = cases[20:].to_dicts()
     code = f"import runpy; print(ascii(list(map(runpy.run_path('policy.py')['decide'], {rows!a}))))"
+    code = f"from decimal import Decimal; {code}"
     command = [sys.executable, "-I", "-S", "-"]
     done = subprocess.run(command, input=code, cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.strip() == ascii(policy.decide(cases[20:])["action"].to_list()), done.stderr

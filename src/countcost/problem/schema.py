@@ -159,9 +159,14 @@ def _with_incumbent(plan: _Plan, source: CaseSource, options: Options) -> _Plan:
 def _of_column(schema: Schema, column: str, spellings: Sequence[str]) -> Schema:
     """A column of today's actions is a model's labels, which nothing limits or overrules."""
     actions = schema.costs.actions
-    codes = label_codes(
-        column, spellings, actions, by_class_too(schema.classes, actions, schema.positive)
-    )
+    by_class = by_class_too(schema.classes, actions, schema.positive)
+    try:
+        codes = label_codes(column, spellings, actions, by_class)
+    except InputError as error:
+        raise InputError(
+            f"--against takes the actions that were taken. {error} If the column is a score, save "
+            "today's policy with --score, --threshold and --save-policy, and give that file."
+        ) from None
     return replace(
         schema,
         options=Options(models=(("predicted", column),)),
