@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any
 
 from countcost.api.against import about_incumbent, incumbent_of
+from countcost.api.bounded_result import BoundedEvaluation
 from countcost.api.opening import joined_stems, open_data
 from countcost.api.parameters import documented
 from countcost.api.policy import Policy
@@ -14,10 +15,11 @@ from countcost.api.results import Evaluation
 from countcost.api.shown import Origin, parts_of, reading_of
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, quote
-from countcost.evaluation.assess import assess
+from countcost.evaluation.missing_outcomes import assess_with_missing
 from countcost.evaluation.settings import drift, winners_confidence
 from countcost.policy.policy_file import PolicyFile
 from countcost.problem.given_costs import CostsLike
+from countcost.problem.missing_outcomes import offering_options
 from countcost.problem.options import ColumnNames, Options, Settings, options_of
 from countcost.problem.problem import resolve
 from countcost.problem.schema import CaseSource
@@ -66,6 +68,8 @@ def evaluate(
     no_header: bool = False,
     missing: str | Sequence[str] | None = None,
     drop_missing: bool = False,
+    keep_unlabelled: bool = False,
+    propensity: str | None = None,
 ) -> Evaluation:
     """What each model costs, what to do with each case, and how sure that is.
 
@@ -105,6 +109,9 @@ def evaluate(
         that much more than the incumbent, or else the baseline. 0 demands a clear win.
     costliest : int, default 0
         List this many of the cases that lose most against their best action.
+    keep_unlabelled : bool, default False
+        Keep the rows that have no actual class, and give the least and the most that each cost and
+        each saving can be, as `bounds`. A figure that those rows leave open is NaN or None.
 
     Examples
     --------
@@ -123,7 +130,8 @@ def evaluate(
     notices: list[Notice] = []
     if saved is not None:
         options, notices = _as_saved(options, saved._stored, source)
-    problem = resolve(source, options)
+    with offering_options(options):
+        problem = resolve(source, options)
     if problem.engine.arrays is None and options.count is not None:
         # Outside memory a row's cases cannot be shared among folds, so nothing may be learned.
         unlearned = replace(problem.schema.options, folds=False)
@@ -135,10 +143,10 @@ def evaluate(
         notices += about_incumbent(problem, old)
         inputs += old._inputs
     notices += winners_confidence(problem, source.columns)
-    found = assess(problem, int(costliest))
+    found = assess_with_missing(problem, int(costliest))
     found = replace(found, warnings=(*notices, *found.warnings))
     frozen = saved._stored.frozen if saved and saved._stored.is_frozen else None
-    return Evaluation(
+    return (BoundedEvaluation if problem.is_bounded else Evaluation)(
         **parts_of(found),
         _origin=Origin(options, inputs, reading_of(locals()), joined_stems(source), frozen),
     )

@@ -122,7 +122,7 @@ class Shown:
         pandas : bool, default False
             Give a pandas data frame instead. It does not need PyArrow.
         """
-        frame = as_frames.table(_found(self), name, self._origin.options.seed)
+        frame = as_frames.table(self._makers(), name)
         return to_pandas(frame) if pandas else frame
 
     def save(self, path: Where) -> None:

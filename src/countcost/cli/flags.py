@@ -116,6 +116,9 @@ FLAGS = (
          "One more spelling of a missing value. May be repeated.", Texts),
     Flag("drop_missing", EVALUATE + LIFT + TRAIN, DATA, None,
          "Drop incomplete rows, and say how many.", bool, False),
+    Flag("keep_unlabelled", EVALUATE, DATA, None,
+         "Keep the rows that have no actual class, and give the least and most that each cost "
+         "can be.", bool, False),
     Flag("threshold", EVALUATE, POLICY, "T",
          "Flag the cases that score T or more: 0.2, 20%, or MODEL=0.2 for each model.", Texts),
     Flag("threshold", DECIDE, POLICY, "T", "Flag the cases that score T or more.", Texts),

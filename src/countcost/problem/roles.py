@@ -65,9 +65,10 @@ class ColumnOptions:
     propensity: Annotated[
         str | None,
         Role(
-            help="Each case's logged chance that its outcome would be seen.",
-            commands=(),
-            after="drop_missing",
+            help="Each case's logged chance that its outcome would be seen. Cases with no "
+            "outcome are then estimated from the others.",
+            commands=("evaluate",),
+            after="keep_unlabelled",
             read_as="number",
         ),
     ] = None

@@ -1,6 +1,6 @@
 """Findings as data frames of numbers. Columns bear the names of the JSON keys."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, astuple
 from typing import Any
 
@@ -51,10 +51,9 @@ def makers(found: Findings | LiftFindings, seed: int) -> dict[str, _Maker]:
     return {name: make for name, (applies, make) in tables.items() if applies}
 
 
-def table(found: Findings | LiftFindings, name: str, seed: int) -> pl.DataFrame:
+def table(tables: Mapping[str, _Maker], name: str) -> pl.DataFrame:
     """One table. Asking for another is refused, listing those that there are."""
     need_polars()
-    tables = makers(found, seed)
     if not isinstance(name, str) or name not in tables:
         hint = suggest(str(name), tables)
         hint = f" {hint}" if hint.endswith("?") else ""

@@ -22,9 +22,9 @@ def counts(found: Findings) -> str | None:
     )
 
 
-def are_estimates(found: Findings) -> bool:
+def are_estimates(found: Findings | None) -> bool:
     """Whether the figures on these cases are estimates, as some cases stand for others."""
-    return bool(found.unlabelled and found.unlabelled.estimated)
+    return bool(found and found.unlabelled and found.unlabelled.estimated)
 
 
 def _have(count: int) -> str:

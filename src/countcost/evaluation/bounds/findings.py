@@ -9,7 +9,6 @@ from countcost.evaluation.findings import (
     Incumbent,
     Interval,
     ModelResult,
-    Segment,
     Swap,
     Total,
 )
@@ -59,13 +58,6 @@ class BoundedComparison(Comparison):
 @dataclass(frozen=True)
 class BoundedSwap(Swap):
     """`classes` counts the labelled cases, and `bounds` is on the saving."""
-
-    bounds: Interval
-
-
-@dataclass(frozen=True)
-class BoundedSegment(Segment):
-    """`bounds` is on the segment's total cost."""
 
     bounds: Interval
 

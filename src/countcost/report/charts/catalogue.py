@@ -1,7 +1,7 @@
 """Each chart, declared once: its name, its title, when it applies and how to read it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from countcost.core.errors import InputError, listing, quote, suggest
 from countcost.report import grids
@@ -243,9 +243,30 @@ CHARTS = {
 }
 
 
+_WHOLE = "an outcome for every case, or a --propensity above 0"
+_OF_BOUNDS = {
+    name: replace(chart, applies=lambda _: False, needs=_WHOLE) for name, chart in CHARTS.items()
+} | {
+    "costs": replace(
+        CHARTS["costs"],
+        title="The least and the most that each can cost",
+        title_in_profit="The least and the most that each can earn",
+        reading=lambda s: (
+            f"Each bar spans every {s.money.noun} that the missing outcomes allow. Two bars can "
+            f"overlap while one policy is always the {s.money.cheaper}, so go by the verdict."
+        ),
+    )
+}
+
+
+def charts_of(subject: Curves) -> dict[str, Chart]:
+    """The charts as they are for a subject. Bounds have only their own chart of costs."""
+    return _OF_BOUNDS if subject.is_bounded else CHARTS
+
+
 def names(subject: Subject) -> tuple[str, ...]:
     """The charts that apply."""
-    return tuple(name for name, chart in CHARTS.items() if chart.applies(subject))
+    return tuple(name for name, chart in charts_of(subject).items() if chart.applies(subject))
 
 
 def check(name: str, subject: Subject | None = None) -> str:
@@ -254,9 +275,9 @@ def check(name: str, subject: Subject | None = None) -> str:
     if not isinstance(name, str) or name not in CHARTS:
         choices = names(subject) if subject else CHARTS
         raise InputError(f"There is no chart {quote(name)}. {suggest(str(name), choices)}")
-    if subject is not None and not CHARTS[name].applies(subject):
+    if subject is not None and not (chart := charts_of(subject)[name]).applies(subject):
         raise InputError(
-            f"The chart {quote(name)} does not apply here: it needs {CHARTS[name].needs}. "
+            f"The chart {quote(name)} does not apply here: it needs {chart.needs}. "
             f"The charts that apply are {listing(names(subject))}."
         )
     return name

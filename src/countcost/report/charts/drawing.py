@@ -27,7 +27,8 @@ from countcost.report.charts import (
     segments,
     style,
 )
-from countcost.report.charts.catalogue import CHARTS, check
+from countcost.report.charts.catalogue import charts_of, check
+from countcost.report.charts.ranges import ranges
 from countcost.report.charts.style import Sheet
 from countcost.report.charts.subjects import MOST_MODELS, Curves, Scores, Subject
 
@@ -169,10 +170,10 @@ def _draw(subject: Curves, name: str, ax: Axes, ours: Figure | None, titled: boo
         pairs = zip(legend.legend_handles, legend.get_texts(), strict=True)
         sheet.entries += [(h, text.get_text()) for h, text in pairs if h][: len(subject.earlier)]
     sheet.begin()
-    _DRAW[name](sheet)
+    (ranges if subject.is_bounded else _DRAW[name])(sheet)
     sheet.finish()
     if titled:
-        title = CHARTS[name].title_for(subject)
+        title = charts_of(subject)[name].title_for(subject)
         ax.set_title(title, loc="left", size=11, weight="bold", color=style.INK, pad=9)
     if ours is not None:
         _fit(ours, ax, *sheet.size)

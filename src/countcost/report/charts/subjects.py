@@ -14,7 +14,7 @@ from countcost.metrics.ranking import Ranking
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.probes import beside
 from countcost.policy.rules import ExpectedCostRule
-from countcost.report import grid, sentences
+from countcost.report import grid, missing_text, sentences
 from countcost.report.money import COST, Money, money_of
 
 # There are no more colours that everyone can tell apart.
@@ -65,6 +65,12 @@ class Curves(ABC):
     @property
     def evaluation(self) -> Findings | None:
         return None
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether missing outcomes leave only bounds."""
+        missing = self.evaluation and self.evaluation.unlabelled
+        return bool(missing and missing.bounded)
 
     @property
     def has_equal_cost(self) -> bool:
@@ -127,7 +133,7 @@ class Subject(Curves):
 
     @cached_property
     def traces(self) -> list[Trace]:
-        every = traces(self.found)
+        every = {} if self.is_bounded else traces(self.found)
         return [every[name] for name in self.ranked[:MOST_MODELS] if name in every]
 
     @property
@@ -161,6 +167,8 @@ class Subject(Curves):
         if chart in ("actions", "requirements", "segment_costs", "segment_shares"):
             yield from [f"Under {self.ranked[0]}."] * (len(self.ranked) > 1)
             return
+        if missing_text.are_estimates(self.evaluation):
+            yield "Estimated from the cases with an outcome."
         if len(self.shown) < len(self.ranked):
             some = self.money.cheapest if self.is_comparable else "first"
             yield f"The {len(self.shown)} {some} of {len(self.ranked)} models."

@@ -104,7 +104,7 @@ def pictures_of(subject: catalogue.Subject) -> list[Picture]:
 
     pictures = []
     for name in catalogue.names(subject):
-        chart, (svg, width) = catalogue.CHARTS[name], inline_svg(subject, name)
+        chart, (svg, width) = catalogue.charts_of(subject)[name], inline_svg(subject, name)
         pictures.append(
             Picture(name, chart.title_for(subject), chart.reading(subject), Markup(svg), width)
         )

@@ -1,0 +1,44 @@
+"""The least and the most that each policy can cost, where some outcomes are missing."""
+
+from countcost.report import bounds_text, sentences
+from countcost.report.charts.fonts import fold, width
+from countcost.report.charts.style import PALE, SIZE, WIDTH, Sheet
+
+_MOST_BARS = 20
+
+
+def ranges(sheet: Sheet) -> None:
+    found, ax, money = sheet.subject.evaluation, sheet.ax, sheet.subject.money
+    assert found is not None
+    sheet.resize(WIDTH + 40, 0)
+    models = list(bounds_text.models(found).items())[:_MOST_BARS]
+    bars = [(name, sheet.colour(name), model.bounds) for name, model in models]
+    words = {
+        "(incumbent)": "the incumbent",
+        "(no model)": "the amounts alone, with no model",
+        "(baseline)": sentences.baseline(found),
+    }
+    bars += [(words[key], PALE, ends) for key, ends in bounds_text.rivals(found).items()]
+
+    # Names go above their bars, where long ones have room. The vertical unit is about a point.
+    down, place = 0.0, ax.get_yaxis_transform()
+    on_white = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
+    for name, colour, ends in bars:
+        figure, shown = bounds_text.total_range(found, ends), money.interval(ends)
+        assert shown is not None
+        label = fold(name, max(sheet.size[0] - width(figure, SIZE) - 18, 60), SIZE)
+        down += 11 + 12 * (1 + label.count("\n"))
+        ax.text(0.005, down, label, transform=place, va="bottom", bbox=on_white)
+        ax.text(0.995, down, figure, transform=place, ha="right", va="bottom", bbox=on_white)
+        # An edge keeps a bar in sight where the bounds are the same.
+        style = {"color": colour, "edgecolor": colour, "linewidth": 1.5}
+        ax.barh(down + 9, shown[1] - shown[0], 11, shown[0], label=name, **style)  # type: ignore[arg-type]
+        down += 15
+    sheet.resize(sheet.size[0], down + 8)
+    ax.use_sticky_edges = False
+    ax.update_datalim([(0, 0)])
+    ax.autoscale_view()
+    ax.set_ylim(down + 8, 0)
+    ax.set_yticks([])
+    ax.spines["left"].set_visible(False)
+    sheet.label(sheet.in_unit(f"{money.noun.capitalize()} on these cases"), "")
