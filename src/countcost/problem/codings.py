@@ -14,6 +14,7 @@ from countcost.core.labels import (
     find_codes,
     settle_classes,
 )
+from countcost.problem.missing_outcomes import no_outcomes
 from countcost.problem.options import Options
 from countcost.problem.roles import ROLES, over_limit
 from countcost.problem.source import Loaded
@@ -63,6 +64,8 @@ def settled_classes(
         positive = "1" if options.positive is None else str(options.positive)
         classes, _ = settle_classes([positive], positive=positive)
         return (*classes, f"not {positive}")[:2], positive
+    if listed is None and options.keeps_unlabelled and not seen:
+        raise no_outcomes(options)
     if listed is None and declared is not None:
         names = Names(declared)
         places = {names.find(spelling) for spelling in seen}

@@ -108,11 +108,16 @@ def missing_outcomes(engine: Engine, options: Options) -> MissingOutcomes | None
     totals = (np.bincount(found.keys[0], column, 3).astype(np.float64) for column in found.sums)
     missing = MissingOutcomes(engine, *totals)
     if not missing.labelled.any():
-        raise InputError(
-            f"No case has a class in {quote(options.actual)}, so there is nothing to judge by. "
-            "Check --actual, or use countcost decide to give the cases their actions."
-        )
+        raise no_outcomes(options)
     return missing if missing.unlabelled.any() or missing.is_sampled else None
+
+
+def no_outcomes(options: Options) -> InputError:
+    """The refusal of a file in which every actual class is missing."""
+    return InputError(
+        f"No case has a class in {quote(options.actual)}, so there is nothing to judge by. "
+        "Check --actual, or use countcost decide to give the cases their actions."
+    )
 
 
 @contextmanager
