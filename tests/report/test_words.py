@@ -94,7 +94,7 @@ def test_w23_thresholds_are_short_and_flag_the_same_cases(rule, page):
     for pattern, source, true in [
         (rf"s >= {NUMBER}", text, model.threshold),
         (rf"threshold cost s {NUMBER}", text, model.hindsight.threshold),
-        (rf"score of {NUMBER}", words(lift), lift.models["s"].best.threshold),
+        (rf"those with s >= {NUMBER}", words(lift), lift.models["s"].best.threshold),
     ]:
         assert ((scores >= float(re.search(pattern, source)[1])) == (scores >= true)).all()
     assert result.to_dict()["models"]["s"]["hindsight"]["threshold"] in scores
@@ -103,7 +103,7 @@ def test_w23_thresholds_are_short_and_flag_the_same_cases(rule, page):
 def test_a_threshold_keeps_the_digits_that_part_two_cases():
     table = {"y": [1, 0], "s": [0.41237123456789016, 0.41237123412345678]}
     text = words(cc.lift(table, actual="y", score="s", fn=1, fp=1))
-    assert table["s"][1] < float(re.search(rf"score of {NUMBER}", text)[1]) <= table["s"][0]
+    assert table["s"][1] < float(re.search(rf"those with s >= {NUMBER}", text)[1]) <= table["s"][0]
 
 
 def test_a_short_threshold_flags_the_same_cases_where_scores_are_binned():
@@ -112,7 +112,7 @@ def test_a_short_threshold_flags_the_same_cases_where_scores_are_binned():
         "FROM range(150000) t(i)"
     )
     result, scores = cc.lift(rows, actual="y", score="s", fn=3, fp=1), rows.fetchnumpy()["s"]
-    shown = re.search(rf"score of {NUMBER}", result.summary)[1]
+    shown = re.search(rf"those with s >= {NUMBER}", result.summary)[1]
     assert len(shown) < 15
     assert (scores >= float(shown)).sum() == result.models["s"].best.cases
 
@@ -128,7 +128,10 @@ def test_a_switch_is_not_rounded_onto_the_given_ratio():
 
 
 def test_w24_a_hindsight_winner_that_differs_is_explained(judge, page):
-    result = judge(fn=1.5)
+    agreed = judge(fn=1.5)
+    for text in (words(agreed), page(agreed)):
+        assert "forest is cheapest" in text and "logistic is cheapest" not in text
+    result = judge(fn=1.6)
     for text in (words(result), page(result)):
         assert "logistic is cheapest" in text and "forest is cheapest" not in text
         assert "Go by the verdict, although forest can do better on these cases" in text
@@ -143,7 +146,7 @@ def test_the_text_does_not_recommend_a_policy_that_the_page_advises_against(judg
 def test_w6_the_cut_that_a_capacity_imposes_is_shown(judge, credit, page):
     result = judge(score="forest", capacity={"bad": "30%"})
     for text in (words(result), page(result)):
-        assert "bad needs forest >= 0.405" in text and "forest 0.228 0.405" in text
+        assert "bad needs forest >= 0.405" in text and "forest 0.208 0.405" in text
     assert (credit["forest"] > 0.405).sum() <= 300 <= (credit["forest"] >= 0.405).sum()
     assert "needs" not in words(judge(score="forest", capacity={"bad": "90%"}))
 

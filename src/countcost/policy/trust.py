@@ -125,7 +125,7 @@ def _laplace(
         by_band = trials * np.logaddexp(0, line) - positives * line
         return np.asarray(by_band.sum(axis=1) + (terms**2).sum(axis=1) / 2)
 
-    across, terms = design.swapaxes(1, 2), np.zeros(design.shape[::2])
+    across, terms = design.swapaxes(1, 2), np.zeros((len(design), design.shape[2]))
     current = without = misfit(terms)
     for _ in range(50):
         probability = expit(offset + times(design, terms))

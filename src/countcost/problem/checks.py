@@ -155,8 +155,9 @@ def _of_propensity(column: str, has_bounds: bool) -> Iterator[_Check]:
         return lambda place, value: str(refuse_cell(place, column, f"is {exact(value)}, {why}"))
 
     def among(labelled: bool, otherwise: float) -> Callable[[Rows], Column]:
-        pair = slice(None, None, 1 if labelled else -1)
-        return lambda rows: rows.ops.where(rows.labelled, *(rows.numbers[column], otherwise)[pair])
+        if labelled:
+            return lambda rows: rows.ops.where(rows.labelled, rows.numbers[column], otherwise)
+        return lambda rows: rows.ops.where(rows.labelled, otherwise, rows.numbers[column])
 
     why = "but a propensity is a probability, from 0 to 1. Divide percentages by 100."
     yield _Check(lambda rows: rows.numbers[column], 0, 1, refusal(why))
