@@ -46,10 +46,11 @@ def why_not(holder: Holder, unmet: Requirement, kept: Sequence[Requirement]) -> 
     together = [*kept, unmet]
     bounds = ((one, _nearest(holder, together, one)) for one in [unmet, *against])
     if nearest := [f"'{printable(one.worded(b))}'" for one, b in bounds if b is not None]:
+        beside = " beside the others" if kept else ""
         text += (
             f" Any one of these changes would do: {'; '.join(nearest)}."
             if nearest[1:]
-            else f" The nearest that can be met is {nearest[0]}."
+            else f" The nearest that can be met{beside} is {nearest[0]}."
         )
     return f"{text} {_more_cases(holder, together)}"
 

@@ -17,7 +17,7 @@ from countcost.policy.requirement import Requirement
 from countcost.policy.rules import DecisionRule, ExpectedCostRule, ThresholdRule
 from countcost.problem.rows import Rows
 
-# The least rise in log-odds from knot to knot under a price: some 24 rungs of the prices' ladder.
+# The least rise in log-odds from knot to knot under a price: some 190 rungs of the prices' ladder.
 _LEAST_RISE = 0.01
 
 Rule = TypeVar("Rule", bound=DecisionRule)

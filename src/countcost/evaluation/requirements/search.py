@@ -24,9 +24,11 @@ from countcost.policy.threshold import midway
 _STARTS, _LOOKS = 6, 48
 # Prices are rungs of a ladder: 0, then from a millionth to a million times their natural scale,
 # and last one that overrules all else.
-_RUNGS, _REACH, _OVERRULING = 2**16, 1e6, 1e18
-_DOUBLING = round(_RUNGS * math.log(2) / math.log(_REACH**2))
-_ROUNDS, _HASTENED = 10, 10
+_RUNGS, _REACH, _OVERRULING = 2**19, 1e6, 1e18
+# The most rounds of setting each price, and how many times the last move a pattern move is.
+_ROUNDS, _STRIDE = 24, 1.5
+# At this multiple of its natural scale, a price leaves the costs next to no say.
+_DWARFING = 1e3
 
 Span: TypeAlias = tuple[int, int]
 
@@ -148,32 +150,31 @@ class PriceSearch:
 
         Each price in turn is set as low as its requirement allows, until none moves. That is
         coordinate ascent on the Lagrangian dual. Requirements that pull against each other make
-        it creep, so if it has not arrived, the prices are doubled between rounds for a while.
+        it creep along a ridge, so each round starts from further along the way that the last one
+        went (Hooke and Jeeves's pattern move), unless that one had to turn back.
         """
         every = range(len(judge.requirements))
-        rungs, found = [0] * len(every), None
-        for turn in range(2 * _ROUNDS + _HASTENED):
-            before = list(rungs)
-            if found is None and turn >= _ROUNDS:
-                rungs = [min(rung + _DOUBLING, _RUNGS) if rung else 0 for rung in rungs]
+        start = last = [0] * len(every)
+        found = []
+        for turn in range(_ROUNDS):
+            rungs = list(start)
             for j in every:
                 if (rung := self._least(judge, j, rungs)) is None:
-                    return found
+                    return self._lowest(found)
                 rungs[j] = rung
             actions = self.actions(self.prices(rungs))
             if all(judge.passes(j, actions, rungs[j] > _RUNGS) for j in every):
-                found = self.prices(rungs)
-            is_hopeless = found is None and turn >= _ROUNDS + _HASTENED
-            if rungs == before or len(rungs) == 1 or is_hopeless:
+                found.append(rungs)
+            if rungs in (start, last) or len(rungs) == 1 or (turn > 1 and _is_runaway(last, rungs)):
                 break
-        return found
+            start, last = _onward(last, start, rungs) if turn else rungs, rungs
+        return self._lowest(found)
+
+    def _lowest(self, found: Sequence[Sequence[int]]) -> tuple[float, ...] | None:
+        return self.prices(min(found, key=lambda rungs: _sizes(rungs).sum())) if found else None
 
     def prices(self, rungs: Sequence[int]) -> tuple[float, ...]:
-        def price(rung: int, scale: float) -> float:
-            size = _REACH ** (2 * rung / _RUNGS - 1) if rung <= _RUNGS else _OVERRULING
-            return float(f"{scale * size:.5g}") if rung else 0.0
-
-        return tuple(map(price, rungs, self.scales))
+        return tuple(float(f"{price:.5g}") for price in _sizes(rungs) * self.scales)
 
     def is_overruling(self, j: int, price: float) -> bool:
         """Whether a price is so high that the costs no longer count."""
@@ -196,9 +197,34 @@ class PriceSearch:
             return None
         least = _edge(passes, _RUNGS, 0)
         # Halving may have leapt over a failure, at which a test in sequence would have stopped.
-        above = (min(least + 2**power, _RUNGS) for power in range(12, 3, -1))
+        above = (min(least + 2**power, _RUNGS) for power in range(15, 6, -1))
         failed = next((rung for rung in above if not passes(rung)), None)
         return least if failed is None else _edge(passes, min(2 * failed - least, _RUNGS), failed)
+
+
+def _sizes(rungs: Sequence[int]) -> Floats:
+    """Each rung's price, as a multiple of its natural scale."""
+    return np.array(
+        [_OVERRULING if k > _RUNGS else k and _REACH ** (2 * k / _RUNGS - 1) for k in rungs], float
+    )
+
+
+def _onward(last: list[int], start: list[int], end: list[int]) -> list[int]:
+    """Where to start next, after a round from `start` to `end`. The one before ended at `last`."""
+    moves = np.maximum(last, end) <= _RUNGS
+    before, origin, now = (_sizes(rungs) * moves for rungs in (last, start, end))
+    # The first price is set first, so where it started had no effect.
+    if (now - origin)[1:] @ (now - before)[1:] <= 0:
+        return end
+    sizes = np.clip(now + _STRIDE * (now - before), 1 / _REACH, _REACH)
+    onward = (1 + np.log(sizes) / math.log(_REACH)) * _RUNGS / 2
+    return [round(rung) for rung in np.where(moves, onward, end)]
+
+
+def _is_runaway(last: list[int], end: list[int]) -> bool:
+    """Whether prices that already dwarf the costs are still bidding each other up."""
+    risen = [b for a, b in zip(last, end, strict=True) if a < b <= _RUNGS]
+    return bool((_sizes(risen) > _DWARFING).sum() > 1)
 
 
 def _edge(passes: Callable[[int], bool], good: int, bad: int) -> int:
