@@ -1,6 +1,6 @@
 """How often a policy breaks its requirements on new cases, and what the margin costs.
 
-python -m benchmarks.requirements [SAMPLES] [PART OF A NAME]
+python -m benchmarks.requirements [SAMPLES] [PART OF A NAME, or 'optimum' for the last table]
 
 Each world is a large table. A policy is learned on a sample of it, and applied to the whole.
 The census table is read from ../shared, and MAPIE is the peer; each is left out if it is absent.
@@ -9,21 +9,21 @@ The census table is read from ../shared, and MAPIE is the peer; each is left out
 import sys
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
-from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 from scipy.special import expit
 
 import countcost as cc
+from countcost.evaluation.requirements.holding import Holder
 
 CENSUS = Path(__file__).parents[2] / "shared/data/predictions/census_2015_2016.parquet"
-SEED, POPULATION = 70_913, 100_000
+SEED, POPULATION = 122_904, 100_000
 POSITIVE, FLAGGED = pl.col("actual") == 1, pl.col("action") == "1"
 # What each requirement measures, written out again so that nothing is taken from the product.
 MEASURES = {
@@ -76,6 +76,14 @@ def census() -> pl.DataFrame:
     return pl.read_parquet(CENSUS).select(actual=pl.col("employed").cast(int), score="score")
 
 
+class Unsearched:
+    """A fold in which no rule is found, so that it takes the whole sample's."""
+
+    @staticmethod
+    def hold(_: object) -> None:
+        return None
+
+
 @dataclass(frozen=True)
 class World:
     name: str
@@ -104,6 +112,19 @@ class World:
         result = cc.evaluate(sample, actual="actual", **options)
         best = result.models[result.verdict.best]
         return result.policy() if all(one.met for one in best.requirements) else None
+
+    def policies(self, samples: list[pl.DataFrame]) -> list[cc.Policy | None]:
+        """Most of `evaluate`'s time goes on searching again in each fold. That sets the cost on
+        new cases, which bears on the policy only where models compete, so elsewhere it is skipped.
+        """
+        if "score" in self.options:
+            return list(map(self.policy, samples))
+        with patch.object(Holder, "part", lambda *_: Unsearched):
+            found = list(map(self.policy, samples))
+        quick, whole = found[0], self.policy(samples[0])
+        if quick is not whole and not quick.decide(self.table()).equals(whole.decide(self.table())):
+            raise SystemExit(f"In the world '{self.name}', the folds' searches change the policy.")
+        return found
 
     def is_broken(self, policy: cc.Policy) -> bool:
         decided = policy.decide(self.table())
@@ -149,9 +170,8 @@ WORLDS = (
 
 def breaches(place: int, samples: int) -> tuple[int, int]:
     """How many samples gave a policy, and how many of those policies break a requirement."""
-    warnings.simplefilter("ignore", UserWarning)
     world, random = WORLDS[place], np.random.default_rng([SEED, place])
-    policies = [p for _ in range(samples) if (p := world.policy(world.draw(random)))]
+    policies = [p for p in world.policies([world.draw(random) for _ in range(samples)]) if p]
     return len(policies), sum(map(world.is_broken, policies))
 
 
@@ -178,7 +198,6 @@ def mapie_thresholds(sample: pl.DataFrame) -> dict[str, float]:
 
 def margin(samples: int) -> dict[str, float]:
     """How much dearer than the true optimum each tool's threshold is, for recall on the census."""
-    warnings.simplefilter("ignore", UserWarning)
     world = next(world for world in WORLDS if world.name == "census")
     actual, score = world.table().to_numpy().T
     positives, negatives = (np.sort(score[actual == label]) for label in (1, 0))
@@ -188,15 +207,29 @@ def margin(samples: int) -> dict[str, float]:
 
     best = cost(positives[positives.searchsorted(positives) <= 0.05 * len(positives)]).min()
     random, costs = np.random.default_rng([SEED, len(WORLDS)]), []
-    for _ in range(samples):
-        sample = world.draw(random)
-        cuts = {"countcost": world.policy(sample).threshold}
+    drawn = [world.draw(random) for _ in range(samples)]
+    for sample, policy in zip(drawn, world.policies(drawn), strict=True):
+        cuts = {"countcost": policy.threshold}
         cuts |= mapie_thresholds(sample) if find_spec("mapie") else {}
         costs.append({tool: cost(cut) / best - 1 for tool, cut in cuts.items()})
     return pl.DataFrame(costs).mean().row(0, named=True)
 
 
+def print_breaches(places: list[int], samples: int) -> None:
+    print("| World | Cases | Requirements | Policy found | Broken |\n|---|--:|---|--:|--:|")
+    totals = np.zeros(2)
+    for place in places:
+        world, counts = WORLDS[place], breaches(place, samples)
+        totals += counts
+        texts = " and ".join(f"`{text}`" for text in world.require)
+        shares = " | ".join(f"{n / samples:.1%}" for n in counts)
+        print(f"| {world.name} | {world.cases:,} | {texts} | {shares} |", flush=True)
+    found, broken = totals / (samples * len(places))
+    print(f"| All {samples * len(places):,} samples | | | {found:.1%} | {broken:.1%} |\n")
+
+
 def main(samples: str = "400", only: str = "") -> None:
+    warnings.simplefilter("ignore", UserWarning)
     has_census = CENSUS.exists()
     if not has_census:
         print("The census table is not in ../shared, so its worlds are left out.\n")
@@ -205,25 +238,14 @@ def main(samples: str = "400", only: str = "") -> None:
         for place, world in enumerate(WORLDS)
         if only in f"{world.name} {world.require}" and (has_census or world.table is not census)
     ]
-    print("| World | Cases | Requirements | Policy found | Broken |\n|---|--:|---|--:|--:|")
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        size = int(samples)
-        margins = pool.submit(margin, size // 4) if has_census and only in "census" else None
-        totals = np.zeros(2)
-        for place, counts in zip(
-            places, pool.map(breaches, places, [size] * len(places)), strict=True
-        ):
-            totals += counts
-            world, shares = WORLDS[place], " | ".join(f"{n / size:.1%}" for n in counts)
-            texts = " and ".join(f"`{text}`" for text in world.require)
-            print(f"| {world.name} | {world.cases:,} | {texts} | {shares} |", flush=True)
-        found, broken = totals / (size * len(places))
-        print(f"| All {size * len(places):,} samples | | | {found:.1%} | {broken:.1%} |")
-        if margins:
-            print("\n| Recall of 95 % on 2,000 census cases | Above the optimum |\n|---|--:|")
-            print(
-                "\n".join(f"| {tool} | {excess:.2%} |" for tool, excess in margins.result().items())
-            )
+    if places:
+        print_breaches(places, int(samples))
+    if has_census and only in ("", "optimum"):
+        if not find_spec("mapie"):
+            print("MAPIE is not installed, so it is left out.\n")
+        print("| Recall of 95 % on 2,000 census cases | Above the optimum |\n|---|--:|", flush=True)
+        for tool, excess in margin(int(samples) // 2).items():
+            print(f"| {tool} | {excess:.2%} |")
 
 
 if __name__ == "__main__":
