@@ -69,3 +69,48 @@ def test_help_lists_only_the_charts_that_a_command_has(capsys):
         listed = re.search(r"The names: ([^.]*)\.", helped(capsys, command))[1].split(", ")
         assert set(listed) >= set(result.charts)
         assert command == "evaluate" or listed == list(result.charts)
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "unsaid"),
+    [
+        ("fraud_new", "use countcost decide", "day"),
+        ("loans", "use countcost train", "decide"),
+        ("triage_costs", "looks like a matrix", "--actual"),
+        ("biopsy_costs", "looks like a matrix", "--actual"),
+        ("applications", "--propensity propensity --score risk --fn", "--score propensity"),
+    ],
+)
+def test_a_file_of_another_kind_is_sent_to_the_right_place(name, said, unsaid, capsys):
+    assert run(["evaluate", str(EXAMPLES / f"{name}.csv")]) == 2
+    text = " ".join(capsys.readouterr().err.replace(str(EXAMPLES), "").split())
+    assert said in text and unsaid not in text
+
+
+def test_the_rarer_class_is_found_whatever_its_spellings(tmp_path, capsys):
+    actual = ["paid", "paid", "Paid", " PAID ", "paid", "late", "late"]
+    table = {"name": list("abcdefg"), "actual": actual, "propensity": [0.1] * 5 + [0.8, 0.9]}
+    pl.DataFrame(table).write_csv(path := tmp_path / "cases.csv")
+    flags = "--actual actual --positive late --score propensity --fn 5 --fp 1"
+    assert suggested(capsys, path)[2:] == flags.split()
+
+
+MAILING = f"{shlex.quote(str(EXAMPLES / 'mailing.csv'))} --actual bought --score score"
+
+
+@pytest.mark.parametrize(
+    ("command", "remedy"),
+    [
+        (f"lift {MAILING} --fn 5 --fp 1 --budget 1,500 --contact-cost 1", "no thousands separator"),
+        (f"lift {MAILING} --profit --tp 40 --budget 900 --contact-cost 1", "count it in --tp"),
+        (f"evaluate {MAILING} --fn 5 --fp 1 --costs-sheet costs", "own sheet is --sheet"),
+        (f"evaluate {MAILING} --fn 5 --fp 1 --positive 0", "--score '1 - COL'"),
+        (f"evaluate {MAILING} --threshold-probability 10%", "of 10%, and are counted in false"),
+        ("evaluate gaps.csv --actual y --score p --fn 5 --fp 1", "with --missing NA "),
+    ],
+)
+def test_a_slip_is_told_its_remedy(command, remedy, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("gaps.csv").write_text("y,p\n1,0.9\n0,0.2\nNA,0.4\n")
+    run(shlex.split(command))
+    assert remedy in " ".join(re.sub(r"\x1b\[[\d;]*m|│", " ", "".join(capsys.readouterr())).split())

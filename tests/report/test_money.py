@@ -19,10 +19,10 @@ def words(text):
 @pytest.mark.parametrize("more", [{}, {"capacity": {"bad": 100}}, {"tp": "0.01 * amount"}])
 def test_the_text_speaks_only_of_profit(judge, more):
     result = judge(**GAINS | more, costliest=2, by="rule")
-    # These are the names of methods and of a metric, which no sign changes.
+    # These are the names of methods, which no sign changes.
     blocks = result.to_text(details=True).split("\n\n")
     text = words(" ".join(block for block in blocks if not block.startswith("Cost curves")))
-    text = re.sub("least expected cost|saving share", "", text)
+    text = re.sub("least expected cost", "", text)
     assert not COST_WORDS.findall(text)
     assert "Earnings: flagging a bad case earns " in text
     for model in result.models.values():
@@ -48,7 +48,7 @@ def test_a_profit_has_the_costs_interval_turned_round(judge):
 def test_the_pages_call_gives_the_same_words(judge, credit, tmp_path, given):
     result = judge(**given, score="forest")
     result.save(tmp_path / "page.html")
-    program = re.search(r"<code>(.*?)</code>", (tmp_path / "page.html").read_text("utf-8"), re.S)
+    program = re.search(r"(?s)<pre><code>(.*?)</", (tmp_path / "page.html").read_text("utf-8"))
     names = {"data": credit}
     exec(html.unescape(program[1]), names)
     assert names["result"].to_text() == result.to_text()

@@ -10,13 +10,14 @@ import polars as pl
 
 from countcost.api.opening import open_local
 from countcost.core.column_names import matching_columns
-from countcost.core.errors import InputError, join_words, printable
+from countcost.core.errors import InputError, join_words, printable, quote
 from countcost.core.labels import Names, find_classes, implied_positive, label_text
 from countcost.problem.roles import flag_of
 from countcost.report.terminal import paragraphs
 
 _OUTCOME = re.compile(r"(?i)actual|tru(th|e)|outcome|target|obs|label|class|default|churn|^y$")
 _MODEL = re.compile(r"(?i)pred|score|prob|model|hat|^p_")
+_DATE = r"^\s*(\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4})"
 _MOST_CLASSES, _MOST_MODELS, _MOST_LISTED = 20, 5, 8
 
 
@@ -38,7 +39,13 @@ def refuse(files: Sequence[str], keywords: Mapping[str, Any]) -> NoReturn:
     has_model = any(keywords[kind] for kind in ("predicted", "score", "proba", "policy"))
     columns = _Candidates()
     for file in files:
-        _look(open_local(file, keywords).features(), columns)
+        table = open_local(file, keywords).features()
+        if _is_matrix(table):
+            raise InputError(
+                f"{quote(file)} looks like a matrix, and evaluate needs a row for each case. Give "
+                "a matrix of costs with --costs, or one of counts to countcost matrix."
+            )
+        _look(table, columns)
     given = matching_columns(keywords["actual"] or "", list(columns.labels))
     likely = given or sorted(columns.labels, key=lambda name: _unlikeliness(name, columns))
     actual = likely[0] if likely and (given or keywords["actual"] is None) else None
@@ -47,8 +54,12 @@ def refuse(files: Sequence[str], keywords: Mapping[str, Any]) -> NoReturn:
 
     words = [] if keywords["actual"] else ["--actual", actual or "COLUMN"]
     if actual and len(classes) == 2 and not (keywords["positive"] or implied_positive(classes)):
-        rarer = columns.labels[actual].drop_nulls().value_counts(sort=True, name="")[actual][-1]
-        words += ["--positive", label_text(rarer)]
+        words += ["--positive", _rarer(columns.labels[actual], classes)]
+    if len(models) > 1 and actual and columns.labels[actual].has_nulls():
+        # Beside missing outcomes, it is their chance of being seen, and not a marketer's score.
+        for logged in [pair for pair in models if pair[1].casefold() == "propensity"]:
+            models.remove(logged)
+            words += ["--propensity", logged[1]] * (keywords["propensity"] is None)
     words += (
         []
         if has_model
@@ -73,6 +84,10 @@ def refuse(files: Sequence[str], keywords: Mapping[str, Any]) -> NoReturn:
     last = "It is only a suggestion, so check each part."
     last += " --positive is the class that high scores point to." * ("--positive" in words)
     last += " --fn is your cost of a missed case, and --fp of a false alarm." * needs_costs
+    if keywords["actual"] is None and actual is None:
+        last += " For cases whose outcomes are not known yet, use countcost decide."
+    elif not (has_model or models):
+        last += " If the file holds features and no model's output, use countcost train."
     command = printable(shlex.join(["countcost", "evaluate", *files, *_typed(keywords), *words]))
     raise Advice("\n".join([*lines, "", f"  {command}", "", paragraphs([last])]))
 
@@ -83,12 +98,38 @@ def _typed(keywords: Mapping[str, Any]) -> Iterator[str]:
             yield from [flag_of(keyword), str(value)][: 1 if value is True else 2]
 
 
+def _is_matrix(table: pl.DataFrame) -> bool:
+    """Whether each row is a different class, under 'actual' in the corner, of a few amounts."""
+    first, *rest = table
+    return (
+        first.name.casefold() == "actual"
+        and 2 <= first.n_unique() == len(first) <= _MOST_CLASSES
+        and len(rest) >= 2
+        and all(one.dtype.is_numeric() for one in rest)
+        and not all((one.is_between(0, 1) & (one % 1 != 0)).any() for one in rest)
+    )
+
+
+def _rarer(values: pl.Series, classes: Sequence[str]) -> str:
+    """The class with the fewest cases, however they spell it."""
+    known, cases = Names(classes), [0] * len(classes)
+    for label, count in values.drop_nulls().rename("label").value_counts().rows():
+        cases[known.find(label) or 0] += count
+    return classes[cases.index(min(cases))]
+
+
 def _look(table: pl.DataFrame, columns: _Candidates) -> None:
     for values in table:
         present = values.drop_nulls()
+        if values.dtype.is_temporal() or (
+            values.dtype == pl.String and present.str.contains(_DATE).all()
+        ):
+            continue
         is_number = values.dtype.is_numeric() and len(present) > 0
         if 2 <= present.n_unique() <= _MOST_CLASSES and (not is_number or (present % 1 == 0).all()):
-            columns.labels.setdefault(values.name, values)
+            # A value of its own for every row is a name, and no class.
+            if not 4 < present.n_unique() == len(present):
+                columns.labels.setdefault(values.name, values)
         elif is_number and present.n_unique() > 1:
             kind = columns.shares if present.is_between(0, 1).all() else columns.numbers
             kind += [values.name] * (values.name not in kind)

@@ -48,7 +48,10 @@ FLAGS = (
     Flag("file", EVALUATE + LIFT, None, "FILE...",
          "CSV, TSV, Parquet, JSON, xlsx, ARFF or Weka output; or - for standard input. Several "
          "files are joined, and a folder or glob is stacked.", list[str], REQUIRED),
-    Flag("file", DECIDE + TRAIN, None, "FILE",
+    Flag("file", DECIDE, None, "FILE",
+         "CSV, TSV, Parquet, JSON, xlsx, ARFF or Weka output; a folder or glob of them; - for "
+         "standard input; or one case's probabilities: 0.3, or a=0.2,b=0.8.", str, REQUIRED),
+    Flag("file", TRAIN, None, "FILE",
          "CSV, TSV, Parquet, JSON, xlsx, ARFF or Weka output; a folder or glob of them; "
          "or - for standard input.", str, REQUIRED),
     Flag("counts", MATRIX, None, "COUNTS...",
@@ -64,7 +67,8 @@ FLAGS = (
     Flag("actual", LIFT, DATA, "COL", "The column of actual classes.", str, REQUIRED),
     Flag("target", TRAIN, DATA, "COL", "The column of classes to predict.", str, REQUIRED),
     Flag("out", DECIDE, OUTPUT, "FILE",
-         "CSV, TSV, Parquet, JSON Lines or xlsx; or - for standard output."),
+         "Where a file's decisions go, which must be said: CSV, TSV, Parquet, JSON Lines or xlsx; "
+         "or - for standard output."),
     Flag("out", LIFT, OUTPUT, "FILE", "Write the cases to contact, ranked."),
     Flag("policy", DECIDE, POLICY, "FILE", _SAVED),
     Flag("predicted", DECIDE, MODELS, "COL", "A model's predicted labels.", Texts),
@@ -124,7 +128,8 @@ FLAGS = (
     Flag("threshold", DECIDE, POLICY, "T", "Flag the cases that score T or more.", Texts),
     Flag("rule", EVALUATE, POLICY, "RULE",
          "tuned (the default) learns the policy from the file; bayes trusts the probabilities."),
-    Flag("rule", DECIDE, POLICY, "RULE", "bayes, the default here."),
+    Flag("rule", DECIDE, POLICY, "RULE",
+         "Only bayes, the default, which trusts the probabilities. To learn a rule, use evaluate."),
     Flag("adjust_for", EVALUATE, POLICY, "COL",
          "Let a number or a category shift the calibration. May be repeated.", Texts),
     Flag("capacity", EVALUATE + DECIDE, POLICY, "ACTION=N",
@@ -161,8 +166,9 @@ FLAGS = (
          "Also print the matrices, metrics and break-even ranges.", bool, False),
     Flag("details", DECIDE, OUTPUT, None, "Add the expected cost of every action.", bool, False),
     Flag("details", TRAIN, OUTPUT, None, "Print every candidate, and the features.", bool, False),
-    Flag("working", EVALUATE + MATRIX + DECIDE, OUTPUT, None,
+    Flag("working", EVALUATE + MATRIX, OUTPUT, None,
          "Also show the arithmetic, with the numbers in it.", bool, False),
+    Flag("working", DECIDE, OUTPUT, None, "For one case, also show the arithmetic.", bool, False),
     Flag("costliest", EVALUATE, OUTPUT, "N", "Also show the N costliest cases.", int, 0),
     Flag("prefix", DECIDE, OUTPUT, "TEXT", "Goes before the new columns' names.", str, ""),
     Flag("as_json", EVALUATE + MATRIX + LIFT + TRAIN, OUTPUT, None,

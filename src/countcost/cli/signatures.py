@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from countcost.cli.flags import FLAGS, REQUIRED, Flag, Text, Texts
+from countcost.cli.flags import FLAGS, REQUIRED, Flag, Number, Text, Texts
+from countcost.core.errors import quote
 from countcost.problem.roles import ROLES, flag_of
 
 
@@ -34,6 +35,16 @@ def _with_roles() -> list[Flag]:
     return flags
 
 
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise typer.BadParameter(
+            f"{quote(text)} cannot be read. Write a number with a decimal point, and no thousands "
+            "separator or currency sign: 1234.5."
+        ) from None
+
+
 def _parameter(flag: Flag) -> Parameter:
     if flag.panel is None:
         shown = typer.Argument(metavar=flag.metavar, help=flag.help)
@@ -44,6 +55,7 @@ def _parameter(flag: Flag) -> Parameter:
             help=flag.help,
             rich_help_panel=flag.panel,
             show_default=False,
+            parser=_number if flag.kind == Number else None,
         )
     return Parameter(
         flag.keyword,

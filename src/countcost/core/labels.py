@@ -1,6 +1,7 @@
 """Labels: which spellings are one class, how classes are ordered, and which one is positive."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from countcost.core.types import Ints
 MAX_CLASSES = 1_000
 # The name of the segment whose cells are empty.
 NO_CODE = "(missing)"
+# What stands for a missing number, in lower case.
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "\\n", ".")
 
 _NUMBER = re.compile(r"[+-]?(\d{1,40}(\.\d{0,40})?|\.\d{1,40})(e[+-]\d\d)?", re.ASCII)
 _EXACT = Context(prec=100)
@@ -208,9 +211,16 @@ def _with_partner(spellings: Iterable[str], positive: object) -> tuple[str, ...]
 def need_positive(classes: Sequence[str], positive: str | None) -> str:
     """The positive class of a two-class problem, or a refusal that says what is missing."""
     if len(classes) > 2:
+        gaps = [label for label in classes if label.casefold() in MISSING]
         raise InputError(
-            f"This needs two classes, but there are {len(classes)}: {listing(classes)}. Correct "
-            "any stray label, or give a cost for every class and use --predicted or --proba."
+            f"This needs two classes, but there are {len(classes)}: {listing(classes)}. "
+            + "".join(
+                f"If {quote(gap)} means that there is no value, say so with --missing "
+                f"{shlex.quote(gap)} (missing= in Python). "
+                for gap in gaps[:1]
+            )
+            + "Correct any stray label, or give a cost for every class and use --predicted or "
+            "--proba."
         )
     if len(classes) < 2:
         raise InputError(

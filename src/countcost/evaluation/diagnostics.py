@@ -117,7 +117,8 @@ def inverted(name: str, auc: float, upper: float, classes: int = 2) -> Iterator[
     """A warning if the AUC, and its upper limit if there is one, are below a half."""
     if auc < 0.5 and not upper >= 0.5:
         remedy = (
-            "Higher scores must mean more likely positive. Check --positive, or reverse the scores."
+            "Higher scores must mean more likely positive. Check --positive, or reverse the scores "
+            "with a formula, as in --score '1 - COL' or --score '-COL'."
             if classes == 2
             else "Check that each column holds the probability of the class in its name."
         )

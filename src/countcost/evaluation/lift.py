@@ -60,6 +60,12 @@ def checked_depths(given: object) -> list[float]:
     return sorted(set(map(typed_share, depths))) or list(DECILES)
 
 
+def _uncharged(warning: Notice) -> Notice:
+    """Where contacts look free, their price was most likely given only to the budget."""
+    remedy = "--contact-cost only uses up the budget, so count it in --tp and --fp as well."
+    return replace(warning, message=f"{warning.message} {remedy}")
+
+
 def lift_tables(
     problem: Problem, depths: Sequence[float], budget: float | None, contact_cost: float | None
 ) -> LiftFindings:
@@ -75,6 +81,8 @@ def lift_tables(
         )
     most = 1.0 if reach is None else min(reach / problem.total_weight, 1.0)
     tables, choices, warnings = [], [], diagnostics.about_input(problem)
+    if contact_cost is not None:
+        warnings = [_uncharged(one) if one.code == "action_never_best" else one for one in warnings]
     if schema.options.costs is None:
         message = (
             "No costs were given, so the cheapest depth is only the one with the fewest errors. "

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from countcost.core.errors import InputError, Notice, join_words, listing, quote
+from countcost.core.labels import MISSING
 from countcost.core.types import Column
 from countcost.core.wording import about, amount, cases, percent
 from countcost.evaluation.assess import assess
@@ -16,7 +17,6 @@ from countcost.problem.engine import Query
 from countcost.problem.missing_outcomes import SAMPLED, MissingOutcomes
 from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows
-from countcost.tables.cells.columns import MISSING
 
 # Propensities are doubted when a total is this many standard errors from what they imply, which
 # chance gives about once in 2,000 times, and is also off by this share.

@@ -87,7 +87,10 @@ def _workbook(keywords: Mapping[str, Any], other_costs: bool) -> str | os.PathLi
     if not isinstance(sheet, str) or not sheet:
         raise InputError(f"--costs-sheet is {quote(sheet)}. Give the sheet's name.")
     if other_costs:
-        raise InputError("--costs-sheet gives the costs. Leave it out, or leave out the others.")
+        raise InputError(
+            "--costs-sheet names a sheet that holds the costs. Leave it out, or leave out --fn, "
+            "--fp, --tp, --tn and --threshold-probability. The cases' own sheet is --sheet."
+        )
     if book is None:
         book = keywords.get("data", keywords.get("counts"))
         book = book.paths if isinstance(book, Table) else book

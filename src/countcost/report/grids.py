@@ -128,7 +128,7 @@ def details(found: Findings, seed: int = 0) -> Iterator[Grid]:
         if "kappa" in model.metrics and len(models) == 1:
             counts = model._charged
             yield matrix("A random predictor with the same totals", counts, counts.random_counts)
-    yield metric_grids.metrics_grid(models)
+    yield metric_grids.metrics_grid(models, money_of(found.costs))
     for name, model in models.items():
         if model.per_class and (len(found.classes) > 2 or found.positive is None):
             yield metric_grids.per_class_grid(name, model.per_class)

@@ -12,6 +12,7 @@ from countcost.evaluation.findings import Findings, ModelResult
 from countcost.metrics.registry import METRICS
 from countcost.report.decision_grid import decision_grids
 from countcost.report.grid import Grid, ordered
+from countcost.report.money import Money
 
 _IN_A_PAPER = {
     "recall": "Sensitivity (recall)",
@@ -28,8 +29,8 @@ _IN_A_PAPER = {
 }
 
 
-def metrics_grid(models: dict[str, ModelResult]) -> Grid:
-    rows = [["saving share", *(ratio(model.saving_share) for model in models.values())]]
+def metrics_grid(models: dict[str, ModelResult], money: Money) -> Grid:
+    rows = [[f"{money.saving} share", *(ratio(model.saving_share) for model in models.values())]]
     rows += _metric_rows(models, dict.fromkeys(METRICS))
     note = " ".join(_calibration_notes(models))
     return Grid("Metrics, with 95% intervals", ["metric", *models], rows, note)
@@ -80,8 +81,8 @@ def curve_grids(found: Findings, seed: int) -> Iterator[Grid]:
             [_within(y, (low, high) if trace.cases else None) for y, low, high in limits]
         )
     note = (
-        "The cost above perfect, as a share of what getting every case wrong would lose, with any "
-        "95% band. Scores are at their best thresholds unless one was fixed."
+        "What is lost against a perfect model, as a share of what getting every case wrong would "
+        "lose, with any 95% band. Scores are at their best thresholds unless one was fixed."
     )
     header = ["cost ratio", "probability\ncost", *names]
     yield Grid("Cost curves", header, list(zip(*columns, strict=True)), note)

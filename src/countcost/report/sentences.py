@@ -7,7 +7,7 @@ from dataclasses import replace
 from countcost.core.costs import Costs, a_case, in_words
 from countcost.core.errors import join_words
 from countcost.core.labels import Names
-from countcost.core.wording import amount, cases, percent
+from countcost.core.wording import amount, cases, percent, typed_share
 from countcost.evaluation.curves.traces import flagging_of
 from countcost.evaluation.findings import Comparison, Findings, Interval
 from countcost.evaluation.lift_findings import LiftFindings
@@ -281,6 +281,16 @@ def costs(given: Costs, whole: bool = False, positive: str | None = None) -> str
 def entries(given: Costs, positive: str | None) -> str:
     """The costs or the earnings, under their heading."""
     return f"{money_of(given).entries}: {costs(given, positive=positive)}"
+
+
+def unit_of_cost(given: float | str | None) -> str | None:
+    """What a cost is counted in, where the user gave no cost but a threshold probability."""
+    if given is None:
+        return None
+    return (
+        f"The costs follow from a threshold probability of {percent(typed_share(given))}, and are "
+        "counted in false positives: a saving of 1 is worth one needless intervention fewer."
+    )
 
 
 def sample(found: Findings) -> str | None:

@@ -59,6 +59,7 @@ def evaluation(
     blocks += () if details else map(table, requirement_text.grids(found))
     blocks += () if details else _matrices(found)
     context = [sentences.sample(found), sentences.entries(found.costs, found.positive)]
+    context.append(sentences.unit_of_cost(threshold_probability))
     changes = [switches.break_even(found), switches.why_hindsight_differs(found)]
     blocks.append(paragraphs([" ".join(filter(None, context)), *changes]))
     blocks += map(table, grids.leading(found, threshold_probability))

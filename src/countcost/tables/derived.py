@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from countcost.core.errors import InputError, listing, quote
+from countcost.core.labels import MISSING
 from countcost.tables.cells.arrays import library, to_numbers
-from countcost.tables.cells.columns import MISSING, refuse_cell
+from countcost.tables.cells.columns import refuse_cell
 from countcost.tables.cells.series import text_series
 from countcost.tables.forks import need_polars
 from countcost.tables.formats.part import SAMPLE_ROWS, Part

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from countcost.core.column_names import has_number
 from countcost.core.errors import InputError, Notice, listing
-from countcost.tables.cells.columns import MISSING
+from countcost.core.labels import MISSING
 
 MAX_COLUMNS = 20_000
 NO_HEADER = (

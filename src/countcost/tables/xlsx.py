@@ -12,8 +12,9 @@ from typing import Any
 import polars as pl
 
 from countcost.core.errors import InputError, quote
+from countcost.core.labels import MISSING
 from countcost.tables.cells.arrow import familiar
-from countcost.tables.cells.columns import MISSING, Marks
+from countcost.tables.cells.columns import Marks
 
 MAX_ROWS, MAX_COLUMNS, MAX_TEXT = 1_048_575, 16_384, 32_767
 # Excel shows 15 digits, and its calendar is wrong before March 1900.

@@ -8,8 +8,7 @@ from numbers import Real
 from typing import Any
 
 from countcost.core.column_names import column_key
-from countcost.core.labels import code_key, label_key
-from countcost.tables.cells.columns import MISSING
+from countcost.core.labels import MISSING, code_key, label_key
 
 # From here on, a number counts as infinite.
 LARGEST = 1e308

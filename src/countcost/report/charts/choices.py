@@ -162,7 +162,8 @@ def _ratio_axis(sheet: Sheet, trace: Trace) -> None:
     above.set_xticks(list(ticks), list(ticks.values()))
     above.tick_params(color=PALE, labelcolor=INK, labelsize=SMALL, length=3)
     above.spines["top"].set_color(PALE)
-    above.set_xlabel("Cost of a miss, in false alarms", color=INK, fontsize=SMALL)
+    miss = "What a miss loses" if sheet.subject.money.is_profit else "Cost of a miss"
+    above.set_xlabel(f"{miss}, in false alarms", color=INK, fontsize=SMALL)
 
 
 def _mark(trace: Trace) -> tuple[float, float]:

@@ -71,7 +71,8 @@ def page(
     if isinstance(found, Findings):
         changes += incumbent_text.grids(found)
         panel, caution = what_if(found), switches.why_hindsight_differs(found)
-        context = [sentences.sample(found), switches.break_even(found), caution]
+        context = [sentences.unit_of_cost(threshold_probability), sentences.sample(found)]
+        context += [switches.break_even(found), caution]
         tables = [grids.summary(found), *grids.leading(found, threshold_probability)]
         tables += [*grids.breakdowns(found), *grids.details(found, seed)]
     else:

@@ -18,8 +18,6 @@ Locate: TypeAlias = Callable[[int], str]
 # "comma" 1.234 is. "." is for no evidence: 1.234 is read as written and 1,234 is refused. "" is for
 # doubtful evidence, and refuses both.
 Marks: TypeAlias = Literal["point", "comma", ".", ""]
-# What stands for a missing number, in lower case.
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "\\n", ".")
 
 
 def row_number(row: int) -> str:

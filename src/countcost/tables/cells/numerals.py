@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import polars as pl
 
 from countcost.core.errors import quote
-from countcost.tables.cells.columns import MISSING, Locate, Marks, refuse_cell
+from countcost.core.labels import MISSING
+from countcost.tables.cells.columns import Locate, Marks, refuse_cell
 
 _SPACE = r"[ \u00a0\u202f\u2009'’]"
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"

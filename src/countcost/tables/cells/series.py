@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from countcost.core.errors import InputError, quote
-from countcost.core.labels import Labels, label_key
+from countcost.core.labels import MISSING, Labels, label_key
 from countcost.core.types import Floats
 from countcost.tables import unstable
 from countcost.tables.cells.arrow import familiar
 from countcost.tables.cells.codes import cell_text, code_integers, code_type, named, numeric_labels
-from countcost.tables.cells.columns import MISSING, Locate, Marks
+from countcost.tables.cells.columns import Locate, Marks
 from countcost.tables.cells.numerals import are_numerals, parse_numerals
 from countcost.tables.forks import need_polars
 
