@@ -7,6 +7,7 @@ import countcost as cc
 from countcost.engines.dask import Partitions
 from tests.engines.contract import CONSTANT, FEW, RemoteContract, assert_same, cases
 from tests.engines.deciding import DecidingContract
+from tests.engines.requiring import RequiringContract
 
 NEEDS = "needs Dask: install countcost[dask]"
 dd = pytest.importorskip("dask.dataframe", reason=NEEDS)
@@ -55,7 +56,7 @@ def answers(monkeypatch):
     return heights
 
 
-class TestDask(RemoteContract, DecidingContract):
+class TestDask(RemoteContract, DecidingContract, RequiringContract):
     engine = "Dask"
 
 

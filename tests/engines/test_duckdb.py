@@ -4,6 +4,7 @@ import countcost as cc
 from countcost.engines.sql import DuckDB
 from tests.engines.contract import CONSTANT, FEW, RemoteContract, assert_same, cases
 from tests.engines.deciding import DecidingContract
+from tests.engines.requiring import RequiringContract
 from tests.engines.vectors import VectorContract
 
 duckdb = pytest.importorskip("duckdb", reason="needs DuckDB")
@@ -42,7 +43,7 @@ def answers(monkeypatch):
     return heights
 
 
-class TestDuckDB(RemoteContract, DecidingContract, VectorContract):
+class TestDuckDB(RemoteContract, DecidingContract, RequiringContract, VectorContract):
     engine = "DuckDB"
 
 

@@ -33,7 +33,10 @@ def _reasons_for_memory(options: Options, costliest: int) -> Iterator[str]:
         yield "the capacity of the policy in --against (against=) puts every case in line"
     yield from (f"{name} {why}" for name, role in roles.items() if (why := role.needs_memory))
     if options.requirements and not options.watching:
-        yield "--require (require=) tries many policies on every case"
+        if options.keeps_unlabelled:
+            yield "--require (require=) with missing outcomes weighs every case that was seen"
+        if options.count is not None:
+            yield "--require (require=) with --count (count=) shares out each row's cases"
     if options.adjust_for:
         yield "--adjust-for (adjust_for=) looks at every value of its column"
     if costliest:

@@ -22,6 +22,7 @@ from countcost.evaluation.measures import auc_tests, measure
 from countcost.evaluation.policy_costs import action_shares
 from countcost.evaluation.ranked import hindsight
 from countcost.evaluation.requirements.by_fold import few_periods
+from countcost.evaluation.requirements.every_row import sampled
 from countcost.evaluation.requirements.results import requirement_results
 from countcost.evaluation.segments.by_column import Segmented, by_segment
 from countcost.evaluation.selection import selected
@@ -84,6 +85,7 @@ def about_options(problem: Problem, unsure: Sequence[Notice]) -> list[Notice]:
     schema = problem.schema
     scored = [model for model in schema.models if model.kind != "predicted"]
     warnings = [*diagnostics.about_input(problem), *unsure, *few_periods(problem)]
+    warnings += sampled(problem)
     warnings += settings.no_costs(schema.options, all(map(problem.gives_probabilities, scored)))
     for capacity in schema.capacities:
         warnings += settings.about_capacity(problem.engine, capacity)

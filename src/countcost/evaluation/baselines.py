@@ -1,12 +1,14 @@
 """What models are measured against: one action for all, the amounts alone, and perfection."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from countcost.core.costs import is_constant
 from countcost.core.types import Column, Floats
 from countcost.evaluation.amounts_alone import learned_rule
+from countcost.evaluation.policy_costs import charge
 from countcost.evaluation.requirements.by_fold import sample_of
 from countcost.evaluation.requirements.mixtures import Programme
 from countcost.policy.allocation import Assignment, Constant
@@ -34,19 +36,22 @@ class Baselines(NamedTuple):
 def baselines(problem: Problem) -> Baselines:
     """Each baseline, under the same capacities, forced actions and requirements as the models."""
     free = Baselines(baseline(problem), no_model(problem), perfect(problem))
-    rows = problem.engine.arrays
-    if not problem.requirements or rows is None:
+    if not problem.requirements:
         return free
-    sample, classes = sample_of(problem), range(len(problem.weights))
-    known = [(rows.actual == k) * 1.0 for k in classes]
-    seen = Programme(rows, sample, problem.allocation, problem.requirements, known)
+    rows, sample = problem.at_hand, sample_of(problem)
+
+    def programme(believed: Callable[[Rows], Sequence[Column]]) -> Programme:
+        own = (rows, sample, problem.allocation, problem.requirements, believed(rows))
+        return Programme(*own, believed if problem.engine.arrays is None else None)
+
+    classes = range(len(problem.weights))
+    seen = programme(lambda rows: [rows.ops.where(rows.actual == k, 1.0, 0.0) for k in classes])
     options = constants(problem)
     knowing = replace(seen, allocation=problem.allocation.among_labelled())
     found = {"baseline": seen.among([one.assignment for one in options]), "perfect": knowing.best()}
     if free.no_model is not None and not seen.meets(free.no_model):
-        rule = learned_rule(problem)
-        believed = rule(rows).probabilities(rows) if rule else problem.shares.tolist()
-        best = replace(seen, probabilities=believed).best()
+        rule, mix = learned_rule(problem), problem.shares.tolist()
+        best = programme(lambda rows: rule(rows).probabilities(rows) if rule else mix).best()
         # It must meet them on the actual classes, and not only as it believes.
         found["no_model"] = best and seen.among([best.assignment, *(o.assignment for o in options)])
     held = free._replace(unbound=tuple(name for name, mixture in found.items() if not mixture))
@@ -56,7 +61,11 @@ def baselines(problem: Problem) -> Baselines:
         held = held._replace(constant=constant, shares=tuple(shares.tolist()))
     if mixture := found.get("no_model"):
         held = held._replace(no_model=mixture.assignment)
-    return held._replace(perfect=mixture.total_cost) if (mixture := found["perfect"]) else held
+    if not (mixture := found["perfect"]):
+        return held
+    if problem.is_too_large_to_fetch:
+        return held._replace(perfect=charge(problem, [mixture.assignment])[0].total_cost)
+    return held._replace(perfect=mixture.total_cost)
 
 
 def constants(problem: Problem) -> list[Constant]:

@@ -13,11 +13,13 @@ from countcost.core.wording import amount, cases, percent
 from countcost.evaluation.findings import Swap
 from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.policy_costs import PolicyCosts, charge
+from countcost.evaluation.requirements import every_row
 from countcost.evaluation.requirements.by_fold import sample_of
 from countcost.evaluation.requirements.mixtures import Programme
 from countcost.policy.allocation import Allocation, Assignment, RowWise
 from countcost.policy.capacity import ROUNDING, Capacity
 from countcost.policy.forced import overruled
+from countcost.policy.requirement import Requirement
 from countcost.policy.rules import DecisionRule, LabelRule
 from countcost.problem.engine import Query, Totals
 from countcost.problem.incumbent import action_places
@@ -215,17 +217,22 @@ def unfair(problem: Problem, incumbent: Assignment) -> Iterator[Notice]:
                 f"The incumbent does not give the forced action to {cases(broken)}. The models "
                 f"must, {unlike}",
             )
-    rows = problem.engine.arrays
-    if problem.requirements and rows is not None:
-        sample, known = (
-            sample_of(problem),
-            [(rows.actual == k) * 1.0 for k in range(len(schema.classes))],
-        )
-        for one in problem.requirements:
-            counted = sample if one.needs_classes else sample.every_case
-            if not Programme(rows, counted, problem.allocation, [one], known).meets(incumbent):
-                yield Notice(
-                    "incumbent_fails_requirement",
-                    f"The incumbent does not meet {quote(one.text)} on these cases. The models "
-                    f"must, {unlike}",
-                )
+    for one in problem.requirements:
+        if not _meets(problem, incumbent, one):
+            yield Notice(
+                "incumbent_fails_requirement",
+                f"The incumbent does not meet {quote(one.text)} on these cases. The models "
+                f"must, {unlike}",
+            )
+
+
+def _meets(problem: Problem, incumbent: Assignment, one: Requirement) -> bool:
+    """Whether it meets a requirement on these cases, with no margin."""
+    if problem.is_too_large_to_fetch:
+        cells, actions = every_row.counted(problem, one, incumbent.actions)
+        value = cells.evidence(one, actions, tail=0.05).value
+        return not one.sign * value > one.sign * one.bound
+    rows, sample = problem.at_hand, sample_of(problem)
+    known = [(rows.actual == k) * 1.0 for k in range(len(problem.schema.classes))]
+    counted = sample if one.needs_classes else sample.every_case
+    return Programme(rows, counted, problem.allocation, [one], known).meets(incumbent)

@@ -6,14 +6,13 @@ from countcost.core.formulas import Formula
 from countcost.core.types import Column, Ints
 from countcost.policy.cases import Model
 from countcost.policy.sample import CaseSample
+from countcost.problem import drawing
 from countcost.problem.engine import Query
 from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows
 
 # A few slopes are settled long before this. Segments need rows of their own.
 MOST_ROWS, MOST_ROWS_TO_ADJUST = 40_000, 500_000
-# Multiples of the golden ratio fall evenly, whatever pattern the rows' order has.
-_STEP, _CYCLE = 1_327_217_885, 2**31
 
 
 def amount_columns(problem: Problem, model: Model) -> list[str]:
@@ -31,18 +30,12 @@ def draw(problem: Problem, model: Model) -> tuple[CaseSample, Ints]:
     texts = [column for column in asked if column in schema.texts]
     numbers = [column for column in asked if column not in texts]
     read = list(dict.fromkeys([*model.columns, *amounts, *numbers]))
-    rates = _rates(problem, MOST_ROWS_TO_ADJUST if asked else MOST_ROWS)
+    rates = problem.rates(MOST_ROWS_TO_ADJUST if asked else MOST_ROWS)
 
     def is_drawn(rows: Rows) -> Column:
         counts = problem.taught(rows.total_weight, rows) > 0
-        if rates.min() == 1:
-            return counts
-        number = (
-            rows.number.astype(np.int64) if isinstance(rows.number, np.ndarray) else rows.number
-        )
-        place = rows.ops.remainder(number * _STEP, _CYCLE)
-        drawn = place < rows.ops.pick(rows.actual, (rates * _CYCLE).tolist())
-        return drawn if counts is True else drawn & counts
+        drawn = drawing.is_drawn(rows, rates)
+        return counts if drawn is True else drawn if counts is True else drawn & counts
 
     def values(rows: Rows) -> list[Column]:
         own = [*(rows.numbers[c] for c in read), *(rows.texts[c].codes for c in texts)]
@@ -73,13 +66,3 @@ def draw(problem: Problem, model: Model) -> tuple[CaseSample, Ints]:
         {column: (schema.texts[column].names, own.astype(np.intp)) for column, own in codes},
     )
     return sample, fold
-
-
-def _rates(problem: Problem, most: int) -> Column:
-    """The share of each class's rows to draw. What a rare class leaves goes to the others."""
-    sizes = problem.cases * (problem.engine.size / problem.all_cases)
-    if problem.engine.size <= most:
-        return np.ones(len(sizes))
-    rising = np.sort(sizes)
-    quota = ((most - np.cumsum(rising) + rising) / np.arange(len(sizes), 0, -1)).max()
-    return np.minimum(quota / np.maximum(sizes, 1e-300), 1.0)

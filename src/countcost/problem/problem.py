@@ -18,8 +18,9 @@ from countcost.policy.least_cost import cheapest
 from countcost.policy.queued_allocation import allocation_of
 from countcost.policy.requirement import Requirement, confidence_of, parse_requirement
 from countcost.policy.rules import Context
+from countcost.problem import drawing
 from countcost.problem.checks import check_rows
-from countcost.problem.engine import Engine, Query
+from countcost.problem.engine import Engine, Query, Sharing, Task, expect
 from countcost.problem.flagging import without_classes
 from countcost.problem.forcing import forcing_of
 from countcost.problem.missing_outcomes import MissingOutcomes, Viewed, missing_outcomes
@@ -130,6 +131,24 @@ class Problem:
 
         charged = self.adjusted(rows) if rows is not None and self.missing else None
         return allocation_of(self.schema.capacities, forcing, rows, weights, charged)
+
+    @property
+    def is_too_large_to_fetch(self) -> bool:
+        return self.engine.arrays is None and self.engine.size > drawing.MOST_AT_HAND
+
+    @cached_property
+    def at_hand(self) -> Rows:
+        """Every row as arrays or, if there are too many to fetch, a sample that stands for them."""
+        if self.engine.arrays is not None:
+            return self.engine.arrays
+        assert self.missing is None and self.schema.options.count is None
+        return drawing.fetched(self.engine, self.rates(drawing.MOST_AT_HAND), self.weights)
+
+    def rates(self, most: int) -> Floats:
+        """The share of each class's rows to draw, for a sample of about `most`."""
+        if self.engine.size <= most:
+            return np.ones(len(self.cases))
+        return drawing.rates_of(self.cases * (self.engine.size / self.all_cases), most)
 
     def unless_forced(self, values: Column, rows: Rows) -> Column:
         """Values that are 0 in the rows whose action is forced."""

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from countcost.core.errors import Notice
 from countcost.evaluation.propensity import design
+from countcost.evaluation.requirements import every_row
 from countcost.evaluation.requirements.conflicts import most_that_hold, why_everyone, why_not
 from countcost.evaluation.requirements.evidence import Evidence, Sample
 from countcost.evaluation.requirements.holding import Holder
@@ -19,6 +21,8 @@ from countcost.problem.missing_outcomes import SAMPLED
 from countcost.problem.problem import Problem
 
 ENOUGH_PERIODS = 5
+# By how many times the error rate on a sample is cut, each time that its rule fails on every row.
+_STRICTER = (10, 1e3, 1e6)
 # Requirements and the rule that is held to them, by the place of the one that is dropped, if any.
 _Sets: TypeAlias = dict[int | None, tuple[list[Requirement], DecisionRule]]
 
@@ -50,9 +54,9 @@ class Held:
 
 
 def sample_of(problem: Problem) -> Sample:
-    """The problem's rows, which requirements keep in memory."""
-    rows, size = problem.engine.arrays, problem.engine.size
-    assert rows is not None
+    """The problem's rows that are at hand."""
+    rows = problem.at_hand
+    size = len(rows.actual)
     every_case = Sample(
         rows.actual,
         np.broadcast_to(rows.count, size),
@@ -79,7 +83,7 @@ def sample_of(problem: Problem) -> Sample:
 def check(problem: Problem, rule: DecisionRule) -> list[Checked]:
     """Test a rule that was not fitted to these cases."""
     wanted = problem.requirements
-    each = holder_of(problem, rule).evidence(rule, wanted) if wanted else []
+    each = every_row.evidence(problem, holder_of(problem, rule), rule, wanted) if wanted else []
     return [as_fixed(problem, one, found) for one, found in zip(wanted, each, strict=True)]
 
 
@@ -104,7 +108,7 @@ def hold_whole(problem: Problem, rules: Sequence[DecisionRule]) -> tuple[Holder,
     whole, wanted = holder_of(problem, rules[0]), rules[0].requirements
     if problem.schema.options.adjust_for and rules[0].method == "tuned":
         whole = replace(whole, unseen=rules[1:])
-    kept, rule = most_that_hold(whole, wanted)
+    whole, kept, rule = _confirmed(problem, whole, wanted)
     sets: _Sets = {None: ([wanted[j] for j in kept], rule)}
     for j in kept:
         others = [*wanted[:j], *wanted[j + 1 :]]
@@ -113,6 +117,27 @@ def hold_whole(problem: Problem, rules: Sequence[DecisionRule]) -> tuple[Holder,
         if len(kept) < len(wanted) or (whole.actions(looser) != whole.actions(rule)).any():
             sets[j] = (others, looser)
     return whole, kept, sets
+
+
+def _confirmed(
+    problem: Problem, whole: Holder, wanted: Sequence[Requirement]
+) -> tuple[Holder, list[int], DecisionRule]:
+    """`most_that_hold`, and the holder that found them.
+
+    A rule that was found on a sample must pass on every row too. If it does not, the search is made
+    again with a wider margin.
+    """
+    kept, rule = most_that_hold(whole, wanted)
+    holder, margins = whole, iter(_STRICTER)
+    while problem.is_too_large_to_fetch and kept:
+        found = every_row.evidence(problem, whole, rule, [wanted[j] for j in kept])
+        if all(one.meets(wanted[j]) for one, j in zip(found, kept, strict=True)):
+            break
+        if (stricter := next(margins, None)) is None:
+            return holder, [], replace(whole.rule, requirements=())
+        holder = replace(whole, confidence=1 - (1 - whole.confidence) / stricter)
+        kept, rule = most_that_hold(holder, wanted)
+    return holder, kept, rule
 
 
 def hold(problem: Problem, rules: Sequence[DecisionRule]) -> Held:
@@ -127,13 +152,16 @@ def hold(problem: Problem, rules: Sequence[DecisionRule]) -> Held:
             by_fold[key].append(part.hold(requirements) or on_whole)
     choosers = {key: RulePerKey(each, lambda rows: rows.fold) for key, each in by_fold.items()}
 
-    evidence = dict(zip(kept, whole.evidence(rule, holding), strict=True)) if kept else {}
+    # The search may have had a wider margin than was asked for.
+    as_asked = holder_of(problem, rules[0]) if problem.is_too_large_to_fetch else whole
+    shown = partial(every_row.evidence, problem, as_asked, rule)
+    evidence = dict(zip(kept, shown(holding), strict=True)) if kept else {}
     checked = []
     for j, one in enumerate(wanted):
         if j in evidence:
             reason, found = why_everyone(whole, rule, kept.index(j)), evidence[j]
         else:
-            reason, found = why_not(whole, one, holding), whole.evidence(rule, wanted)[j]
+            reason, found = why_not(whole, one, holding), shown(wanted)[j]
         checked.append(Checked(one, found, j in evidence, j not in evidence, reason))
     without = {j: chooser for j, chooser in choosers.items() if j is not None}
     return Held(_with_all(rule, wanted, kept), choosers[None], checked, without, whole)
@@ -141,8 +169,7 @@ def hold(problem: Problem, rules: Sequence[DecisionRule]) -> Held:
 
 def few_periods(problem: Problem) -> list[Notice]:
     """A warning where the limits rest on how a handful of periods differ."""
-    rows = problem.engine.arrays
-    if not problem.requirements or rows is None or rows.period is None:
+    if not problem.requirements or problem.at_hand.period is None:
         return []
     periods = sample_of(problem).periods
     if periods >= ENOUGH_PERIODS:
@@ -164,11 +191,9 @@ def few_periods(problem: Problem) -> list[Notice]:
 
 def holder_of(problem: Problem, rule: DecisionRule) -> Holder:
     """What holds a rule to the requirements on a problem's rows, or tests it there."""
-    rows = problem.engine.arrays
-    assert rows is not None
     # The cheapest model is partly the luckiest, so the models share the error rate.
     confidence = 1 - (1 - problem.confidence) / len(problem.schema.models)
-    return Holder(rule, rows, problem.allocation, sample_of(problem), confidence)
+    return Holder(rule, problem.at_hand, problem.allocation, sample_of(problem), confidence)
 
 
 def _with_all(rule: DecisionRule, wanted: Sequence[Requirement], kept: list[int]) -> DecisionRule:

@@ -5,9 +5,9 @@ requirements on average. Where there are too many to list, each next one is the 
 programme's shadow prices (Dantzig and Wolfe's column generation).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ import numpy as np
 from countcost.core.types import Column, Floats
 from countcost.evaluation.requirements.evidence import Sample
 from countcost.policy.allocation import Allocation, Assignment, settled
-from countcost.policy.least_cost import LeastCost, expected_costs
+from countcost.policy.least_cost import LeastCost, cheapest, expected_costs
 from countcost.policy.requirement import Requirement
 from countcost.problem.rows import Rows
 
@@ -30,22 +30,22 @@ class Mixture(NamedTuple):
 
     probabilities: Floats
     total_cost: float
-
-    @property
-    def assignment(self) -> Assignment:
-        instead = {a: settled(column) for a, column in enumerate(self.probabilities.T)}
-        return Assignment(settled(self.probabilities.argmax(axis=1)), instead)
+    assignment: Assignment
 
 
 @dataclass(frozen=True, eq=False)
 class Programme:
-    """Costs and usages when each row's classes have these `probabilities`."""
+    """Costs and usages when each row's classes have these `probabilities`.
+
+    Where `rows` were fetched from an engine, `believed` gives those probabilities for any rows.
+    """
 
     rows: Rows
     sample: Sample
     allocation: Allocation
     requirements: Sequence[Requirement]
     probabilities: Sequence[Column]
+    believed: Callable[[Rows], Sequence[Column]] | None = None
 
     def among(self, assignments: Sequence[Assignment]) -> Mixture | None:
         """The cheapest mixture of some assignments, if one meets the requirements."""
@@ -61,8 +61,7 @@ class Programme:
         totals: list[Floats] = []
         shares, least = None, np.inf
         while len(totals) < _MOST_COLUMNS:
-            priced = list((self._terms[0] + np.tensordot(prices, self._terms[1:], 1)).T)
-            chooser = LeastCost(lambda _, priced=priced: priced)  # type: ignore[misc]
+            chooser = LeastCost(partial(self._priced, np.append(1.0, prices) / self._scaled[1]))
             assignment = self.allocation.randomised(chooser, Assignment(lambda _: 0))
             column = self._totals(assignment)
             if column[0] + prices @ column[1:] >= least - _TOLERANCE * (1 + prices.sum()):
@@ -73,32 +72,48 @@ class Programme:
             least = min(one[0] + prices @ one[1:] for one in totals)
         return self._mixture(assignments, shares)
 
-    @cached_property
-    def _costs(self) -> Floats:
-        return self._table(expected_costs(self.probabilities, self.rows.costs))
+    def _priced(self, factors: Floats, rows: Rows) -> list[Column]:
+        """The same arithmetic serves the rows at hand and an engine's, so that ties fall alike."""
+        terms = self._own_terms
+        if self.believed is not None and rows is not self.rows:
+            terms = self._terms_of(self.believed(rows), rows)
+        used = [(f, term) for f, term in zip(factors.tolist(), terms, strict=True) if f]
+        actions = range(len(terms[0]))
+        return [rows.ops.keep(sum(f * term[a] for f, term in used)) for a in actions]
+
+    def _terms_of(self, probabilities: Sequence[Column], rows: Rows) -> list[list[Column]]:
+        """Costs and then usages, by action."""
+        usages = (one.expected_usage(probabilities, rows) for one in self.requirements)
+        return [expected_costs(probabilities, rows.costs, rows.ops), *usages]
 
     @cached_property
-    def _terms(self) -> Floats:
-        """Costs and then usages, by row and action, each scaled so that its totals are near 1."""
+    def _own_terms(self) -> list[list[Column]]:
+        return self._terms_of(self.probabilities, self.rows)
+
+    @cached_property
+    def _costs(self) -> Floats:
+        return self._table(self._own_terms[0])
+
+    @cached_property
+    def _scaled(self) -> tuple[Floats, Floats]:
+        """The terms by row and action, less their bounds, over scales that put totals near 1."""
         terms, weight = [self._costs], self.sample.total_weight
-        for one in self.requirements:
+        for one, usage in zip(self.requirements, self._own_terms[1:], strict=True):
             allowed = one.sign * one.bound * self.sample.periods / weight.sum() if one.amount else 0
-            terms.append(self._table(one.expected_usage(self.probabilities, self.rows)) - allowed)
-        return np.array([term / (weight @ np.abs(term).max(axis=1) or 1) for term in terms])
+            terms.append(self._table(usage) - allowed)
+        scales = np.array([weight @ np.abs(term).max(axis=1) or 1 for term in terms])
+        return np.array(terms) / scales[:, None, None], scales
 
     def _table(self, by_action: Sequence[Column]) -> Floats:
         size = len(self.sample.actual)
         return np.column_stack([np.broadcast_to(c, size) for c in by_action]).astype(np.float64)
 
     def _chances(self, assignment: Assignment) -> Floats:
-        size, actions = self._costs.shape
-        table = self._table([assignment.instead.get(a, _never)(self.rows) for a in range(actions)])
-        table[np.arange(size), assignment.actions(self.rows)] += 1 - table.sum(axis=1)
-        return table
+        return self._table(_chances(assignment, self.rows))
 
     def _totals(self, assignment: Assignment) -> Floats:
         weights = self._chances(assignment) * self.sample.total_weight[:, None]
-        return np.asarray(np.tensordot(self._terms, weights, 2))
+        return np.asarray(np.tensordot(self._scaled[0], weights, 2))
 
     @staticmethod
     def _solve(totals: Sequence[Floats]) -> tuple[Floats | None, Floats]:
@@ -122,7 +137,34 @@ class Programme:
             return None
         used = [(share, one) for share, one in zip(shares, assignments, strict=True) if share > 0]
         table = np.sum([share * self._chances(one) for share, one in used], axis=0)
-        return Mixture(table, float(self.sample.total_weight @ (table * self._costs).sum(axis=1)))
+        total = float(self.sample.total_weight @ (table * self._costs).sum(axis=1))
+        if self.believed is not None:
+            return Mixture(table, total, _row_wise(used, table.shape[1]))
+        instead = {a: settled(column) for a, column in enumerate(table.T)}
+        return Mixture(table, total, Assignment(settled(table.argmax(axis=1)), instead))
+
+
+def _chances(assignment: Assignment, rows: Rows) -> list[Column]:
+    """Each row's probability of each action."""
+    instead = [assignment.instead.get(a, _never)(rows) for a in range(len(rows.entries[0]))]
+    action, left = assignment.actions(rows), 1 - sum(instead)
+    return [p + rows.ops.where(action == a, left, 0.0) for a, p in enumerate(instead)]
+
+
+def _row_wise(used: Sequence[tuple[float, Assignment]], actions: int) -> Assignment:
+    """A mixture that can be worked out on an engine."""
+
+    def mixed(rows: Rows) -> list[Column]:
+        each = ([float(share) * p for p in _chances(one, rows)] for share, one in used)
+        return [sum(parts) for parts in zip(*each, strict=True)]
+
+    def chance(action: int, rows: Rows) -> Column:
+        return mixed(rows)[action]
+
+    def likeliest(rows: Rows) -> Column:
+        return cheapest([-p for p in mixed(rows)], range(actions), rows.ops)[0]
+
+    return Assignment(likeliest, {a: partial(chance, a) for a in range(actions)})
 
 
 def _never(_: Rows) -> float:
