@@ -1,50 +1,52 @@
 """Real Spark, on this machine's loopback address."""
 
-import os
-import shutil
+from functools import partial
 
 import pytest
 
-from countcost.engines.sql import Spark
-from tests.engines.contract import RemoteContract
+import countcost as cc
+from countcost.engines.spark import Spark
+from tests.engines.contract import (
+    BY_ROW,
+    CONSTANT,
+    MANY,
+    RemoteContract,
+    assert_same_evaluation,
+    cases,
+)
+from tests.engines.deciding import DecidingContract
+from tests.engines.requiring import RequiringContract
+from tests.engines.spark import (
+    check_mllib_vectors,
+    collected,
+    in_three_pieces,
+    needs_java,
+    settings,
+    sql,
+)
+from tests.engines.vectors import VectorContract
 
-sql = pytest.importorskip("pyspark.sql", reason="needs PySpark: install countcost[spark]")
-if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
-    pytest.skip("Spark needs Java 17 or later", allow_module_level=True)
+pytestmark = needs_java
 
 
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
-    settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        # The queries are many and short, so the optimising compiler would only slow them.
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.sql.ansi.enabled": "true",
-        "spark.sql.shuffle.partitions": "2",
-        "spark.sql.leafNodeDefaultParallelism": "3",
-        "spark.sql.execution.arrow.localRelationThreshold": "0",
-        "spark.sql.execution.arrow.maxRecordsPerBatch": "9000",
-        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
-    }
+    own = settings(tmp_path_factory.mktemp("warehouse"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        session = sql.SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+        session = sql.SparkSession.builder.master("local[2]").config(map=own).getOrCreate()
     yield session
     session.stop()
 
 
 @pytest.fixture
 def on(spark):
-    def put(table):
-        # Three partitions of unequal size.
-        pieces = [table[:100], table[100:450], table[450:]]
-        first, second, third = (spark.createDataFrame(piece.to_arrow()) for piece in pieces)
-        return first.union(second).union(third)
+    return partial(in_three_pieces, spark)
 
-    return put
+
+@pytest.fixture
+def back():
+    return collected
 
 
 @pytest.fixture
@@ -65,5 +67,27 @@ def answers(monkeypatch):
     return heights
 
 
-class TestSpark(RemoteContract):
+class TestSpark(RemoteContract, DecidingContract, RequiringContract, VectorContract):
     engine = "Spark"
+    # Between them these use every construct.
+    kinds = ("threshold", "text_costs", "wild_costs", "labels_by_class", "vector", "adjusted")
+    required = ("a threshold", "prices")
+
+
+def test_takes_mllib_vectors(spark):
+    check_mllib_vectors(spark)
+
+
+@pytest.mark.parametrize(
+    ("costs", "most"), [(CONSTANT, 6), (BY_ROW, 8)], ids=["constant", "by row"]
+)
+def test_one_model_takes_few_jobs(spark, on, costs, most):
+    table, context, group = cases(MANY), spark.sparkContext, f"at most {most}"
+    frame = on(table)
+    context.setJobGroup(group, "one model")
+    result = cc.evaluate(frame, **costs, score="good")
+    context.setJobGroup("other", "the other tests")
+    # The tracker hears of jobs through a queue.
+    context._jsc.sc().listenerBus().waitUntilEmpty()
+    assert 0 < len(context.statusTracker().getJobIdsForGroup(group)) <= most
+    assert_same_evaluation(result, cc.evaluate(table, **costs, score="good"))

@@ -23,6 +23,7 @@ from tests.engines.contract import (
     cases,
     refusal,
 )
+from tests.engines.requiring import RequiringContract
 
 GOOD = BY_ROW | {"score": "good"}
 
@@ -37,7 +38,7 @@ def on(tmp_path, streaming):
     return put
 
 
-class TestStreaming(Contract):
+class TestStreaming(Contract, RequiringContract):
     pass
 
 
@@ -167,6 +168,7 @@ SHAPES = {
 @pytest.mark.parametrize("fn", [3, "amount - 4"])
 def test_coarse_bins_find_the_exact_threshold_and_bound_the_metrics(on, monkeypatch, shape, fn):
     monkeypatch.setattr(histograms, "EXACT_ROWS", 0)
+    monkeypatch.setattr(histograms, "_FEW_ROWS", 10)
     monkeypatch.setattr(ranked, "_GRID", 48)
     monkeypatch.setattr(ranked, "_COARSE", 1)
     table = cases(1_500)

@@ -15,6 +15,7 @@ from countcost.api.results import Evaluation
 from countcost.api.shown import Origin, parts_of, reading_of
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, quote
+from countcost.evaluation.assess import counting
 from countcost.evaluation.missing_outcomes import assess_with_missing
 from countcost.evaluation.settings import drift, winners_confidence
 from countcost.policy.policy_file import PolicyFile
@@ -131,7 +132,7 @@ def evaluate(
     if saved is not None:
         options, notices = _as_saved(options, saved._stored, source)
     with offering_options(options):
-        problem = resolve(source, options)
+        problem = resolve(source, options, counting)
     if problem.engine.arrays is None and options.count is not None:
         # Outside memory a row's cases cannot be shared among folds, so nothing may be learned.
         unlearned = replace(problem.schema.options, folds=False)

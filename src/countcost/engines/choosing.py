@@ -117,7 +117,7 @@ class OnEngine(EngineTable):
         self._costliest = costliest
 
     def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded:
-        from countcost.engines import counting, dask, ordering, sql
+        from countcost.engines import counting, dask, ordering, spark, sql
 
         if (reason := _why_in_memory(options, self._costliest)) is not None:
             raise self._refusal(reason, "Leave that out")
@@ -127,8 +127,10 @@ class OnEngine(EngineTable):
         try:
             if self.engine == "Dask":
                 return dask.profile_of(native, positions, labels, numbers, options)
-            dialect = sql.Spark() if self.engine == "Spark" else ordering.dialect_for(native)
-            return sql.profile_of(dialect, native, positions, labels, numbers, options)
+            if self.engine == "Spark":
+                return spark.profile_of(native, positions, labels, numbers, options)
+            relation = sql.relation_of(ordering.dialect_for(native), native, positions, numbers)
+            return sql.profile_of(relation, labels, numbers, options)
         except counting.NeedsMemory as error:
             is_many = "distinct values" in str(error)
             remedy = "Put them into days or bands there" if is_many else "Cast it to numbers"

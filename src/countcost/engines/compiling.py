@@ -4,7 +4,9 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from itertools import chain
+from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -51,11 +53,16 @@ class QueryPlan:
     def filters(self) -> bool:
         return any(WANTED in stage for stage in self.stages)
 
-    def run(self, native: Any, also_sum: Sequence[str] = ()) -> Any:
-        """The answer, as a lazy frame of the same engine."""
-        frame = nw.from_native(native).lazy()
+    def staged(self, native: Any) -> nw.LazyFrame[Any]:
+        """The rows, with the columns that are grouped and totalled."""
+        frame: nw.LazyFrame[Any] = nw.from_native(native).lazy()
         for stage in self.stages:
             frame = frame.filter(stage[WANTED]) if WANTED in stage else frame.with_columns(**stage)
+        return frame
+
+    def run(self, native: Any, also_sum: Sequence[str] = ()) -> Any:
+        """The answer, as a lazy frame of the same engine."""
+        frame = self.staged(native)
         figures = {name: getattr(nw.col(of), how)() for name, (how, of) in self.figures.items()}
         figures |= {name: nw.col(name).sum() for name in also_sum}
         figures[ROWS] = nw.len().cast(nw.Int64)
@@ -70,32 +77,62 @@ class QueryPlan:
         return total([*figures, pl.col(ROWS).sum()])
 
 
-def compile_query(query: Query, ops: Tracer) -> tuple[QueryPlan, Callable[[pl.DataFrame], Totals]]:
+Compiled: TypeAlias = tuple[QueryPlan, Callable[[pl.DataFrame], Totals]]
+
+
+def compile_query(query: Query, ops: Tracer) -> Compiled:
     """A query's plan, and the way to read its answer. Plain numbers never reach the engine."""
-    keys = [ops.cast(key, "int") if _is_truth(key) else ops.keep(key) for key in query.keys]
-    asked = {
-        how: [ops.cast(column, "float") for column in columns]
-        for how, columns in (("sum", query.sums), ("min", query.lows), ("max", query.highs))
-    }
-    wanted = [*keys, *(column for columns in asked.values() for column in columns)]
-    names, stages = _stages(ops, [column for column in wanted if isinstance(column, Expr)])
+    return compile_queries([query], ops)[0]
+
+
+def compile_queries(queries: Sequence[Query], ops: Tracer) -> list[Compiled]:
+    """Plans that differ only in their keys and figures, so that one pass can serve them all."""
+    typed = [_Typed.of(query, ops) for query in queries]
+    names, stages = _stages(ops, [expr for one in typed for expr in one.exprs])
     # A digest is of every row, so a query plan that uses row numbers leaves none out.
-    if isinstance(query.wanted, Expr) and ROW not in names.values():
-        stages.insert(0, {WANTED: _inline(query.wanted, names)})
+    if len(queries) == 1 and isinstance(queries[0].wanted, Expr) and ROW not in names.values():
+        stages.insert(0, {WANTED: _inline(queries[0].wanted, names)})
     read = {
         kind: {expr.arguments[0]: name for expr, name in names.items() if expr.operation == kind}
         for kind in _INPUTS
     }
-    by = list(dict.fromkeys(names[key] for key in keys if isinstance(key, Expr)))
-    figures = {
-        f"{how}_{names[column]}": (how, names[column])
-        for how, columns in asked.items()
-        for column in columns
-        if isinstance(column, Expr)
-    }
+    shared = (read["label"], read["number"], bool(read[ROW]), stages)
+    return [
+        (QueryPlan(*shared, one.by(names), one.figures(names)), partial(one.totals, names))
+        for one in typed
+    ]
 
-    def totals(answer: pl.DataFrame) -> Totals:
-        answer = answer.sort(by) if by else answer
+
+@dataclass(frozen=True)
+class _Typed:
+    """A query's keys as numbers, and by aggregate the floats that it totals."""
+
+    keys: Sequence[Column]
+    asked: Mapping[str, Sequence[Column]]
+
+    @classmethod
+    def of(cls, query: Query, ops: Tracer) -> "_Typed":
+        keys = [ops.cast(key, "int") if _is_truth(key) else ops.keep(key) for key in query.keys]
+        asked = {"sum": query.sums, "min": query.lows, "max": query.highs}
+        return cls(keys, {how: [ops.cast(c, "float") for c in each] for how, each in asked.items()})
+
+    @property
+    def exprs(self) -> list[Expr]:
+        return [c for c in chain(self.keys, *self.asked.values()) if isinstance(c, Expr)]
+
+    def by(self, names: Mapping[Expr, str]) -> list[str]:
+        return list(dict.fromkeys(names[key] for key in self.keys if isinstance(key, Expr)))
+
+    def figures(self, names: Mapping[Expr, str]) -> dict[str, tuple[str, str]]:
+        return {
+            f"{how}_{names[column]}": (how, names[column])
+            for how, columns in self.asked.items()
+            for column in columns
+            if isinstance(column, Expr)
+        }
+
+    def totals(self, names: Mapping[Expr, str], answer: pl.DataFrame) -> Totals:
+        answer = answer.sort(by) if (by := self.by(names)) else answer
         rows = answer[ROWS].to_numpy()
 
         def values(column: Column, how: str = "") -> Column:
@@ -103,10 +140,8 @@ def compile_query(query: Query, ops: Tracer) -> tuple[QueryPlan, Callable[[pl.Da
                 return rows * column if how == "sum" else np.full(len(rows), column)
             return answer[f"{how}_{names[column]}" if how else names[column]].to_numpy().copy()
 
-        found = ([values(column, how) for column in columns] for how, columns in asked.items())
-        return Totals([values(key) for key in keys], *found)
-
-    return QueryPlan(read["label"], read["number"], bool(read[ROW]), stages, by, figures), totals
+        found = ([values(c, how) for c in columns] for how, columns in self.asked.items())
+        return Totals([values(key) for key in self.keys], *found)
 
 
 def _is_truth(key: Column) -> bool:

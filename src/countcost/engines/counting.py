@@ -72,16 +72,24 @@ class Counted:
         return None
 
     def totals(self, ask: Callable[[Rows], Query]) -> Totals:
-        ops, schema = Tracer(), self.schema
-        # One column may play two parts, with other codes in each.
-        coded = _coded(schema)
-        query_plan, read = compile_query(ask(_rows(schema, coded, ops)), ops)
+        ops = Tracer()
+        query_plan, read = compile_query(ask(self.rows(ops)), ops)
         if not (query_plan.keys or query_plan.figures):
             return read(pl.DataFrame({ROWS: [self.size]}))
-        answer = self.profile.frame.total(query_plan, coded)
+        return read(self.checked(query_plan, self.profile.frame.total(query_plan, self.coded)))
+
+    @property
+    def coded(self) -> list[Coded]:
+        """The codings. One column may play two parts, with other codes in each."""
+        return _coded(self.schema)
+
+    def rows(self, ops: Tracer) -> Rows:
+        return _rows(self.schema, self.coded, ops)
+
+    def checked(self, query_plan: QueryPlan, answer: pl.DataFrame) -> pl.DataFrame:
         if answer[ROWS].sum() != self.size and not query_plan.filters:
             raise changed()
-        return read(answer)
+        return answer
 
 
 def _coded(schema: Schema) -> list[Coded]:

@@ -1,4 +1,4 @@
-"""A DuckDB relation or a Spark frame, which runs each query plan as one query of its own."""
+"""An engine that speaks SQL, and runs each query plan as one query of its own."""
 
 import math
 import sys
@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
 from typing import Any, NamedTuple, Protocol
 
 import narwhals.stable.v2 as nw
@@ -25,7 +24,7 @@ from countcost.engines.counting import (
     most_spellings,
     too_many,
 )
-from countcost.engines.projecting import OnDuckDB, OnSpark
+from countcost.engines.projecting import OnDuckDB
 from countcost.engines.tracing import Tracer
 from countcost.problem.engine import Query, Totals
 from countcost.problem.options import Options
@@ -34,7 +33,7 @@ from countcost.tables.cells.arrays import to_labels
 from countcost.tables.cells.columns import MissingValue, refuse_cell, row_number
 
 # Small enough that the digests of any table add up exactly in 64 bits.
-_DIGEST_RANGE = 1_000_003
+DIGEST_RANGE = 1_000_003
 
 
 class Lookup(NamedTuple):
@@ -69,7 +68,7 @@ class DuckDB(SqlEngine):
         return native.project(", ".join(f"{frame.plain(at)} as {n}" for n, at in columns.items()))
 
     def numbered(self, native: Any) -> Any:
-        digest = f'hash(hash("{ROW}", {", ".join(native.columns)})) % {_DIGEST_RANGE}'
+        digest = f'hash(hash("{ROW}", {", ".join(native.columns)})) % {DIGEST_RANGE}'
         counted = native.project(f'*, row_number() over () - 1 as "{ROW}"')
         return counted.project(f"*, ({digest})::bigint as {DIGEST}")
 
@@ -83,39 +82,6 @@ class DuckDB(SqlEngine):
 
     def collect(self, native: Any) -> pl.DataFrame:
         return pl.DataFrame(native)
-
-
-class Spark(SqlEngine):
-    def select(self, native: Any, columns: Mapping[str, int]) -> Any:
-        frame = OnSpark(native)
-        return frame.native.selectExpr(*(f"{frame.plain(at)} as {n}" for n, at in columns.items()))
-
-    def numbered(self, native: Any) -> Any:
-        # A window would move every row to one machine. This id is the partition's number above
-        # 33 bits, and the row's number within the partition below them.
-        marked = native.selectExpr("*", "monotonically_increasing_id() as id")
-        digest = f"pmod(xxhash64(id, {', '.join(native.columns)}), {_DIGEST_RANGE})"
-        marked = marked.selectExpr("*", "int(shiftright(id, 33)) as piece", f"{digest} as {DIGEST}")
-        # The digest is asked for here too, so that Spark reads and partitions the same columns.
-        found = marked.groupBy("piece").agg({"*": "count", DIGEST: "max"}).collect()
-        sizes = {row["piece"]: row["count(1)"] for row in found}
-        starts = [0, *accumulate(sizes.get(j, 0) for j in range(max(sizes, default=0)))]
-        start = f"coalesce(get(array({', '.join(f'{n}L' for n in starts)}), piece), 0)"
-        return marked.selectExpr("*", f"{start} + (id & {2**33 - 1}L) as `{ROW}`")
-
-    def coded(self, native: Any, lookups: Mapping[str, Lookup]) -> Any:
-        # Narwhals has no replace_strict for Spark Connect. In hexadecimal, no text is parsed.
-        items = []
-        for name, (column, codes, default) in lookups.items():
-            pairs = ", ".join(
-                f"string(X'{text.encode().hex()}'), {k}L" for text, k in codes.items()
-            )
-            found = f"try_element_at(map({pairs}), string({column}))"
-            items.append(f"coalesce({found}, {default}L) as {name}")
-        return native.selectExpr("*", *items)
-
-    def collect(self, native: Any) -> pl.DataFrame:
-        return pl.DataFrame(native.toArrow())
 
 
 @dataclass(frozen=True)
@@ -133,6 +99,11 @@ class Relation:
         return self.dialect.numbered(self.native)
 
     def total(self, query_plan: QueryPlan, coded: Sequence[Coded]) -> pl.DataFrame:
+        run = query_plan.run(self.inputs(query_plan, coded), [DIGEST] * query_plan.numbered)
+        return self.unchanged(self.dialect.collect(run))
+
+    def inputs(self, query_plan: QueryPlan, coded: Sequence[Coded]) -> Any:
+        """The engine's frame of the columns that a query plan reads."""
         columns = {
             name: nw.col(self.own[column]).cast(nw.Float64)
             for column, name in query_plan.numbers.items()
@@ -140,9 +111,11 @@ class Relation:
         lookups = {name: self._codes(coded[j]) for j, name in query_plan.labels.items()}
         extra = [ROW, DIGEST] if query_plan.numbered else []
         native = self.dialect.coded(self._numbered if extra else self.native, lookups)
-        frame = nw.from_native(native).select(*extra, *lookups, **columns)
-        answer = self.dialect.collect(query_plan.run(frame.to_native(), extra[1:]))
-        if extra:
+        return nw.from_native(native).select(*extra, *lookups, **columns).to_native()
+
+    def unchanged(self, answer: pl.DataFrame) -> pl.DataFrame:
+        """An answer, unless it has a digest of the rows that is not what it was before."""
+        if DIGEST in answer.columns:
             check_digests(self.digests, {"": int(answer[DIGEST].cast(pl.Int64).sum())})
         return answer
 
@@ -159,32 +132,40 @@ class Relation:
         return Lookup(self.own[coded.column], codes or {"": -1}, coded.codes.get("", -1))
 
 
-def profile_of(
-    dialect: SqlEngine,
-    native: Any,
-    positions: Mapping[str, int],
-    labels: Sequence[str],
-    numbers: Sequence[str],
-    options: Options,
-) -> Profile:
-    """Count the spellings of each column of labels, and then check for gaps and infinities."""
+def relation_of(
+    dialect: SqlEngine, native: Any, positions: Mapping[str, int], numbers: Sequence[str]
+) -> Relation:
+    """The columns at some positions, of which the `numbers` must be of a numeric type."""
     own = {name: f"v{j}" for j, name in enumerate(positions)}
     native = dialect.select(native, {own[name]: at for name, at in positions.items()})
-    relation, types = Relation(dialect, native, own), nw.from_native(native).collect_schema()
+    types = nw.from_native(native).collect_schema()
     for name in numbers:
         if not (types[own[name]].is_numeric() or types[own[name]] == nw.Boolean):
             raise NeedsMemory(f"the column {quote(name)} is not of a numeric type")
-    limits = most_spellings(labels, options)
-    seen = {name: _spellings(relation, name, most, options) for name, most in limits.items()}
-    return Profile(relation, _check_cells(relation, seen, numbers), seen)
+    return Relation(dialect, native, own)
 
 
-def _spellings(relation: Relation, name: str, most: int, options: Options) -> Counter[str]:
-    """Values are spelt by the in-memory reader, and found again by the engine's own text."""
-    value = nw.col(relation.own[name])
-    both = nw.from_native(relation.native).select(label=value, spelt=value.cast(nw.String))
-    counts = both.group_by("label", "spelt").agg(nw.len().alias(ROWS)).head(most + 1)
-    found = relation.dialect.collect(counts.to_native())
+def profile_of(
+    relation: Relation, labels: Sequence[str], numbers: Sequence[str], options: Options
+) -> Profile:
+    """Count the spellings of each column of labels, and then check for gaps and infinities."""
+    seen = {}
+    for name, most in most_spellings(labels, options).items():
+        value = nw.col(relation.own[name])
+        both = nw.from_native(relation.native).select(label=value, spelt=value.cast(nw.String))
+        counts = both.group_by("label", "spelt").agg(nw.len().alias(ROWS)).head(most + 1)
+        found = relation.dialect.collect(counts.to_native())
+        seen[name] = spellings(relation, name, found, most, options)
+    return Profile(relation, check_cells(relation, seen, numbers), seen)
+
+
+def spellings(
+    relation: Relation, name: str, found: pl.DataFrame, most: int, options: Options
+) -> Counter[str]:
+    """Values are spelt by the in-memory reader, and found again by the engine's own text.
+
+    `found` has each `label`, the text that it is `spelt` as, and its number of rows.
+    """
     if found.is_empty():
         raise InputError(NO_ROWS)
     if found.height > most:
@@ -202,7 +183,7 @@ def _spellings(relation: Relation, name: str, most: int, options: Options) -> Co
     return seen
 
 
-def _check_cells(
+def check_cells(
     relation: Relation, seen: Mapping[str, Counter[str]], numbers: Sequence[str]
 ) -> int:
     """Refuse the first infinity, or else the first gap. Return the number of rows."""

@@ -1,14 +1,16 @@
 """Evaluate every model of a problem, and reach a verdict."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from countcost.core.errors import Notice
 from countcost.evaluation import breakdown, diagnostics, settings
 from countcost.evaluation.against import with_gate, with_incumbent
+from countcost.evaluation.baselines import baseline
 from countcost.evaluation.break_even import break_even
 from countcost.evaluation.contrasts import Contrasts, contrast
-from countcost.evaluation.cross_fitting import Fitted, fit
+from countcost.evaluation.cross_fitting import Fitted, counting_for_fit, fit
+from countcost.evaluation.extra_case import of_largest_saving
 from countcost.evaluation.findings import (
     Expected,
     Findings,
@@ -18,7 +20,7 @@ from countcost.evaluation.findings import (
     Workings,
 )
 from countcost.evaluation.learned_on import inputs_of
-from countcost.evaluation.measures import auc_tests, measure
+from countcost.evaluation.measures import auc_tests, counting_for_measure, measure
 from countcost.evaluation.policy_costs import action_shares
 from countcost.evaluation.ranked import hindsight
 from countcost.evaluation.requirements.by_fold import few_periods
@@ -27,12 +29,14 @@ from countcost.evaluation.requirements.results import requirement_results
 from countcost.evaluation.segments.by_column import Segmented, by_segment
 from countcost.evaluation.selection import selected
 from countcost.evaluation.verdict import verdict
+from countcost.problem.engine import Task, expect
 from countcost.problem.problem import Problem
 
 
 def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) -> Findings:
     """Fit, charge and compare. `unsure` gives a reason, if there is one, to give no intervals."""
     schema, unsure = problem.schema, unsure or diagnostics.too_few(problem)
+    expect(problem.engine, counting(problem))
     fits = {model.name: fit(problem, model) for model in schema.models}
     found = contrast(problem, fits)
     segments = by_segment(problem, fits, found.constant.assignment, not unsure)
@@ -78,6 +82,14 @@ def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) 
     )
     findings = with_incumbent(findings, problem, found, fits[found.best], not unsure)
     return with_gate(findings, problem, found, not unsure)
+
+
+def counting(problem: Problem) -> Iterator[Task]:
+    """What `assess` will count that depends on no fit, and so may be counted early."""
+    for model in problem.schema.models:
+        yield from counting_for_fit(problem, model)
+        yield from counting_for_measure(problem, model)
+    yield lambda: of_largest_saving(problem, baseline(problem).assignment)
 
 
 def about_options(problem: Problem, unsure: Sequence[Notice]) -> list[Notice]:

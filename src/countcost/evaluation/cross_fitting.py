@@ -1,8 +1,8 @@
 """From a model to its rule: fitted on the whole file, and cross-fitted to judge it by."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from countcost.policy.rules import (
     ScoreRule,
     ThresholdRule,
 )
+from countcost.problem.engine import Task
 from countcost.problem.histograms import Bins, Histogram
 from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows
@@ -162,6 +163,24 @@ def fit(problem: Problem, model: Model) -> Fitted:
     )
 
 
+def counting_for_fit(problem: Problem, model: Model) -> Iterator[Task]:
+    """The counting that `fit` starts with."""
+    options, learns_from = problem.schema.options, problem.schema.split.learns_from
+    probable = problem.gives_probabilities(model) and not options.requirements
+    # Outside memory, rows that stand for several cases have no folds.
+    has_folds = options.folds and options.count is None
+    if not (has_folds and (probable or options.learns(model.kind, model.name))):
+        return
+    for column, positive in _against_the_rest(problem, model):
+        yield partial(_counts, problem, column, positive, learns_from)
+    yield lambda: _needs_sample(problem, problem.context(model)) and sampling.draw(problem, model)
+
+
+def _needs_sample(problem: Problem, context: Context) -> bool:
+    columns = problem.schema.options.adjust_for or sampling.amount_columns(problem, context.model)
+    return bool(columns) or fitting.is_scaled(context)
+
+
 def _learned(
     problem: Problem,
     context: Context,
@@ -170,10 +189,7 @@ def _learned(
 ) -> list[ScoreRule]:
     """The tuned rule: of the whole file, then for each fold."""
     plain = cache(lambda: fitting.tuned(context, samples()))
-    has_columns = problem.schema.options.adjust_for or sampling.amount_columns(
-        problem, context.model
-    )
-    if not (has_columns or fitting.is_scaled(context)):
+    if not _needs_sample(problem, context):
         return plain()
     sample, fold = sampling.draw(problem, context.model)
     if not len(fold):
@@ -184,11 +200,14 @@ def _learned(
 
 def _samples(problem: Problem, model: Model, learns_from: Bools) -> list[list[ScoreCounts]]:
     """Counts for each of the model's columns: of the whole file, then for each fold's fit."""
-    classes = [problem.positive or 0] if model.has_one_score else range(len(model.columns))
-    by_column = [
-        _counts(problem, c, k, learns_from) for c, k in zip(model.columns, classes, strict=True)
-    ]
+    by_column = [_counts(problem, *one, learns_from) for one in _against_the_rest(problem, model)]
     return [list(sample) for sample in zip(*by_column, strict=True)]
+
+
+def _against_the_rest(problem: Problem, model: Model) -> list[tuple[str, int]]:
+    """Each of a model's columns, and the class that it scores."""
+    classes = [problem.positive or 0] if model.has_one_score else range(len(model.columns))
+    return list(zip(model.columns, classes, strict=True))
 
 
 def _counts(problem: Problem, column: str, positive: int, learns_from: Bools) -> list[ScoreCounts]:

@@ -7,6 +7,7 @@ import numpy as np
 from countcost.core.costs import is_constant
 from countcost.core.types import Column, Floats
 from countcost.evaluation.policy_costs import PolicyCosts
+from countcost.policy.allocation import Assignment
 from countcost.policy.least_cost import cheapest
 from countcost.problem.engine import Query
 from countcost.problem.problem import Problem
@@ -34,7 +35,7 @@ def of_average_cases(
     return np.asarray((losses - centres[present, None]) * scale[:, None])
 
 
-def of_largest_saving(problem: Problem, baseline: PolicyCosts) -> float:
+def of_largest_saving(problem: Problem, baseline: Assignment) -> float:
     """The influence of the case that would save most on the baseline, in a somewhat larger file.
 
     A class with few cases seldom shows its largest amounts, but the other rows show how large
@@ -45,7 +46,7 @@ def of_largest_saving(problem: Problem, baseline: PolicyCosts) -> float:
         return 0.0
 
     def savings(rows: Rows) -> Iterator[Column]:
-        ops, action = rows.ops, baseline.assignment.actions(rows)
+        ops, action = rows.ops, baseline.actions(rows)
         for costs in rows.costs:
             saving = ops.pick(action, costs) - cheapest(costs, range(len(costs)), ops)[1]
             yield ops.where(rows.total_weight > 0, problem.unless_forced(saving, rows), 0.0)

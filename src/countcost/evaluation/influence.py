@@ -58,7 +58,7 @@ def estimates(
         by_group = _by_cluster(problem, wanted, wanted, lambda rows: rows.group)
         moments = [_of_groups(*each) for each in zip(by_group, needs_evidence, strict=True)]
         groups = by_group[0].count if wanted else None
-    largest = extra_case.of_largest_saving(problem, baseline) if baseline else 0.0
+    largest = extra_case.of_largest_saving(problem, baseline.assignment) if baseline else 0.0
     results, averages = [], _of_average_cases(problem, wanted)
     for (one, other), moment, average in zip(wanted, moments, averages, strict=True):
         variance, third, down, up = moment

@@ -1,7 +1,9 @@
 """A model's metrics, and their intervals."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -17,6 +19,7 @@ from countcost.metrics.delong import auc_interval, auc_variance, delong_test, pl
 from countcost.metrics.registry import METRICS, confusion_metrics, ranking_metrics
 from countcost.policy.cases import Model
 from countcost.policy.counts import unit_weights
+from countcost.problem.engine import Task
 from countcost.problem.problem import Problem
 
 _WITH_INTERVALS = (
@@ -100,6 +103,17 @@ def measure(problem: Problem, model: Model, charged: PolicyCosts, sure: bool) ->
     return Measures(
         observed, adjusted, metrics, intervals or None, per_class or None, bounds, scores
     )
+
+
+def counting_for_measure(problem: Problem, model: Model) -> Iterator[Task]:
+    """The counting that `measure` does, none of which depends on the model's rule."""
+    if model.has_one_score:
+        yield partial(ranked, problem, model.columns[0], problem.positive or 0)
+    elif model.kind == "proba":
+        yield from (partial(ranked, problem, column, k) for k, column in enumerate(model.columns))
+    is_binary = len(problem.schema.classes) == 2 and problem.positive is not None
+    if is_binary and problem.gives_probabilities(model):
+        yield partial(calibration, problem, model, math.nan, sure=False)
 
 
 def auc_tests(problem: Problem) -> tuple[AucTest, ...] | None:

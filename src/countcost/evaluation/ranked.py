@@ -23,7 +23,7 @@ from countcost.problem.rows import Rows
 _GRID = 65_536
 # A bin is split while it holds more than this share of either class.
 _COARSE = 1 / 1_000
-_WEIGHT, _ADJUSTED, _SQUARES, _CHANGE, _GAINS = range(5)
+_WEIGHT, _ADJUSTED, _SQUARES, _ROWS, _CHANGE, _GAINS = range(6)
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ def _from_bins(
 
     def measure(rows: Rows) -> tuple[Column, list[Column]]:
         weight = rows.ops.keep(problem.adjusted(rows))
-        values = [rows.total_weight, weight, rows.total_weight * rows.weight]
+        values = [rows.total_weight, weight, rows.total_weight * rows.weight, 1.0]
         if by_steps:
             change = rows.ops.keep(weight * _change(problem, rows))
             values += [change, rows.ops.minimum(change, 0.0)]
@@ -195,7 +195,7 @@ def _from_bins(
             wanted |= (floor <= limit) & (floor < 0 if slack == 0 else True) & within[:-1]
         return np.asarray(wanted * (share + 1e-300))[::-1]
 
-    histogram = Histogram(problem.engine, column, 2, measure, _GRID)
+    histogram = Histogram(problem.engine, column, 2, measure, _GRID, _ROWS)
     bins = histogram.refine(histogram.start(*problem.ranges[column]), urgency)[::-1]
     observed, ranking = (
         from_counts(bins.low, bins.sums[:, 0, j], bins.sums[:, 1, j], classes)

@@ -1,8 +1,8 @@
 """The one operation that an engine offers on rows: grouped totals."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeAlias, runtime_checkable
 
 from countcost.core.types import Column, Floats
 from countcost.problem.rows import Rows
@@ -46,3 +46,27 @@ class Engine(Protocol):
 
     def totals(self, ask: Callable[[Rows], Query]) -> Totals:
         """Answer a query in one pass. `ask` may be called for several runs of rows at once."""
+
+
+# Work that asks an engine some queries, and has no other effect.
+Task: TypeAlias = Callable[[], object]
+
+
+@runtime_checkable
+class Sharing(Engine, Protocol):
+    """An engine whose passes are dear, and which can answer several queries in one."""
+
+    def expect(self, tasks: Iterable[Task]) -> None:
+        """Say what will be asked, in place of what was said before, so that it is answered early.
+
+        This changes no answer. A task that is never really done only wastes some work.
+        """
+
+    def outline(self) -> tuple[Floats, Mapping[str, tuple[float, float]]]:
+        """What is known before any query: each class's rows, and each number column's range."""
+
+
+def expect(engine: Engine, tasks: Iterable[Task]) -> None:
+    """Tell an engine what will be asked, if it can use that."""
+    if isinstance(engine, Sharing):
+        engine.expect(tasks)

@@ -20,6 +20,8 @@ from countcost.problem.rows import Rows
 
 EXACT_ROWS = 20_000
 _RANGES = 12
+# Ranges of up to this many rows may be split into their distinct scores at once.
+_FEW_ROWS = 500_000
 _TINY = 5e-324
 _OFF_EDGE = 1 / math.pi
 
@@ -43,13 +45,18 @@ class Bins:
 
 @dataclass(frozen=True)
 class Histogram:
-    """Counts one score column. `measure` gives each row's cell, and the values to total."""
+    """Counts one score column. `measure` gives each row's cell, and the values to total.
+
+    If one of those values is 1 in every row, `rows_at` may give its place. A second look at few
+    rows is then the last.
+    """
 
     engine: Engine
     column: str
     cells: int
     measure: Callable[[Rows], tuple[Column, Sequence[Column]]]
     grid: int
+    rows_at: int | None = None
 
     def start(self, low: float, high: float) -> Bins:
         """The first look, at scores that run from `low` to `high`."""
@@ -91,7 +98,13 @@ class Histogram:
                 key = ops.keep(ops.where((score >= low) & (score <= high), inside, key))
             return key
 
-        finer = self._count(slot, within)
+        def itself(score: Column, ops: Ops) -> Column:
+            return ops.where(within(score), score, -math.inf)
+
+        is_few = self.rows_at is not None and (
+            bins.sums[within(bins.low), :, self.rows_at].sum() <= _FEW_ROWS
+        )
+        finer = self._count(itself, within, -math.inf) if is_few else self._count(slot, within)
         pieces, done = [], 0
         for first, last, (low, high) in zip(firsts, lasts, ranges, strict=True):
             new = finer[(finer.low >= low) & (finer.high <= high)]
@@ -109,8 +122,9 @@ class Histogram:
         self,
         slot: Callable[[Column, Ops], Column],
         within: Callable[[Column], Column] | None = None,
+        rest: float = 0,
     ) -> Bins:
-        """Count by slot. Where only the scores `within` some ranges matter, slot 0 is the rest."""
+        """Count by slot. Where only the scores `within` some ranges matter, one has the `rest`."""
 
         def ask(rows: Rows) -> Query:
             score = rows.numbers[self.column]
@@ -124,7 +138,7 @@ class Histogram:
         sums[place, found.keys[1]] = np.column_stack(found.sums)
         low = np.minimum.reduceat(found.lows[0], starts) + 0.0
         bins = Bins(low, np.maximum.reduceat(found.highs[0], starts) + 0.0, sums)
-        return bins[slots != 0] if within else bins
+        return bins[slots != rest] if within else bins
 
 
 def _slot(

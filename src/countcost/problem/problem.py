@@ -1,8 +1,8 @@
 """The problem: every option resolved once, against checked rows."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -227,11 +227,36 @@ class Problem:
         return confidence_of(options.confidence)
 
 
-def resolve(source: CaseSource, options: Options) -> Problem:
-    """Read, check and total the rows."""
+def resolve(
+    source: CaseSource,
+    options: Options,
+    next_tasks: Callable[[Problem], Iterable[Task]] = lambda _: (),
+) -> Problem:
+    """Read, check and total the rows. `next_tasks` may be begun in the same pass."""
     schema, loaded = read_schema(source, options)
     engine = loaded.engine(schema)
-    return totalled(schema, engine, loaded.where, check_rows(engine, schema, loaded.where))
+    if isinstance(engine, Sharing) and (guess := _guessed(schema, engine, loaded.where)):
+        own = partial(totalled, schema, engine, loaded.where, guess.ranges)
+        engine.expect([own, *next_tasks(guess)])
+    ranges = check_rows(engine, schema, loaded.where)
+    expect(engine, ())
+    return totalled(schema, engine, loaded.where, ranges)
+
+
+def _guessed(schema: Schema, engine: Sharing, where: Callable[[int], str]) -> Problem | None:
+    """The problem as far as it is known before any query. Its figures must never be reported."""
+    (cases, ranges), options = engine.outline(), schema.options
+    scores = {c for model in schema.models if model.kind != "predicted" for c in model.columns}
+    if options.keeps_unlabelled or not scores.issubset(ranges):
+        return None
+    try:
+        class_weights = _class_weights(schema, cases)
+    except InputError:
+        return None
+    costs = np.zeros((len(cases), len(schema.costs.actions)))
+    terms: dict[str, dict[str, Floats]] = {model.name: {} for model in _probable(schema, ranges)}
+    totals = (cases, cases, cases, class_weights, costs, costs[:, 0], terms)
+    return Problem(schema, engine, where, ranges, *totals)
 
 
 def totalled(
@@ -245,12 +270,7 @@ def totalled(
     if (missing := missing_outcomes(engine, options)) is not None:
         engine = Viewed(engine, missing.weighted)
     classes, constant = len(schema.classes), is_constant(schema.costs)
-    probable = [
-        model
-        for model in schema.models
-        if model.kind != "predicted"
-        and all(ranges[column][0] >= 0 and ranges[column][1] <= 1 for column in model.columns)
-    ]
+    probable = _probable(schema, ranges)
     term_names: dict[str, list[str]] = {}
 
     def sums(rows: Rows) -> Iterator[Column]:
@@ -284,12 +304,27 @@ def totalled(
     term_sums: dict[str, dict[str, Column]] = {
         model.name: {term: next(by_class) for term in term_names[model.name]} for model in probable
     }
-    class_weights = np.ones(classes)
-    if options.prevalence:
-        wanted = class_mix(options.prevalence, schema.classes, weights) * weights.sum()
-        np.divide(wanted, weights, out=class_weights, where=weights > 0)
+    class_weights = _class_weights(schema, weights)
     totals = (cases, weights, squares, class_weights, cost_sums, perfect_sums, term_sums)
     return Problem(schema, engine, where, ranges, *totals, missing)
+
+
+def _probable(schema: Schema, ranges: Mapping[str, tuple[float, float]]) -> list[Model]:
+    """The models whose scores may be probabilities."""
+    return [
+        model
+        for model in schema.models
+        if model.kind != "predicted"
+        and all(ranges[column][0] >= 0 and ranges[column][1] <= 1 for column in model.columns)
+    ]
+
+
+def _class_weights(schema: Schema, weights: Floats) -> Floats:
+    class_weights = np.ones(len(weights))
+    if schema.options.prevalence:
+        wanted = class_mix(schema.options.prevalence, schema.classes, weights) * weights.sum()
+        np.divide(wanted, weights, out=class_weights, where=weights > 0)
+    return class_weights
 
 
 def _probabilities(model: Model, schema: Schema, rows: Rows) -> list[Column]:

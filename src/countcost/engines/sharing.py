@@ -1,0 +1,117 @@
+"""An engine that answers several queries in one pass, by rehearsing the work that is to come.
+
+Before a pass, each expected task is run until it asks something that has no answer yet. That query
+joins the pass, and the task is abandoned. When the work is really done, it finds its answers
+waiting. An answer is kept under the very expressions that were asked for, so a rehearsal on wrong
+guesses can waste work but cannot change a result.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from countcost.core.errors import InputError
+from countcost.core.types import Column, Floats
+from countcost.engines.compiling import ROWS, QueryPlan, compile_queries
+from countcost.engines.counting import Counted, Profile
+from countcost.engines.tracing import Expr, Tracer, plain
+from countcost.problem.engine import Query, Task, Totals
+from countcost.problem.rows import Rows
+from countcost.problem.schema import Coded, Schema
+
+# Each query of a pass adds to the code that the engine compiles, and to the groups that it holds.
+_MOST_QUERIES = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class SharedProfile(Profile):
+    """`total_each` runs plans that share their stages, in one pass."""
+
+    ranges: Mapping[str, tuple[float, float]]
+    total_each: Callable[[Sequence[QueryPlan], Sequence[Coded]], list[pl.DataFrame]]
+
+    def engine(self, schema: Schema) -> "SharedPasses":
+        return SharedPasses(self, schema)
+
+
+class _Unanswered(Exception):
+    """Ends a rehearsal. Its arguments are the query's key and the query."""
+
+
+def _identity(column: Column) -> Hashable:
+    return id(column) if isinstance(column, Expr) else repr(plain(column))
+
+
+@dataclass
+class _Memory:
+    # One tracer for all queries, so that the same work is the same expression.
+    ops: Tracer = field(default_factory=Tracer)
+    answers: dict[Hashable, Totals] = field(default_factory=dict)
+    tasks: list[Task] = field(default_factory=list)
+    is_rehearsing: bool = False
+
+
+@dataclass(frozen=True)
+class SharedPasses(Counted):
+    """Answers queries on a frame, each of them once."""
+
+    profile: SharedProfile
+    _kept: _Memory = field(default_factory=_Memory)
+
+    def expect(self, tasks: Iterable[Task]) -> None:
+        self._kept.tasks = list(tasks)
+
+    def outline(self) -> tuple[Floats, Mapping[str, tuple[float, float]]]:
+        actual, classes = self.schema.actual, len(self.schema.classes)
+        assert actual is not None
+        seen = self.profile.seen[actual.column]
+        rows = np.bincount([actual.codes[name] for name in seen], list(seen.values()), classes)
+        return rows[:classes].astype(np.float64), self.profile.ranges
+
+    def totals(self, ask: Callable[[Rows], Query]) -> Totals:
+        kept = self._kept
+        asked = ask(self.rows(kept.ops))
+        parts = [list(part) for part in (asked.keys, asked.sums, asked.lows, asked.highs)]
+        query = Query(parts[0], parts[1], parts[2], parts[3], asked.wanted)
+        key = tuple(tuple(map(_identity, part)) for part in (*parts, [asked.wanted]))
+        if not any(isinstance(column, Expr) for part in parts for column in part):
+            ((_, read),) = compile_queries([Query(*parts)], kept.ops)
+            return read(pl.DataFrame({ROWS: [self.size]}))
+        if key not in kept.answers:
+            if kept.is_rehearsing:
+                raise _Unanswered(key, query)
+            self._answer(self._with_expected({key: query}))
+        return deepcopy(kept.answers[key])
+
+    def _with_expected(self, queries: dict[Hashable, Query]) -> dict[Hashable, Query]:
+        kept = self._kept
+        kept.is_rehearsing = True
+        try:
+            for task in list(kept.tasks):
+                if len(queries) == _MOST_QUERIES:
+                    break
+                try:
+                    task()
+                except _Unanswered as unanswered:
+                    queries.setdefault(*unanswered.args)
+                    continue
+                except InputError:
+                    # If it is no fault of a guess, the real work will raise it in its turn.
+                    pass
+                kept.tasks.remove(task)
+        finally:
+            kept.is_rehearsing = False
+        return queries
+
+    def _answer(self, queries: Mapping[Hashable, Query]) -> None:
+        compiled = compile_queries(list(queries.values()), self._kept.ops)
+        plans = [plan for plan, _ in compiled]
+        if len(plans) == 1:
+            answers = [self.profile.frame.total(plans[0], self.coded)]
+        else:
+            answers = self.profile.total_each(plans, self.coded)
+        for key, (plan, read), answer in zip(queries, compiled, answers, strict=True):
+            self._kept.answers[key] = read(self.checked(plan, answer))
