@@ -13,6 +13,7 @@ from countcost.evaluation.requirements.by_fold import sample_of
 from countcost.evaluation.requirements.mixtures import Programme
 from countcost.policy.allocation import Assignment, Constant
 from countcost.policy.least_cost import LeastCost, expected_costs
+from countcost.policy.requirement import Requirement
 from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows
 
@@ -33,15 +34,15 @@ class Baselines(NamedTuple):
     unbound: tuple[str, ...] = ()
 
 
-def baselines(problem: Problem) -> Baselines:
-    """Each baseline, under the same capacities, forced actions and requirements as the models."""
+def baselines(problem: Problem, requirements: Sequence[Requirement]) -> Baselines:
+    """Each baseline, under the models' capacities and forced actions, and some requirements."""
     free = Baselines(baseline(problem), no_model(problem), perfect(problem))
-    if not problem.requirements:
+    if not requirements:
         return free
     rows, sample = problem.at_hand, sample_of(problem)
 
     def programme(believed: Callable[[Rows], Sequence[Column]]) -> Programme:
-        own = (rows, sample, problem.allocation, problem.requirements, believed(rows))
+        own = (rows, sample, problem.allocation, requirements, believed(rows))
         return Programme(*own, believed if problem.engine.arrays is None else None)
 
     classes = range(len(problem.weights))

@@ -17,6 +17,7 @@ from countcost.evaluation.policy_costs import PolicyCosts, charge
 from countcost.evaluation.selection import selection_bias
 from countcost.metrics.confusion import Baseline
 from countcost.policy.allocation import Assignment, Constant
+from countcost.policy.requirement import Requirement
 from countcost.problem.incumbent import margin_of
 from countcost.problem.problem import Problem
 
@@ -48,7 +49,7 @@ class Contrasts:
 
 def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
     """One pass charges every assignment, and another finds the cases' influences."""
-    marks = baselines(problem)
+    marks = baselines(problem, _binding(problem, fits))
     constant, amounts = marks.constant, marks.no_model
     base = constant.assignment
     old = today(problem)
@@ -122,3 +123,12 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
         old,
         at_gate,
     )
+
+
+def _binding(problem: Problem, fits: Mapping[str, Fitted]) -> list[Requirement]:
+    """The requirements that bind the baselines: all, unless every model fails. Then one that a
+    model is let off would handicap the baselines alone, and inflate its saving."""
+    if not all(one.fails for one in fits.values()):
+        return list(problem.requirements)
+    failed = {j for one in fits.values() for j, found in enumerate(one.checked) if found.fails}
+    return [one for j, one in enumerate(problem.requirements) if j not in failed]

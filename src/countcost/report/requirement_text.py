@@ -26,7 +26,7 @@ def notes(found: Findings) -> Iterator[str]:
                 yield f"{whose}{one.requirement} {state}. {one.reason}"
             if name == best and one.mean_cost is not None:
                 yield _price(found, one, one.mean_cost)
-    if found._unbound and not models[best]._fails:
+    if found._unbound:
         names = join_words(f"({_BASELINES[name]})" for name in found._unbound)
         rows = "rows {} ignore" if found._unbound[1:] else "row {} ignores"
         yield f"The {rows.format(names)} the requirements, which cannot be met in that way."

@@ -70,12 +70,39 @@ def banded(*bands):
     return pl.DataFrame({"actual": actual, "forest": score})
 
 
-def test_as_many_cases_as_it_says_do_show_it():
-    table = banded((100, 85), (300, 30))
+@pytest.mark.parametrize("others", [300, 620])
+def test_as_many_cases_as_it_says_do_show_it(others):
+    table = banded((100, 85), (others, 30))
     (found,) = checked(table, require="precision >= 80%")
     needed = int(re.search(r"About ([\d,]+) cases", found.reason)[1].replace(",", ""))
-    assert needed <= 4_000
-    assert checked(pl.concat([table] * (needed // 400)), require="precision >= 80%")[0].met
+    assert needed < 3 * len(table)
+    larger = pl.concat([table] * (needed // len(table)))
+    assert checked(larger, require="precision >= 80%")[0].met
+
+
+def test_more_cases_would_add_to_a_whole_file_s_total():
+    options = {"force": "bad if forest > -1", "require": "total(1, among=bad) <= 105"}
+    (found,) = checked(banded((100, 85), (300, 30)), **options)
+    assert found.reason.endswith("might show it, if a total's bound grew in proportion.")
+
+
+@pytest.mark.parametrize(
+    ("limit", "given"),
+    [
+        ({"force": "good if forest > 0.5"}, "forced actions"),
+        ({"capacity": {"bad": 90}}, "capacity"),
+    ],
+)
+def test_a_limit_that_may_stand_in_the_way_is_named(limit, given):
+    (found,) = checked(require="recall >= 90%", **limit)
+    assert f"is shown to meet it, given the {given}." in found.reason
+
+
+@pytest.mark.parametrize("kept", [[], ["share(good) >= 20%"]])
+def test_the_baselines_are_let_off_what_the_policy_is_let_off(kept):
+    result = cc.evaluate(GERMAN, **CREDIT, require=[*kept, "precision >= 95%"])
+    # Declining everybody costs 700, and approving everybody 1,500.
+    assert result.baseline.total_cost == pytest.approx(0.8 * 700 + 0.2 * 1_500 if kept else 700)
 
 
 def test_a_rate_of_a_few_lucky_cases_promises_nothing_of_more_cases():

@@ -29,15 +29,21 @@ def test_the_constant_and_the_perfect_baselines_are_the_linear_programme_s(seed)
     random = np.random.default_rng(seed)
     bad, amount = (random.random(40) < 0.4) * 1.0, random.lognormal(0, 0.7, 40)
     weight = random.uniform(0.5, 2, 40)
-    table = {"actual": bad.astype(int), "score": random.random(40), "amount": amount, "w": weight}
-    wanted = ["share(pass) >= 70%", "share(stop, of=1) >= 10%", "total(amount, among=check) <= 3"]
-    policy = cc.evaluate(table, **FIXED, costs=COSTS, rule="bayes").policy()
-    result = cc.evaluate(table, actual="actual", policy=policy, weight="w", require=wanted)
+    table = {
+        "actual": bad.astype(int),
+        "score": (bad + random.random(40)) / 2,
+        "amount": amount,
+        "w": weight,
+    }
+    wanted = ["share(pass) >= 50%", "share(stop, of=1) >= 10%", "total(amount, among=check) <= 3"]
+    options = {"costs": COSTS, "weight": "w", "rule": "bayes", "confidence": "50%"}
+    result = cc.evaluate(table, **FIXED, **options, require=wanted)
+    assert all(one.met for one in result.models["score"].requirements)
 
     stop, check, passing = np.eye(3)
     costs = np.column_stack([(1 - bad) * (0.5 + amount), np.full(40, 0.6), 4 * amount * bad])
     usages = [
-        np.outer(np.ones(40), 0.7 - passing),
+        np.outer(np.ones(40), 0.5 - passing),
         np.outer(bad, 0.1 - stop),
         np.outer(amount, check),
     ]
@@ -50,12 +56,12 @@ def test_the_constant_and_the_perfect_baselines_are_the_linear_programme_s(seed)
 
 def test_a_baseline_that_cannot_meet_them_ignores_them_and_says_so():
     table = {"actual": [1] * 30 + [0] * 70, "score": [1] * 30 + [0] * 70}
-    result = cc.evaluate(table, **FIXED, threshold=0.5, fn=1, fp=1, require="precision >= 50%")
-    # Flagging nobody leaves the precision undefined, and flagging at random leaves it at 30 %.
+    result = cc.evaluate(table, **FIXED, threshold=0.5, fn=5, fp=1, require="precision >= 50%")
+    # Flagging at random leaves the precision at 30 %, so a baseline can only flag nobody.
     both = cc.evaluate(
-        table, **FIXED, threshold=0.5, fn=1, fp=1, require=["precision >= 50%", "recall >= 50%"]
+        table, **FIXED, threshold=0.5, fn=5, fp=1, require=["precision >= 50%", "recall >= 50%"]
     )
-    assert result.baseline.total_cost == both.baseline.total_cost == 30
+    assert (result.baseline.total_cost, both.baseline.total_cost) == pytest.approx((150, 70))
     assert "The row (baseline) ignores the requirements" in str(both)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import ROUND_CEILING, Context, Decimal
 
 import numpy as np
 
@@ -42,7 +43,9 @@ def why_not(holder: Holder, unmet: Requirement, kept: Sequence[Requirement]) -> 
     if against:
         text = f"It conflicts with {join_words(quote(one.text) for one in against)}."
     else:
-        text = "No policy on these scores is shown to meet it."
+        limits = {"the forced actions": holder.rule.forced, "the capacity": holder.rule.capacities}
+        given = " and ".join(name for name, some in limits.items() if some)
+        text = f"No policy on these scores is shown to meet it{given and f', given {given}'}."
     together = [*kept, unmet]
     bounds = ((one, _nearest(holder, together, one)) for one in [unmet, *against])
     if nearest := [f"'{printable(one.worded(b))}'" for one, b in bounds if b is not None]:
@@ -60,8 +63,12 @@ def _more_cases(holder: Holder, together: Sequence[Requirement]) -> str:
     have = holder.sample.count
     for times in _MORE_CASES:
         if holder.imagining(times, _FEWEST).hold(together):
-            needed = float(f"{times * holder.sample.every_case.count.sum():.1g}")
-            return f"About {cases(needed)} in all might show it as it stands."
+            # Rounded up, since no smaller file was tried.
+            size = Decimal(f"{times * holder.sample.every_case.count.sum():.12g}")
+            needed = float(Context(2, ROUND_CEILING).plus(size))
+            grows = holder.sample.period is None and any(one.amount for one in together)
+            how = ", if a total's bound grew in proportion" if grows else " as it stands"
+            return f"About {cases(needed)} in all might show it{how}."
     is_thin = any(have @ _classes(one)[holder.sample.actual] < _FEWEST for one in together)
     if is_thin or holder.imagining(_MORE_CASES[-1], 0).hold(together):
         return "Too few cases bear on it to say whether more would show it."
