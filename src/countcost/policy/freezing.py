@@ -57,11 +57,18 @@ def frozen_rule(rule: DecisionRule, frozen: Mapping[str, Any]) -> DecisionRule:
 
 
 def figures(
-    rule: DecisionRule, rows: Any, limits: Sequence[Queue], frozen: Column, queued: Ints
+    rule: DecisionRule,
+    rows: Any,
+    limits: Sequence[Queue],
+    size: Floats,
+    frozen: Column,
+    queued: Ints,
 ) -> dict[str, Any]:
-    """What the `frozen` actions cost per case beyond the `queued` ones, and how they overflow."""
-    size, uses = limits[0].size, []
-    frozen = np.broadcast_to(frozen, len(size))
+    """What the `frozen` actions cost per case beyond the `queued` ones, and how they overflow.
+
+    `size` is each row's weight in a cost, which is 0 if it has no class.
+    """
+    frozen, uses = np.broadcast_to(frozen, len(size)), []
     extra = rows.ops.pick(frozen, rows.own_costs) - rows.ops.pick(queued, rows.own_costs)
     overflows = np.zeros(len(limits[0].capacity), dtype=bool)
     for action, cap, queue in zip(rule.capped, rule.capacities, limits, strict=True):
@@ -92,7 +99,9 @@ def is_sound(value: Any, rule: DecisionRule) -> bool:
         fits = is_cut(cut) and by_action is None
     else:
         fits = cut is None and is_numbers(by_action) and len(by_action) == len(rule.costs.actions)
-    if not (fits and is_numbers([cost, periods, overflowing]) and isinstance(uses, list)):
+    # Where outcomes were missing, the cost is not known.
+    numbers = [0.0 if cost is None else cost, periods, overflowing]
+    if not (fits and is_numbers(numbers) and isinstance(uses, list)):
         return False
     each = [list(with_keys(use, _USE_KEYS, "its 'frozen'").values()) for use in uses]
     if not each or not all(name in rule.costs.actions and is_numbers(x) for name, *x in each):

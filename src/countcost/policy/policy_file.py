@@ -103,7 +103,9 @@ def freeze(stored: PolicyFile) -> PolicyFile:
             "evaluate FILE --actual COL --policy OLD.json --save-policy NEW.json."
         )
     learned_on, extra = stored.learned_on, stored.frozen["mean_cost"]
-    if learned_on is not None:
+    if extra is None:
+        learned_on = None
+    elif learned_on is not None:
         interval = learned_on["interval"] and [end + extra for end in learned_on["interval"]]
         promise = {"mean_cost": learned_on["mean_cost"] + extra, "interval": interval}
         learned_on = {**learned_on, **promise}

@@ -187,7 +187,8 @@ class QueuedAllocation(Allocation):
     def _frozen(self, rule: DecisionRule, outcome: _Outcome) -> dict[str, Any]:
         own = freezing.prices(rule, self.rows, self._queues, self._is_free)
         actions = freezing.frozen_rule(rule, own).decide(self.rows)
-        return own | freezing.figures(rule, self.rows, self.limits, actions, outcome.actions)
+        size, queued = self._weights, outcome.actions
+        return own | freezing.figures(rule, self.rows, self.limits, size, actions, queued)
 
     def _constants(
         self, totals: Floats, order: Sequence[int]

@@ -249,11 +249,6 @@ _REFUSED: tuple[tuple[Callable[[Options], object], str], ...] = (
         "capacity brings its own prevalence, so judge that on labelled cases.",
     ),
     (
-        lambda o: o.keeps_unlabelled and not o.watching and o.by,
-        "--by needs every outcome, so it does not go with --keep-unlabelled or --propensity. "
-        "Evaluate each segment's rows by themselves.",
-    ),
-    (
         lambda o: not isinstance(o.seed, Integral) or o.seed < 0,
         "The seed must be a whole number, 0 or more.",
     ),

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import polars as pl
 
-from countcost.evaluation.bounds.findings import BoundedSwap
+from countcost.evaluation.bounds.findings import BoundedSegment, BoundedSwap
 from countcost.evaluation.findings import Findings, Interval
 from countcost.report import bounds_text
 
@@ -24,7 +24,15 @@ def tables(found: Findings) -> dict[str, list[Row]]:
         {"was": one.was, "now": one.now, "cases": one.cases, **_ends("bounds", one.bounds)}
         for one in cast("tuple[BoundedSwap, ...]", found.swaps or ())
     ]
-    return {"costs": list(_bounds(found)), "comparisons": comparisons, "swaps": swaps}
+    segments = [
+        {"model": name, "column": one.column, "segment": one.segment, "cases": one.cases}
+        | _ends("bounds", one.bounds)
+        | _ends("saving_bounds", one.saving_bounds)
+        for name, model in bounds_text.models(found).items()
+        for one in cast("tuple[BoundedSegment, ...]", model.segments or ())
+    ]
+    costs = list(_bounds(found))
+    return {"costs": costs, "comparisons": comparisons, "swaps": swaps, "segments": segments}
 
 
 def frame(rows: list[Row]) -> pl.DataFrame:

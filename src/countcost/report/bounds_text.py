@@ -162,7 +162,7 @@ def grids(found: Findings, every_model: bool = False) -> Iterator[Grid]:
     yield from requirement_text.grids(found, every_model)
     for name, model in list(models(found).items())[: None if every_model else 1]:
         yield _sources(found, name, model)
-    yield from breakdowns(replace(found, swaps=None))
+    yield from breakdowns(replace(found, swaps=None), every_model)
 
 
 def _costs(found: Findings) -> Grid:

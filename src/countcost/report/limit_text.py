@@ -143,6 +143,8 @@ def _consequences(rule: DecisionRule, figures: Mapping[str, Any]) -> str:
     if extra:
         change = f"{_more(rule, extra * PER)} per {PER:,} cases than"
     text = f"On the cases that it was made on, that {money.costs} {change} the queue"
+    if extra is None:
+        text = f"Some of its cases had no outcome, so what that {money.costs} is not known"
     if periods == 1 and not overflowing:
         return f"{text}. Being one period, they cannot show how often another would overflow."
     return f"{text}, and a capacity overflows in {overflowing:,} of {periods:,} periods."

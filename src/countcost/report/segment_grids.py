@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from typing import cast
 
 from countcost.core.rounding import round_together
 from countcost.core.wording import amount, percent, ratio
+from countcost.evaluation.bounds.findings import BoundedSegment
 from countcost.evaluation.findings import (
     Findings,
     Interval,
@@ -12,13 +14,17 @@ from countcost.evaluation.findings import (
     Segment,
     SegmentDifference,
 )
-from countcost.report import figures
+from countcost.report import figures, missing_text
 from countcost.report.grid import Grid
 from countcost.report.money import money_of
 
 _MOST_DIFFERENCES = 12
 _MOST_SHARES = 12
 _TITLES = {"auc": "AUC", "fpr": "false positive rate"}
+_ESTIMATED = (
+    "Each segment is estimated from its own cases, so they need not add up to the whole. One in "
+    "which no case with a propensity under 1 was seen has no estimate."
+)
 _ALLOWING = "allowing for the number of segments and figures compared"
 
 
@@ -29,7 +35,8 @@ def grids(found: Findings, name: str, details: bool) -> Iterator[Grid]:
         segments = [one for one in model.segments or () if one.column == column]
         clear = [one for one in model.segment_differences or () if one.column == column]
         where = f"by {column} under {name}"
-        yield _costs(found, segments, where)
+        costs = _bounds if isinstance(segments[0], BoundedSegment) else _costs
+        yield costs(found, segments, where)
         yield _rates(found, model, segments, where, details, _verdict(model, segments, clear))
         yield from _ratios(found, model, segments, where)
         if clear:
@@ -60,8 +67,26 @@ def _costs(found: Findings, segments: Sequence[Segment], where: str) -> Grid:
     sure = sum(one.interval is not None for one in segments)
     per = f"{money.noun} per case" + "\n(95% interval)" * bool(sure)
     note = "A segment with too few cases has no interval." if 0 < sure < len(segments) else ""
+    if missing_text.are_estimates(found):
+        note = f"{_ESTIMATED} {note}".strip()
     header = ["segment", "cases", money.noun, per, money.saving]
     return Grid(f"{money.noun.capitalize()} {where}", header, rows, note)
+
+
+def _bounds(found: Findings, segments: Sequence[Segment], where: str) -> Grid:
+    money, unknown = money_of(found.costs), (math.nan, math.nan)
+    rows = [
+        [
+            one.segment,
+            amount(one.cases),
+            *(figures.total(found, end) for end in money.interval(one.bounds) or unknown),
+            *(figures.total(found, end) for end in one.saving_bounds or unknown),
+        ]
+        for one in cast("Sequence[BoundedSegment]", segments)
+    ]
+    header = [f"{end}\n{noun}" for noun in (money.noun, money.saving) for end in ("least", "most")]
+    note = _ESTIMATED * missing_text.are_estimates(found)
+    return Grid(f"{money.noun.capitalize()} {where}", ["segment", "cases", *header], rows, note)
 
 
 def _rates(
@@ -100,7 +125,7 @@ def _rates(
             f"Each AUC comes from bins of scores, and is off by at most {_up(max(bounds))}."
         )
     has_limits = details and any(one.share_intervals or one.metric_intervals for one in segments)
-    title = f"Shares and metrics {where}" + ", with 95% intervals" * has_limits
+    title = f"Shares{' and metrics' * bool(metrics)} {where}" + ", with 95% intervals" * has_limits
     return Grid(title, header, rows, " ".join(filter(None, notes)))
 
 
@@ -110,7 +135,8 @@ def _verdict(
     """What to say where no difference is listed."""
     if clear or len(segments) < 2:
         return ""
-    if model.segment_differences is None or not any(one.interval for one in segments):
+    is_tested = any(one.interval or one.share_intervals for one in segments)
+    if model.segment_differences is None or not is_tested:
         return "There are too few cases to tell any difference from noise."
     return f"No difference is beyond noise, {_ALLOWING}. That does not show the segments are alike."
 

@@ -17,14 +17,15 @@ from countcost.evaluation.bounds.findings import (
     BoundedTotal,
     UnknownCases,
     only,
+    settled,
 )
+from countcost.evaluation.bounds.segments import tables
 from countcost.evaluation.bounds.verdict import Contest
 from countcost.evaluation.cross_fitting import fit
 from countcost.evaluation.findings import (
     Expected,
     Findings,
     ForcedUse,
-    Interval,
     RequirementResult,
     Total,
     Workings,
@@ -33,6 +34,7 @@ from countcost.evaluation.incumbent import swaps, unfair
 from countcost.evaluation.learned_on import inputs_of
 from countcost.evaluation.policy_costs import action_shares, charge
 from countcost.evaluation.requirements.by_fold import Checked
+from countcost.evaluation.segments.by_column import by_segment
 from countcost.policy.allocation import Assignment
 from countcost.problem.engine import Query
 from countcost.problem.missing_outcomes import UNKNOWN
@@ -47,8 +49,12 @@ def assess_bounds(problem: Problem, costliest: int = 0) -> Findings:
     contest = Contest(problem, fits, not unsure)
     constant, verdict = contest.constant, contest.verdict()
     bounds = contest.bounds(constant.assignment)
-    baseline = BoundedBaseline(schema.costs.actions[constant.action], _settled(bounds), bounds)
-    models = {name: _model(contest, name, baseline, costliest) for name in fits}
+    baseline = BoundedBaseline(schema.costs.actions[constant.action], settled(bounds), bounds)
+    segmented = by_segment(problem, fits, constant.assignment, not unsure, tables)
+    models = {
+        name: replace(_model(contest, name, baseline, costliest), **segmented[name]._asdict())
+        for name in fits
+    }
 
     warnings = about_options(problem, unsure)
     for one, model in zip(fits.values(), models.values(), strict=True):
@@ -66,7 +72,7 @@ def assess_bounds(problem: Problem, costliest: int = 0) -> Findings:
         capacity=schema.capacity,
         capacities=schema.capacities or None,
         baseline=baseline,
-        no_model=amounts and BoundedTotal(_settled(amounts), amounts),
+        no_model=amounts and BoundedTotal(settled(amounts), amounts),
         models=models,
         verdict=verdict,
         gate=contest.gate(verdict),
@@ -80,15 +86,10 @@ def assess_bounds(problem: Problem, costliest: int = 0) -> Findings:
     saved, bounds = verdict.comparisons[0], contest.bounds(old.in_sample)
     return replace(
         found,
-        incumbent=BoundedIncumbent(saved.against, _settled(bounds), saved, bounds),
+        incumbent=BoundedIncumbent(saved.against, settled(bounds), saved, bounds),
         swaps=_swaps(problem, old.in_sample, fits[contest.best].in_sample),
         warnings=(*warnings, *unfair(problem, old.in_sample)),
     )
-
-
-def _settled(bounds: Interval) -> float:
-    """The figure, if the missing outcomes make no difference to it."""
-    return bounds[0] if bounds[0] == bounds[1] else math.nan
 
 
 def _model(contest: Contest, name: str, baseline: BoundedBaseline, costliest: int) -> BoundedModel:
@@ -97,8 +98,9 @@ def _model(contest: Contest, name: str, baseline: BoundedBaseline, costliest: in
     (parts,) = bounded(problem, [Difference(own)], own.actions, len(actions)).values()
     bounds, saving = parts.bounds(), contest.bounds(base, own)
     by_action = zip(actions, _unknown_cases(problem, own), parts.low, parts.high, strict=True)
-    # What one more place is worth would be by the labelled cases alone.
+    # What one more place is worth, and what freezing costs, would be by the labelled cases alone.
     uses = tuple(replace(use, worth_of_one_more=math.nan) for use in fitted.allocated.uses)
+    frozen = fitted.allocated.frozen and {**fitted.allocated.frozen, "mean_cost": None}
     taken = zip(rule.forced, fitted.allocated.forced, strict=False)
     cost, saved = Difference(fitted.out_of_fold), Difference(base, fitted.out_of_fold)
     return only(
@@ -110,9 +112,9 @@ def _model(contest: Contest, name: str, baseline: BoundedBaseline, costliest: in
         perfect=Total(math.nan),
         threshold=rule.threshold,
         action_shares=action_shares(problem, own),
-        total_cost=_settled(bounds),
-        mean_cost=_settled(bounds) / contest.size,
-        saving=_settled(saving),
+        total_cost=settled(bounds),
+        mean_cost=settled(bounds) / contest.size,
+        saving=settled(saving),
         bounds=bounds,
         saving_bounds=saving,
         known_total_cost=float(parts.known.sum()) + 0.0,
@@ -135,7 +137,7 @@ def _model(contest: Contest, name: str, baseline: BoundedBaseline, costliest: in
             Workings,
             rule=rule,
             score_range=problem.ranges[rule.model.columns[0]] if rule.model.has_one_score else None,
-            frozen=fitted.allocated.frozen,
+            frozen=frozen,
             inputs=inputs_of(problem, rule),
         ),
     )
@@ -180,7 +182,5 @@ def _swaps(problem: Problem, was: Assignment, now: Assignment) -> tuple[BoundedS
     found = []
     for one in sorted(swaps(*charge(problem, [was, now])), key=lambda swap: -swap.cases):
         bounds = parts.bounds(starts[actions.index(one.was)] + actions.index(one.now))
-        found.append(
-            BoundedSwap(one.was, one.now, one.cases, one.classes, _settled(bounds), bounds)
-        )
+        found.append(BoundedSwap(one.was, one.now, one.cases, one.classes, settled(bounds), bounds))
     return tuple(found)

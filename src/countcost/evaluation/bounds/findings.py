@@ -9,6 +9,7 @@ from countcost.evaluation.findings import (
     Incumbent,
     Interval,
     ModelResult,
+    Segment,
     Swap,
     Total,
 )
@@ -24,6 +25,11 @@ def only(kind: type[Record], /, **known: Any) -> Record:
     """
     every = fields(kind)  # type: ignore[arg-type]
     return kind(**{one.name: math.nan if one.type is float else None for one in every} | known)
+
+
+def settled(bounds: Interval | None) -> float:
+    """The figure, if the missing outcomes make no difference to it."""
+    return bounds[0] if bounds and bounds[0] == bounds[1] else math.nan
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,14 @@ class BoundedSwap(Swap):
     """`classes` counts the labelled cases, and `bounds` is on the saving."""
 
     bounds: Interval
+
+
+@dataclass(frozen=True)
+class BoundedSegment(Segment):
+    """Bounds on its total cost and saving. It has none if no sampled case of its own was seen."""
+
+    bounds: Interval | None
+    saving_bounds: Interval | None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Every model's segments, for each column of --by."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -16,14 +16,15 @@ from countcost.evaluation.segments.auc import auc
 from countcost.evaluation.segments.cells import Cells, count_cells
 from countcost.evaluation.segments.means import mean_cost, rate
 from countcost.evaluation.segments.noise import Figure, divided, total_by
-from countcost.evaluation.segments.share_ratios import ratio_interval
+from countcost.evaluation.segments.sampled import within
+from countcost.evaluation.segments.shares import shares_of
 from countcost.policy.allocation import Assignment, RowWise
 from countcost.policy.cases import Model
 from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows
 
-# Beyond these, shares have no intervals and are not compared, and classes have no metrics.
-_MOST_ACTIONS, _MOST_CLASSES = 30, 10
+# Beyond this, classes have no metrics.
+_MOST_CLASSES = 10
 _MOST_PAIRS = 30
 
 
@@ -36,7 +37,7 @@ class Segmented(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Table:
+class Table:
     """One model in the segments of one column. `compared` holds the figures to test."""
 
     column: str
@@ -46,13 +47,21 @@ class _Table:
 
 
 def by_segment(
-    problem: Problem, fits: Mapping[str, Fitted], baseline: Assignment, sure: bool
+    problem: Problem,
+    fits: Mapping[str, Fitted],
+    baseline: Assignment,
+    sure: bool,
+    tables_of: Callable[..., Iterator[Table]] | None = None,
 ) -> dict[str, Segmented]:
-    """`sure` says that there are cases enough for intervals, and so for differences."""
+    """`sure` says that there are cases enough for intervals, and so for differences.
+
+    `tables_of` gives other figures than the usual ones, for one column at a time.
+    """
     columns = range(len(problem.schema.codes.get("by", ())))
     if not columns:
         return dict.fromkeys(fits, Segmented())
-    by_column = [list(_tables(problem, place, fits, baseline, sure)) for place in columns]
+    tables_of = tables_of or _tables
+    by_column = [list(tables_of(problem, place, fits, baseline, sure)) for place in columns]
     # Bonferroni's correction, for every comparison in the report.
     tests = sum(int(f.compared.sum()) for each in by_column for t in each for f in t.compared)
     z = critical_value(TAIL / max(tests, 1))
@@ -66,7 +75,7 @@ def by_segment(
     }
 
 
-def _differences(tables: Sequence[_Table], z: float) -> tuple[SegmentDifference, ...]:
+def _differences(tables: Sequence[Table], z: float) -> tuple[SegmentDifference, ...]:
     """Those beyond `z` standard errors, the clearest first."""
     found = [
         (table, figure, int(j))
@@ -89,13 +98,14 @@ def _differences(tables: Sequence[_Table], z: float) -> tuple[SegmentDifference,
 
 def _tables(
     problem: Problem, place: int, fits: Mapping[str, Fitted], baseline: Assignment, sure: bool
-) -> Iterator[_Table]:
-    coded, actions = problem.schema.codes["by"][place], problem.schema.costs.actions
+) -> Iterator[Table]:
+    coded = problem.schema.codes["by"][place]
     names, size = coded.names, len(coded.names)
 
     def segment_of(rows: Rows) -> Column:
         return rows.roles["by"][place]
 
+    problem, blind, units = within(problem, segment_of, size)
     wanted = [baseline]
     wanted += [a for one in fits.values() for a in (one.in_sample, one.randomised, one.out_of_fold)]
     wanted = list(dict.fromkeys(wanted))
@@ -103,18 +113,20 @@ def _tables(
     base = charged[baseline]
     cases = total_by(base.part, base.cases, size)
     weights = total_by(base.part, base.total_weight * problem.class_weights[base.actual], size)
-    costs = {one: total_by(base.part, each.cost, size) for one, each in charged.items()}
+    costs = {
+        one: np.where(blind, np.nan, total_by(base.part, each.cost, size))
+        for one, each in charged.items()
+    }
 
     for fitted in fits.values():
         own = fitted.in_sample
         cells = count_cells(problem, own, segment_of, size, charged[own].mean_cost)
+        cells = replace(cells, least_units=units)
         cost = replace(mean_cost(cells), values=divided(costs[own], weights))
         everyone = cells
         if problem.missing:
             everyone = count_cells(problem, own, segment_of, size, 0.0, every_row=True)
-        given = everyone.by_action(everyone.moments[1, 0])
-        shares = divided(given, given.sum(axis=1, keepdims=True))
-        by_action = _shares(everyone) if sure else {}
+        shares = shares_of(everyone, coded, sure)
         metrics = [*_rates(cells), *_aucs(problem, fitted.rule.model, segment_of, size)]
 
         values = {one.name: one.values for one in metrics}
@@ -127,7 +139,6 @@ def _tables(
         # A policy that was learned on these cases flatters them.
         optimism = costs[fitted.out_of_fold] - costs[fitted.randomised]
         cost_limits[1] += divided(np.maximum(optimism, 0), weights)
-        share_limits = {action: one.limits(TAIL) for action, one in by_action.items()}
 
         segments = [
             Segment(
@@ -138,35 +149,15 @@ def _tables(
                 saving=float(costs[baseline][j] - costs[own][j]),
                 column=coded.column,
                 interval=_interval(cost_limits, j),
-                action_shares=dict(zip(actions, shares[j].tolist(), strict=True)),
-                share_intervals=_intervals(share_limits, j),
+                action_shares=shares.values[j],
+                share_intervals=intervals_at(shares.limits, j),
                 metrics={metric: float(column[j]) for metric, column in values.items()},
-                metric_intervals=_intervals(limits, j),
+                metric_intervals=intervals_at(limits, j),
                 error_bounds={m: float(e[j]) for m, e in errors.items() if e[j] > 0} or None,
             )
             for j, name in enumerate(names)
         ]
-        ratios = [
-            _ratio(coded.column, names, action, column, by_action.get(action))
-            for action, column in zip(actions, shares.T, strict=True)
-            if np.count_nonzero(given.sum(axis=1)) > 1 and np.nanmax(column) > 0
-        ]
-        tested = list(by_action.values())
-        if len(tested) == 2:
-            # The one share is the rest of the other.
-            tested = [tested[1 if problem.flagging is None else problem.flagging]]
-        yield _Table(coded.column, segments, ratios, [cost, *tested, *metrics])
-
-
-def _shares(cells: Cells) -> dict[str, Figure]:
-    actions = cells.problem.schema.costs.actions
-    if len(actions) > _MOST_ACTIONS:
-        return {}
-    action = np.indices(cells.problem.cost_sums.shape)[1]
-    return {
-        name: rate(cells, f"share({name})", action == a, action >= 0)
-        for a, name in enumerate(actions)
-    }
+        yield Table(coded.column, segments, shares.ratios, [cost, *shares.tested, *metrics])
 
 
 def _rates(cells: Cells) -> Iterator[Figure]:
@@ -205,21 +196,11 @@ def _aucs(problem: Problem, model: Model, segment_of: RowWise, size: int) -> Ite
             yield auc(problem, f"auc({classes[k]})", model.columns[k], k, segment_of, size)
 
 
-def _ratio(
-    column: str, names: Sequence[str], action: str, shares: Floats, figure: Figure | None
-) -> ShareRatio:
-    # Of shares that differ only by rounding, every engine must name the same.
-    rounded = np.round(shares / np.nanmax(shares), 12)
-    lowest, highest = int(np.nanargmin(rounded)), len(names) - 1 - int(np.nanargmax(rounded[::-1]))
-    ratio = min(float(shares[lowest] / shares[highest]), 1.0)
-    interval = ratio_interval(figure) if figure else None
-    return ShareRatio(column, action, ratio, interval, names[lowest], names[highest])
-
-
 def _interval(limits: Floats, j: int) -> Interval | None:
     low, high = limits[:, j].tolist()
     return None if math.isnan(low) else (low, high)
 
 
-def _intervals(limits: Mapping[str, Floats], j: int) -> dict[str, Interval] | None:
+def intervals_at(limits: Mapping[str, Floats], j: int) -> dict[str, Interval] | None:
+    """One segment's interval for each figure that has one."""
     return {name: ends for name, each in limits.items() if (ends := _interval(each, j))} or None

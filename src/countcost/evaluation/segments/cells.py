@@ -27,6 +27,7 @@ class Cells:
     `moments[j, k]` sums `weight ** j * (cost - centre) ** k` over a cell's cases, with weights as
     shares of the whole in deployment. `low` and `high` are its extreme costs, less `centre`.
     `dearest[segment, class]` and `cheapest` are what a case that the segment lacks could cost.
+    Under propensities such a case may be a sampled one, and weigh its segment's `least_units`.
     """
 
     problem: Problem
@@ -42,6 +43,7 @@ class Cells:
     high: Floats
     cheapest: Floats
     dearest: Floats
+    least_units: Floats | float = 0.0
 
     def by_segment(self, values: Floats) -> Floats:
         return total_by(self.segment, values, self.segments)
@@ -59,7 +61,8 @@ class Cells:
         """What a case of each class weighs in each segment or, if it has none, in the file."""
         weights, squares = self.by_class(self.moments[1, 0]), self.by_class(self.moments[2, 0])
         anywhere = np.nan_to_num(divided(squares.sum(axis=0), weights.sum(axis=0)))
-        return np.where(weights > 0, divided(squares, weights), anywhere)
+        units = np.where(weights > 0, divided(squares, weights), anywhere)
+        return np.asarray(np.maximum(units.T, self.least_units).T)
 
     def _table(self, index: Ints, values: Floats, width: int) -> Floats:
         cell = self.segment.astype(np.intp) * width + index

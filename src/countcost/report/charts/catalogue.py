@@ -247,6 +247,7 @@ _WHOLE = "an outcome for every case, or a --propensity above 0"
 _OF_BOUNDS = {
     name: replace(chart, applies=lambda _: False, needs=_WHOLE) for name, chart in CHARTS.items()
 } | {
+    "segment_shares": CHARTS["segment_shares"],
     "costs": replace(
         CHARTS["costs"],
         title="The least and the most that each can cost",
@@ -255,12 +256,12 @@ _OF_BOUNDS = {
             f"Each bar spans every {s.money.noun} that the missing outcomes allow. Two bars can "
             f"overlap while one policy is always the {s.money.cheaper}, so go by the verdict."
         ),
-    )
+    ),
 }
 
 
 def charts_of(subject: Curves) -> dict[str, Chart]:
-    """The charts as they are for a subject. Bounds have only their own chart of costs."""
+    """The charts as they are for a subject. Under bounds, most do not apply."""
     return _OF_BOUNDS if subject.is_bounded else CHARTS
 
 

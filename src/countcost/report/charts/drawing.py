@@ -170,7 +170,7 @@ def _draw(subject: Curves, name: str, ax: Axes, ours: Figure | None, titled: boo
         pairs = zip(legend.legend_handles, legend.get_texts(), strict=True)
         sheet.entries += [(h, text.get_text()) for h, text in pairs if h][: len(subject.earlier)]
     sheet.begin()
-    (ranges if subject.is_bounded else _DRAW[name])(sheet)
+    (ranges if subject.is_bounded and name == "costs" else _DRAW[name])(sheet)
     sheet.finish()
     if titled:
         title = charts_of(subject)[name].title_for(subject)
