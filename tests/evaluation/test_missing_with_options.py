@@ -1,6 +1,7 @@
 """Every other option, with outcomes missing: no row without a class is taken for one of a class."""
 
 import json
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -92,12 +93,7 @@ def test_the_order_of_the_classes_changes_nothing(name, way):
 
 @pytest.mark.parametrize(
     ("engine", "way"),
-    [
-        *(("stream", way) for way in WAYS),
-        ("duckdb", "bounds"),
-        ("duckdb", "estimates"),
-        ("dask", "estimates"),
-    ],
+    [*product(["stream"], WAYS), *product(["duckdb"], ["bounds", "estimates"]), ("dask", "bounds")],
 )
 def test_engines_agree_with_memory(engine, way, tmp_path, monkeypatch):
     table = seen(logged(300), way)
@@ -117,20 +113,10 @@ def test_engines_agree_with_memory(engine, way, tmp_path, monkeypatch):
         cc.evaluate(data, **FIXED)
 
 
-@pytest.mark.parametrize(
-    ("way", "require"),
-    [
-        ("bounds", "share(1) >= 50%"),
-        ("estimates", "share(1) >= 50%"),
-        ("estimates", "recall >= 80%"),
-    ],
-)
-def test_requirements_in_a_stream_are_as_in_memory(way, require, tmp_path, monkeypatch):
-    table, options = seen(logged(), way), TWO | WAYS[way] | {"require": require}
-    expected = cc.evaluate(table, **options)
-    monkeypatch.setattr(choosing, "MEMORY_BUDGET", 0)
-    table.write_parquet(path := tmp_path / "cases.parquet")
-    assert_same(figures(cc.evaluate(path, **options)), figures(expected))
+def test_an_engine_refuses_requirements_by_name():
+    data = pytest.importorskip("duckdb").from_arrow(seen(logged(), "estimates").to_arrow())
+    with pytest.raises(cc.InputError, match="--require .* with missing outcomes"):
+        cc.evaluate(data, **TWO, propensity="p", require="recall >= 80%")
 
 
 @pytest.mark.parametrize("way", WAYS)
