@@ -22,7 +22,8 @@ ROOT = Path(__file__).parents[1]
 PINNED, EXAMPLES = ROOT / "tests/fixtures/surface.json", ROOT / "examples"
 # Under these keys, the next key is the user's own: a model, a class or a column.
 NAMED_BY_USER = re.compile(
-    r"(models|per_class|action_shares|share_intervals|left_out|costs\.actual(\.\*)?|^\w+\.prevalence)$"
+    r"(models|per_class|action_shares|class_shares|share_intervals|left_out"
+    r"|costs\.actual(\.\*)?|^\w+\.prevalence)$"
 )
 
 
@@ -80,8 +81,11 @@ def outputs():
         cc.evaluate(credit, **options, fn="amount / 500", capacity={"bad": 100}),
         cc.lift(credit, **options, fn=5, budget=100, contact_cost=1),
     ]
+    policy = cc.evaluate(credit, **options, fn=5, require="share(good) >= 20%").policy()
+    later = credit.with_columns(pl.col("logistic", "forest") / 5, week=pl.int_range(1_000) // 250)
+    results.append(cc.monitor(later, policy=policy, time="week", actual="actual", gate=0))
     for result in results:
-        command = "lift" if isinstance(result, cc.Lift) else "evaluate"
+        command = {cc.Lift: "lift", cc.Monitoring: "monitor"}.get(type(result), "evaluate")
         yield from keys(command, result.to_dict())
         yield from (f"{command} chart {name}" for name in result.charts)
         for name in result.tables:

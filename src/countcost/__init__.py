@@ -8,6 +8,8 @@ from countcost.api.expected_costs import expected_costs
 from countcost.api.lift import lift
 from countcost.api.lift_result import Lift
 from countcost.api.matrix import matrix
+from countcost.api.monitor import monitor
+from countcost.api.monitor_result import Monitoring
 from countcost.api.policy import Policy
 from countcost.api.ranking import Ranking, ranking
 from countcost.api.results import Evaluation
@@ -22,6 +24,7 @@ __all__ = [
     "Evaluation",
     "InputError",
     "Lift",
+    "Monitoring",
     "Policy",
     "Ranking",
     "confusion",
@@ -30,6 +33,7 @@ __all__ = [
     "expected_costs",
     "lift",
     "matrix",
+    "monitor",
     "ranking",
     "read_costs",
 ]

@@ -8,7 +8,7 @@ from typing import Any
 
 from countcost.api.against import about_incumbent, incumbent_of
 from countcost.api.bounded_result import BoundedEvaluation
-from countcost.api.opening import joined_stems, open_data
+from countcost.api.opening import as_counted, joined_stems, open_data
 from countcost.api.parameters import documented
 from countcost.api.policy import Policy
 from countcost.api.results import Evaluation
@@ -157,14 +157,9 @@ def _as_saved(
     options: Options, stored: PolicyFile, source: CaseSource
 ) -> tuple[Options, list[Notice]]:
     """Count the file's cases as the policy's own file was counted, unless told otherwise."""
-    kept: dict[str, Any] = {
-        key: column
-        for key, column in (("count", stored.count), ("weight", stored.weight))
-        if column is not None and getattr(options, key) is None and source.has(column)
-    }
-    notes = [
-        f"The column {quote(c)} is used as --{key}, as the policy's was." for key, c in kept.items()
-    ]
+    options, notices = as_counted(options, stored, source)
+    kept: dict[str, Any] = {}
+    notes = []
     if stored.prevalence and options.prevalence is None:
         if stored.rule.capacity is not None:
             kept["prevalence"] = {label: p for label, p in stored.prevalence.items() if p}
@@ -179,4 +174,4 @@ def _as_saved(
             "The policy is frozen, and its prices hold it near its old capacity, but the baselines "
             "are held to none. So judge it with --against, such as the policy before freezing."
         )
-    return replace(options, **kept), [Notice("policy_settings", note) for note in notes]
+    return replace(options, **kept), [*notices, *(Notice("policy_settings", x) for x in notes)]

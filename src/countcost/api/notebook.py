@@ -11,6 +11,7 @@ from countcost.core.costs import Costs
 from countcost.core.errors import Notice
 from countcost.evaluation import findings, lift_findings, selection
 from countcost.evaluation.bounds import findings as bounded
+from countcost.evaluation.monitoring import findings as monitored
 from countcost.metrics.confusion import Baseline
 from countcost.metrics.cuts import Cut
 from countcost.metrics.max_profit import Profit
@@ -19,12 +20,17 @@ from countcost.report import part_grids
 
 Value = TypeVar("Value")
 
-_WHOLES = (findings.Findings, lift_findings.LiftFindings, selection.TrainingFindings)
+_WHOLES = (
+    findings.Findings,
+    lift_findings.LiftFindings,
+    selection.TrainingFindings,
+    monitored.MonitorFindings,
+)
 PARTS = (
     *(Baseline, Capacity, CapacityUse, Cut, Notice, Profit),
     *(
         kind
-        for module in (findings, bounded, lift_findings, selection)
+        for module in (findings, bounded, lift_findings, selection, monitored)
         for kind in vars(module).values()
         if isinstance(kind, type) and is_dataclass(kind) and kind.__module__ == module.__name__
         if kind not in (*_WHOLES, findings.Workings)

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from countcost.core.column_names import column_key
-from countcost.core.errors import InputError, quote
+from countcost.core.errors import InputError, Notice, quote
 from countcost.core.labels import label_text
 from countcost.engines.choosing import open_cases
 from countcost.engines.engine_table import engine_of
+from countcost.policy.policy_file import PolicyFile
 from countcost.problem.models import Given, given_models
 from countcost.problem.options import Options, column_name, paths_of
 from countcost.problem.source import CaseSource
@@ -53,6 +54,21 @@ def open_data(
         table.match_rows([name for model in models for name in _columns(model, table)])
         options = _one_for_each_file(options, models, table)
     return source, options, (*inputs, *paths_of(options.costs))
+
+
+def as_counted(
+    options: Options, stored: PolicyFile, source: CaseSource
+) -> tuple[Options, list[Notice]]:
+    """Use the columns of counts and weights that a policy's own file had, unless told otherwise."""
+    kept: dict[str, Any] = {
+        key: column
+        for key, column in (("count", stored.count), ("weight", stored.weight))
+        if column is not None and getattr(options, key) is None and source.has(column)
+    }
+    notes = (
+        f"The column {quote(c)} is used as --{key}, as the policy's was." for key, c in kept.items()
+    )
+    return replace(options, **kept), [Notice("policy_settings", note) for note in notes]
 
 
 def joined_stems(source: CaseSource) -> tuple[str, ...]:

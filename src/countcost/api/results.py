@@ -45,7 +45,9 @@ class Evaluation(Findings, Shown):
         return Policy(self._origin.for_one_file(stored), self._origin.inputs)
 
     def _learned_on(self, name: str) -> dict[str, Any] | None:
-        return learned_on(self.models[name])
+        is_best = self.verdict is not None and name == self.verdict.best
+        expected = self.expected if is_best else None
+        return learned_on(self.models[name], expected, self._origin.options)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values, as `--json` prints it."""

@@ -87,7 +87,7 @@ class Shown:
     @property
     def charts(self) -> tuple[str, ...]:
         """The names that `plot` takes for this result."""
-        return catalogue.names(_subject(self))
+        return catalogue.names(self._subject())
 
     @property
     def tables(self) -> tuple[str, ...]:
@@ -106,7 +106,7 @@ class Shown:
         """
         from countcost.report.charts import drawing
 
-        return drawing.plot(_subject(self), name, ax)
+        return drawing.plot(self._subject(), name, ax)
 
     @overload
     def table(self, name: str, *, pandas: Literal[False] = False) -> pl.DataFrame: ...
@@ -133,14 +133,20 @@ class Shown:
         path : str or path
             The file to write. It may not be one that the result was read from.
         """
-        result = self
         if format_of(path, (".html", ".htm", ".json")) == ".json":
-            _write(result, path, json_file(result.to_dict()))
+            _write(self, path, json_file(self.to_dict()))
         else:
-            origin = result._origin
-            found, is_frozen = _subject(result).found, origin.frozen is not None
-            how = python_call(found, origin.options, origin.inputs, origin.reading, is_frozen)
-            save_page(result, path, how)
+            save_page(self, path, self._python_call())
+
+    def _subject(self) -> Any:
+        """What the charts are drawn from."""
+        return _subject(self)
+
+    def _python_call(self) -> Sequence[str]:
+        """The lines of a program that gives the result again."""
+        origin = self._origin
+        found, is_frozen = _subject(self).found, origin.frozen is not None
+        return python_call(found, origin.options, origin.inputs, origin.reading, is_frozen)
 
     def _makers(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
         return as_frames.makers(_found(self), self._origin.options.seed)
@@ -170,7 +176,7 @@ def save_page(result: Shown, path: Where, how: Sequence[str]) -> None:
 
 def check_chart(result: Shown, name: str) -> None:
     """Refuse a chart that does not apply."""
-    catalogue.check(name, _subject(result))
+    catalogue.check(name, result._subject())
 
 
 def save_chart(result: Shown, name: str, path: Where) -> list[Notice]:
@@ -178,7 +184,7 @@ def save_chart(result: Shown, name: str, path: Where) -> list[Notice]:
     from countcost.report.charts import drawing
 
     content, notices = drawing.render(
-        _subject(result), name, format_of(path, catalogue.FORMATS)[1:]
+        result._subject(), name, format_of(path, catalogue.FORMATS)[1:]
     )
     _write(result, path, content)
     return notices
@@ -200,7 +206,7 @@ def _write(result: Shown, path: Where, content: bytes) -> None:
         temporary.write_bytes(content)
 
 
-def parts_of(found: Findings | LiftFindings) -> dict[str, Any]:
+def parts_of(found: Any) -> dict[str, Any]:
     """The fields of some findings, to make the public result from."""
     return {one.name: displayed(getattr(found, one.name)) for one in fields(found)}
 

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from countcost.report.charts import watched
 from countcost.report.charts.catalogue import CHARTS
 
 Text, Texts, Number = str | None, list[str] | None, float | None
@@ -29,7 +30,7 @@ EVALUATE, MATRIX, LIFT, DECIDE, TRAIN = (
     ("decide",),
     ("train",),
 )
-EXPORT = ("export",)
+EXPORT, MONITOR = ("export",), ("monitor",)
 # Those that take costs.
 ALL = EVALUATE + MATRIX + LIFT + DECIDE + TRAIN
 DATA, MODELS, COSTS, POLICY, OUTPUT = "Data", "Models", "Costs", "Policy", "Output"
@@ -40,12 +41,13 @@ _CHARTS = {
     EVALUATE: tuple(CHARTS),
     MATRIX: ("costs", "confusion", "cost_curves", "roc"),
     LIFT: ("depth", "gains", "lift", "roc", "precision_recall"),
+    MONITOR: tuple(watched.CHARTS),
 }
 _SEED = "The seed of every random step; 0 if not given."
 
 # In the order of the help. A flag has a second entry where a command shows it differently.
 FLAGS = (
-    Flag("file", EVALUATE + LIFT, None, "FILE...",
+    Flag("file", EVALUATE + LIFT + MONITOR, None, "FILE...",
          "CSV, TSV, Parquet, JSON, xlsx, ARFF or Weka output; or - for standard input. Several "
          "files are joined, and a folder or glob is stacked.", list[str], REQUIRED),
     Flag("file", DECIDE, None, "FILE",
@@ -63,6 +65,9 @@ FLAGS = (
          "duckdb (the default), postgres, spark, sqlite, bigquery, databricks, mysql, snowflake "
          "or trino."),
     Flag("table", EXPORT, OUTPUT, "NAME", "The table that the SQL reads; cases if not given."),
+    Flag("policy", MONITOR, POLICY, "FILE", "The saved policy to monitor.", str, REQUIRED),
+    Flag("actual", MONITOR, DATA, "COL",
+         "The column of actual classes, empty where an outcome has not yet arrived."),
     Flag("actual", EVALUATE, DATA, "COL", "The column of actual classes."),
     Flag("actual", LIFT, DATA, "COL", "The column of actual classes.", str, REQUIRED),
     Flag("target", TRAIN, DATA, "COL", "The column of classes to predict.", str, REQUIRED),
@@ -112,13 +117,15 @@ FLAGS = (
     Flag("keep", TRAIN, DATA, "COL",
          "A column that is a feature, though the costs use it or it looks like an identifier. "
          "May be repeated.", Texts),
-    Flag("sheet", EVALUATE + LIFT + DECIDE + TRAIN, DATA, "NAME", "The workbook's sheet."),
-    Flag("id", EVALUATE + LIFT, DATA, "COL", "Join several files by this column, not by position."),
-    Flag("no_header", EVALUATE + LIFT + DECIDE + TRAIN, DATA, None,
+    Flag("sheet", EVALUATE + LIFT + DECIDE + TRAIN + MONITOR, DATA, "NAME",
+         "The workbook's sheet."),
+    Flag("id", EVALUATE + LIFT + MONITOR, DATA, "COL",
+         "Join several files by this column, not by position."),
+    Flag("no_header", EVALUATE + LIFT + DECIDE + TRAIN + MONITOR, DATA, None,
          "The file has no header. Its columns are 1, 2 and so on.", bool, False),
-    Flag("missing", EVALUATE + LIFT + DECIDE + TRAIN, DATA, "TEXT",
+    Flag("missing", EVALUATE + LIFT + DECIDE + TRAIN + MONITOR, DATA, "TEXT",
          "One more spelling of a missing value. May be repeated.", Texts),
-    Flag("drop_missing", EVALUATE + LIFT + TRAIN, DATA, None,
+    Flag("drop_missing", EVALUATE + LIFT + TRAIN + MONITOR, DATA, None,
          "Drop incomplete rows, and say how many.", bool, False),
     Flag("keep_unlabelled", EVALUATE, DATA, None,
          "Keep the rows that have no actual class, and give the least and most that each cost "
@@ -134,7 +141,7 @@ FLAGS = (
          "Let a number or a category shift the calibration. May be repeated.", Texts),
     Flag("capacity", EVALUATE + DECIDE, POLICY, "ACTION=N",
          "The most cases that can get an action: 200, or 5%. May be repeated.", Texts),
-    Flag("period", EVALUATE + DECIDE, POLICY, "PERIOD",
+    Flag("period", EVALUATE + DECIDE + MONITOR, POLICY, "PERIOD",
          "Put dates into periods: day, week, month, quarter or year."),
     Flag("require", EVALUATE, POLICY, "RULE",
          "What the policy must meet on new cases: 'recall >= 90%', 'share(approve) >= 70%'. "
@@ -149,6 +156,9 @@ FLAGS = (
     Flag("gate", EVALUATE, POLICY, "MARGIN",
          "Exit with 3 unless the best policy is shown to cost at most this much more than the "
          "incumbent, or else the baseline: 1%, or 0 for a clear win."),
+    Flag("gate", MONITOR, POLICY, "MARGIN",
+         "Exit with 3 if the latest cost is shown to exceed the promise by more than this, such as "
+         "5% or 0, or if a requirement is shown to be broken."),
     Flag("freeze", EVALUATE + DECIDE + EXPORT, POLICY, None,
          "Turn the saved policy's capacities into prices, so that a case needs no batch.",
          bool, False),
@@ -165,15 +175,16 @@ FLAGS = (
     Flag("details", EVALUATE + MATRIX, OUTPUT, None,
          "Also print the matrices, metrics and break-even ranges.", bool, False),
     Flag("details", DECIDE, OUTPUT, None, "Add the expected cost of every action.", bool, False),
+    Flag("details", MONITOR, OUTPUT, None, "Print every period, not only the latest.", bool, False),
     Flag("details", TRAIN, OUTPUT, None, "Print every candidate, and the features.", bool, False),
     Flag("working", EVALUATE + MATRIX, OUTPUT, None,
          "Also show the arithmetic, with the numbers in it.", bool, False),
     Flag("working", DECIDE, OUTPUT, None, "For one case, also show the arithmetic.", bool, False),
     Flag("costliest", EVALUATE, OUTPUT, "N", "Also show the N costliest cases.", int, 0),
     Flag("prefix", DECIDE, OUTPUT, "TEXT", "Goes before the new columns' names.", str, ""),
-    Flag("as_json", EVALUATE + MATRIX + LIFT + TRAIN, OUTPUT, None,
+    Flag("as_json", EVALUATE + MATRIX + LIFT + TRAIN + MONITOR, OUTPUT, None,
          "Print the whole result as JSON.", bool, False, "--json"),
-    Flag("report", EVALUATE + MATRIX + LIFT + TRAIN, OUTPUT, "FILE.html",
+    Flag("report", EVALUATE + MATRIX + LIFT + TRAIN + MONITOR, OUTPUT, "FILE.html",
          "Write one page for the person who decides."),
     *(Flag("chart", command, OUTPUT, "NAME=FILE",
            f"Save a chart as PNG, SVG or PDF. May be repeated. The names: {', '.join(names)}.",

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from countcost.cli import decide, evaluate, explain, export, lift, train
+from countcost.cli import decide, evaluate, explain, export, lift, monitor, train
 from countcost.cli.first_run import Advice
 from countcost.cli.help import PlainGroup
 from countcost.cli.repeats import Command
@@ -25,7 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _COMMANDS = (evaluate.evaluate, evaluate.matrix, lift.lift, decide.decide, train.train)
-for command in (*_COMMANDS, export.export):
+for command in (*_COMMANDS, export.export, monitor.monitor):
     app.command(no_args_is_help=True, cls=Command)(with_flags(command))
 app.command(no_args_is_help=True, cls=Command)(explain.explain)
 

@@ -3,16 +3,14 @@
 import json
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import typer
 
-from countcost.api.lift_result import Lift
-from countcost.api.results import Evaluation
-from countcost.api.shown import check_chart, save_chart, save_page
+from countcost.api.shown import Shown, check_chart, save_chart, save_page
 from countcost.core.errors import InputError, Notice, quote
 from countcost.problem.options import paths_of
 from countcost.report.charts import catalogue
@@ -32,7 +30,7 @@ class Files:
     charts: list[tuple[str, str]]
     command: list[str]
 
-    def write(self, result: Evaluation | Lift) -> list[Notice]:
+    def write(self, result: Shown) -> list[Notice]:
         """Write them all, unless one is refused, and give any warnings."""
         for name, _ in self.charts:
             check_chart(result, name)
@@ -61,6 +59,7 @@ def checked_files(
     inputs: Iterable[str | None],
     policy: str | None = None,
     table: str | None = None,
+    known: Mapping[str, catalogue.Chart] | None = None,
 ) -> Files:
     """Check every output's name and place, before any work is done."""
     charts = []
@@ -70,7 +69,7 @@ def checked_files(
             raise InputError(
                 f"--chart takes a chart's name and a file, such as roc=roc.png; not {quote(text)}."
             )
-        catalogue.check(name)
+        catalogue.check(name, known=known)
         format_of(path, catalogue.FORMATS)
         charts.append((name, path))
     if report is not None:

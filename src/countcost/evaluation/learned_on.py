@@ -7,10 +7,12 @@ import numpy as np
 
 from countcost.core.column_names import ELEMENT, matching_columns, own_name
 from countcost.core.formulas import Formula
-from countcost.evaluation.findings import Interval, ModelResult
+from countcost.evaluation.findings import Expected, Interval, ModelResult
+from countcost.evaluation.monitoring.remembered import remembered
 from countcost.metrics.ranking import Ranking
 from countcost.metrics.sorted_scores import points_at, sample_points
 from countcost.policy.rules import DecisionRule
+from countcost.problem.options import Options
 from countcost.problem.problem import Problem
 
 _PERCENTILES, _ENOUGH_ROWS, _BANDS = (5, 25, 50, 75, 95), 50_000, 10
@@ -49,12 +51,21 @@ def _in_table(name: str, columns: Sequence[str]) -> str:
     return own_name(entry[1] if entry else name, columns)
 
 
-def learned_on(model: ModelResult) -> dict[str, Any]:
-    """The `record` of an evaluated model."""
-    workings, expected = model._workings, model.expected
-    return record(
-        model.cases, expected.mean_cost, expected.interval, workings.ranking, workings.inputs
-    )
+def learned_on(
+    model: ModelResult, expected: Expected | None = None, options: Options | None = None
+) -> dict[str, Any]:
+    """The `record` of an evaluated model, and what `monitor` needs.
+
+    `expected` stands in for the model's own, where it allows for the model's selection.
+    """
+    workings, expected = model._workings, expected or model.expected
+    rule, ranking = workings.rule, workings.ranking
+    known = record(model.cases, expected.mean_cost, expected.interval, ranking, workings.inputs)
+    counts = model._charged.counts
+    known |= remembered(rule, ranking, workings.effective_cases, counts, model.cell_costs)
+    if options is not None and options.per is not None and not rule.capacities:
+        known["per"] = {"column": options.per, "period": options.period}
+    return known
 
 
 def record(

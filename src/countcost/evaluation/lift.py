@@ -21,6 +21,7 @@ from countcost.evaluation.lift_findings import (
     LiftRow,
     ModelLift,
 )
+from countcost.evaluation.monitoring.remembered import of_threshold
 from countcost.evaluation.ranked import Ranked, oriented_costs, ranked
 from countcost.metrics.confusion import Baseline
 from countcost.metrics.delong import auc_interval, auc_variance
@@ -191,7 +192,8 @@ def _learned_on(
     weight, cases = problem.total_weight, int(problem.cases.sum())
     interval = cost.interval and (cost.interval[0] / weight, cost.interval[1] / weight)
     inputs = inputs_of(problem, rule)
-    return record(cases, cost.total_cost / weight, interval, scores.ranking, inputs)
+    known = record(cases, cost.total_cost / weight, interval, scores.ranking, inputs)
+    return known | of_threshold(rule, scores.ranking, diagnostics.effective_cases(problem))
 
 
 def _policy(choice: Choice, best: BestDepth) -> ThresholdRule:

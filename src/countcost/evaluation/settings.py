@@ -10,6 +10,7 @@ import numpy as np
 from countcost.core.errors import Notice, join_words, printable, quote
 from countcost.core.types import Column
 from countcost.core.wording import about, amount, cases, exact, percent
+from countcost.evaluation.monitoring.drift import shifted_scores
 from countcost.policy.capacity import Capacity
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule
@@ -150,6 +151,10 @@ def no_details(rule: DecisionRule) -> Iterator[Notice]:
 
 def drift(engine: Engine, column: str, stored: PolicyFile) -> Iterator[Notice]:
     """A warning where scores seem to be on another scale than the one a policy was made on."""
+    yield from list(_strays(engine, column, stored)) or shifted_scores(engine, column, stored)
+
+
+def _strays(engine: Engine, column: str, stored: PolicyFile) -> Iterator[Notice]:
     if stored.score_range is None or stored.rule.method == "bayes":
         return
     low, high = stored.score_range

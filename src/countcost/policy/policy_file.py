@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from countcost.core.costs import Costs, as_profit, is_profit
 from countcost.core.errors import InputError, quote
-from countcost.policy import freezing
+from countcost.policy import freezing, stored_record
 from countcost.policy.adjusted_rules import AdjustedRule, CutOffRule
 from countcost.policy.capacity import PERIODS, Capacity
 from countcost.policy.cases import Model, ModelKind
@@ -268,7 +268,7 @@ def from_dict(data: Any, *, reads_a_table: bool = True) -> PolicyFile:
         part("count", is_text),
         (ends[0], ends[1]) if ends else None,
         part("frozen", lambda value: freezing.is_sound(value, rule)),
-        part("learned_on", _is_learned_on),
+        part("learned_on", lambda value: stored_record.is_sound(value, rule)),
         given["format"],
     )
 
@@ -287,27 +287,6 @@ def _are_forced(value: Any, actions: Sequence[str]) -> bool:
         and is_text(one["condition"])
         for one in value
     )
-
-
-def _is_learned_on(value: Any) -> bool:
-    keys = ("version", "cases", "mean_cost", "interval", "bands", "columns", "quantiles")
-    version, cases, cost, ends, bands, columns, quantiles = with_keys(
-        value, keys, "its 'learned_on'"
-    ).values()
-    if not (is_text(version) and is_numbers([cases, cost]) and is_names(columns)):
-        return False
-    sized = [
-        (ends, 2),
-        *((q, 5) for q in with_keys(quantiles, columns, "its 'quantiles'").values()),
-    ]
-    if bands is not None:
-        edges, *counts = with_keys(
-            bands, ("from", "positives", "negatives"), "its 'bands'"
-        ).values()
-        if not is_numbers(edges) or None in counts:
-            return False
-        sized += [(side, len(edges) + 1) for side in counts]
-    return all(x is None or (is_numbers(x) and len(x) == size) for x, size in sized)
 
 
 def _is_capacity(value: Any, actions: Sequence[str]) -> bool:

@@ -47,7 +47,7 @@ class ColumnOptions:
         str | None,
         Role(
             help="A row stands for this many cases.",
-            commands=("evaluate", "lift"),
+            commands=("evaluate", "lift", "monitor"),
             after="classes",
             read_as="number",
             needs_memory_to_learn="with --rule tuned shares each row's cases among the folds",
@@ -57,7 +57,7 @@ class ColumnOptions:
         str | None,
         Role(
             help="A row is one case, with this sampling weight.",
-            commands=("evaluate", "lift"),
+            commands=("evaluate", "lift", "monitor"),
             after="count",
             read_as="number",
         ),
@@ -109,7 +109,7 @@ class ColumnOptions:
         str | None,
         Role(
             help="When each case arose: a date, a timestamp, or a period such as a year.",
-            commands=(),
+            commands=("monitor",),
             after="classes",
             read_as="code",
             limit=100_000,

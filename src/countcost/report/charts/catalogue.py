@@ -1,7 +1,8 @@
 """Each chart, declared once: its name, its title, when it applies and how to read it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from countcost.core.errors import InputError, listing, quote, suggest
 from countcost.report import grids
@@ -260,25 +261,27 @@ _OF_BOUNDS = {
 }
 
 
-def charts_of(subject: Curves) -> dict[str, Chart]:
-    """The charts as they are for a subject. Under bounds, most do not apply."""
-    return _OF_BOUNDS if subject.is_bounded else CHARTS
+def charts_of(subject: Curves | None) -> Mapping[str, Chart]:
+    """The charts as they are for a subject. Under bounds, most do not apply, and those of `monitor`
+    are declared beside its own subject."""
+    return _OF_BOUNDS if subject and subject.is_bounded else getattr(subject, "charts", CHARTS)
 
 
-def names(subject: Subject) -> tuple[str, ...]:
+def names(subject: Any) -> tuple[str, ...]:
     """The charts that apply."""
     return tuple(name for name, chart in charts_of(subject).items() if chart.applies(subject))
 
 
-def check(name: str, subject: Subject | None = None) -> str:
+def check(name: str, subject: Any = None, known: Mapping[str, Chart] | None = None) -> str:
     """A chart's own name. One that does not exist, or does not apply to a result, is refused."""
+    charts = known or charts_of(subject)
     name = _ALIASES.get(name, name) if isinstance(name, str) else name
-    if not isinstance(name, str) or name not in CHARTS:
-        choices = names(subject) if subject else CHARTS
+    if not isinstance(name, str) or name not in charts:
+        choices = names(subject) if subject else charts
         raise InputError(f"There is no chart {quote(name)}. {suggest(str(name), choices)}")
-    if subject is not None and not (chart := charts_of(subject)[name]).applies(subject):
+    if subject is not None and not charts[name].applies(subject):
         raise InputError(
-            f"The chart {quote(name)} does not apply here: it needs {chart.needs}. "
+            f"The chart {quote(name)} does not apply here: it needs {charts[name].needs}. "
             f"The charts that apply are {listing(names(subject))}."
         )
     return name

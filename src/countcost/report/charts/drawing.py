@@ -18,6 +18,7 @@ from matplotlib.figure import Figure
 from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.metrics.ranking import Ranking
 from countcost.report.charts import (
+    by_period,
     choices,
     fonts,
     outcomes,
@@ -31,6 +32,7 @@ from countcost.report.charts.catalogue import charts_of, check
 from countcost.report.charts.ranges import ranges
 from countcost.report.charts.style import Sheet
 from countcost.report.charts.subjects import MOST_MODELS, Curves, Scores, Subject
+from countcost.report.charts.watched import Watched
 
 _DRAW: dict[str, Callable[[Sheet], None]] = {
     "costs": outcomes.costs,
@@ -67,7 +69,7 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def plot(subject: Subject, name: str, ax: Axes | None) -> Axes:
+def plot(subject: Subject | Watched, name: str, ax: Axes | None) -> Axes:
     """Draw on some axes, or on a new pyplot figure."""
     return _plot(subject, check(name, subject), _checked(ax))
 
@@ -117,7 +119,7 @@ def _plot(subject: Curves, name: str, ax: Axes | None) -> Axes:
 
 
 def render(
-    subject: Subject, name: str, kind: str, titled: bool = True
+    subject: Subject | Watched, name: str, kind: str, titled: bool = True
 ) -> tuple[bytes, list[Notice]]:
     """A chart as "png", "svg" or "pdf", whatever the user's settings, and any warning about it."""
     name = check(name, subject)
@@ -133,7 +135,7 @@ def render(
     return file.getvalue(), [] if kind == "svg" else notices
 
 
-def inline_svg(subject: Subject, name: str) -> tuple[str, float]:
+def inline_svg(subject: Subject | Watched, name: str) -> tuple[str, float]:
     """A chart as an element of a page, and its width in points."""
     svg = render(subject, name, "svg", titled=False)[0].decode()
     root = re.search(r'<svg [^>]*viewBox="0 0 (\S+) (\S+)"[^>]*>', svg)
@@ -170,7 +172,8 @@ def _draw(subject: Curves, name: str, ax: Axes, ours: Figure | None, titled: boo
         pairs = zip(legend.legend_handles, legend.get_texts(), strict=True)
         sheet.entries += [(h, text.get_text()) for h, text in pairs if h][: len(subject.earlier)]
     sheet.begin()
-    (ranges if subject.is_bounded and name == "costs" else _DRAW[name])(sheet)
+    draw = by_period.DRAW if isinstance(subject, Watched) else _DRAW
+    (ranges if subject.is_bounded and name == "costs" else draw[name])(sheet)
     sheet.finish()
     if titled:
         title = charts_of(subject)[name].title_for(subject)

@@ -99,7 +99,7 @@ def page(
     )
 
 
-def pictures_of(subject: catalogue.Subject) -> list[Picture]:
+def pictures_of(subject: Any) -> list[Picture]:
     """Every chart that applies."""
     from countcost.report.charts.drawing import inline_svg
 
@@ -113,7 +113,7 @@ def pictures_of(subject: catalogue.Subject) -> list[Picture]:
 
 
 def filled(
-    found: Findings | LiftFindings,
+    found: Any,
     top: answer.Answer,
     how: Sequence[str],
     script: str = "",

@@ -1,15 +1,11 @@
 """A comparison of training methods, as a page and for a notebook."""
 
-import base64
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from typing import Any
 
 from markupsafe import Markup
 
-from countcost.core.costs import in_words
 from countcost.core.rounding import Rounded
 from countcost.evaluation.selection import TrainingFindings
 from countcost.report import candidates_text, figures, sentences
@@ -41,29 +37,16 @@ def page(found: TrainingFindings, how: Sequence[str]) -> str:
         "Each candidate is a model and one of these methods.",
         *(f"{method}: {words}." for method, words in _METHODS.items() if method in methods),
     ]
-    return (
-        rendering.templates()
-        .get_template("page.html")
-        .render(
-            found=found,
-            money=money_of(found.costs),
-            answer=_answer(found),
-            costs=in_words(found.costs, found.positive),
-            context=[text for text in context if text],
-            leading=_pictures(found),
-            others=[],
-            tables=[
-                candidates_text._ranking(found, found.candidates),
-                *candidates_text._details(found),
-            ],
-            how=how,
-            version=version("countcost"),
-            style=rendering.asset("page.css"),
-            panel=None,
-            look_up=None,
-            # This page has no script, so it allows only the empty one.
-            script_hash=base64.b64encode(hashlib.sha256().digest()).decode(),
-        )
+    return rendering.filled(
+        found,
+        _answer(found),
+        how,
+        context=[text for text in context if text],
+        leading=_pictures(found),
+        tables=[
+            candidates_text._ranking(found, found.candidates),
+            *candidates_text._details(found),
+        ],
     )
 
 

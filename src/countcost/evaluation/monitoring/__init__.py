@@ -1,0 +1,1 @@
+"""A saved policy, set against its promise period by period."""

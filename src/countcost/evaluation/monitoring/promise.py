@@ -1,0 +1,102 @@
+"""What a policy's file promises, and what it remembers of the cases that it was learned on."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from countcost.core.types import Column, Floats
+from countcost.evaluation.intervals import TAIL, Estimate, critical_value
+from countcost.evaluation.monitoring.findings import Promised
+from countcost.policy.policy_file import PolicyFile
+from countcost.policy.rules import DecisionRule, ScoreRule
+from countcost.policy.stored_parts import PARTS
+from countcost.problem.rows import Rows
+
+# Each class's probability in each row, given the row's action.
+Beliefs = Callable[[Rows, Column], list[Column]]
+
+
+@dataclass(frozen=True)
+class Promise:
+    """A policy file's `learned_on`."""
+
+    rule: DecisionRule
+    known: Mapping[str, Any]
+
+    @property
+    def cells(self) -> Floats:
+        """Each class and action's share of the cases."""
+        return np.array(self.known["cells"], dtype=np.float64)
+
+    @property
+    def class_shares(self) -> Floats:
+        return np.asarray(self.cells.sum(axis=1))
+
+    @property
+    def shown(self) -> Promised:
+        costs, ends = self.rule.costs, self.known["interval"]
+        return Promised(
+            self.known["mean_cost"],
+            ends and (ends[0], ends[1]),
+            self.known["cases"],
+            dict(zip(costs.actions, self.cells.sum(axis=0).tolist(), strict=True)),
+            dict(zip(costs.classes, self.class_shares.tolist(), strict=True)),
+        )
+
+    def limit(self, margin: float = 0.0) -> Estimate | None:
+        """The promised cost, made worse by a margin, with the error that its interval implies."""
+        if self.known["interval"] is None:
+            return None
+        mean, z = self.known["mean_cost"], critical_value(TAIL)
+        factor = 1 + margin * float(np.sign(mean))
+        below, above = (abs(factor * (end - mean)) for end in self.known["interval"])
+        error = (below + above) / (2 * z)
+        # Cornish and Fisher: a skew g moves both limits by g * (z**2 - 1) / 6 standard errors, and
+        # `Estimate.interval` takes g to be twice that of the influences.
+        third = 3 * (above - below) * error**2 / (z**2 - 1) / 2
+        return Estimate(mean * factor, error**2, third, 0.0, 0.0)
+
+    @property
+    def case_variance(self) -> float:
+        """The variance of one case's cost, with anything that groups or periods added to it."""
+        limit = self.limit()
+        return limit.variance * float(self.known["effective_cases"]) if limit else 0.0
+
+    def class_mix(self, shares: Floats) -> float | None:
+        """What other class shares add to the cost, if each class costs what it did."""
+        if self.known["class_costs"] is None or (shares[self.class_shares == 0] > 0).any():
+            return None
+        return float((shares - self.class_shares) @ self.known["class_costs"]) + 0.0
+
+
+def promise_of(stored: PolicyFile) -> Promise | None:
+    """Format 1 promises nothing."""
+    return Promise(stored.rule, stored.learned_on) if stored.learned_on else None
+
+
+def is_calibrated(rule: DecisionRule) -> bool:
+    """Whether a rule's probabilities were fitted to outcomes."""
+    return isinstance(rule, ScoreRule) and rule.calibration is not None
+
+
+def beliefs_of(stored: PolicyFile) -> Beliefs | None:
+    """The best that the file knows: the rule's own calibration, or else one of its score, or else
+    the classes' shares under each action. A file that has none of them is taken at its word."""
+    rule, promise = stored.rule, promise_of(stored)
+    if promise is None or is_calibrated(rule):
+        return (lambda rows, _: rule.probabilities(rows)) if rule.has_probabilities else None
+    if (curves := promise.known["calibration"]) is not None:
+        (curve,) = PARTS["calibration"].read(curves)
+
+        def of_score(rows: Rows, _: Column) -> list[Column]:
+            positive = curve.probability(rows.numbers[rule.model.columns[0]], rows.ops)
+            return [positive, 1 - positive][:: -1 if rule.positive else 1]
+
+        return of_score
+    cells = promise.cells
+    # An action that was never taken says nothing of the class.
+    cells = np.where(cells.any(axis=0), cells, promise.class_shares[:, None])
+    table = (cells / cells.sum(axis=0)).tolist()
+    return lambda rows, action: [rows.ops.pick(action, by_action) for by_action in table]
