@@ -79,6 +79,8 @@ def outputs():
     results = [
         cc.evaluate(credit, **options, fn=5, by="big", costliest=1, prevalence={"bad": 0.2}),
         cc.evaluate(credit, **options, fn="amount / 500", capacity={"bad": 100}),
+        # A threshold above every score gives a warning.
+        cc.evaluate(credit, **options, fn=5, threshold=50),
         cc.lift(credit, **options, fn=5, budget=100, contact_cost=1),
     ]
     policy = cc.evaluate(credit, **options, fn=5, require="share(good) >= 20%").policy()
