@@ -27,7 +27,7 @@ from countcost.problem.schema import read_schema
 SHARED = Path(__file__).parents[2] / "shared"
 CENSUS = SHARED / "data/predictions/census_2015_2016.parquet"
 FN, FP, LEARNED, PERIOD, YEAR, BATCH, RISE = 1, 3, 20_000, 2_000, 52, 5_000, 0.15
-SEED = 1_905
+SEED = 73_421
 # What a flagged positive, a missed one, a flagged negative and a passed one cost.
 CELLS = np.array([0, FN, FP, 0])
 # The cells whose cases become commoner, so that the cost rises.
