@@ -96,10 +96,11 @@ def monitor(
     found = watch(schema, engine, stored)
     if not found._has_bands:
         notices += settings.drift(engine, schema.models[0].columns[0], stored)
-    if reason := not_relearned(found, options, in_memory=engine.arrays is not None):
-        found = replace(found, warnings=(*found.warnings, reason))
-    elif found.change and found.change._places and stored.rule.model.kind != "predicted":
-        found = _with_relearning(found, schema, loaded, ranges)
+    if found.change and found.change._places and stored.rule.model.kind != "predicted":
+        if reason := not_relearned(stored, options, in_memory=engine.arrays is not None):
+            found = replace(found, warnings=(*found.warnings, reason))
+        else:
+            found = _with_relearning(found, schema, loaded, ranges)
     keywords = {key: x for key, x in given.items() if x is not None and x is not False}
     return Monitoring(
         **parts_of(replace(found, warnings=(*notices, *found.warnings))),

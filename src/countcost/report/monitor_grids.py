@@ -52,7 +52,7 @@ def _costs(words: Words, periods: Sequence[Period]) -> Grid:
         if one.bounds is None:
             return "unknown"
         low, high = words.costs(*((end, None) for end in one.bounds[:: money.sign]))
-        return f"[{low}, {high}]"
+        return f"[{low} to {high}]"
 
     def guess(side: str) -> Callable[[Period], str]:
         return lambda one: words.cost(getattr(one.estimated, side))
@@ -63,7 +63,7 @@ def _costs(words: Words, periods: Sequence[Period]) -> Grid:
             columns.append(("labelled", lambda one: percent(one.labelled / one.cases)))
         columns.append((money.noun, cost))
     if any(one.bounds for one in periods):
-        note += f"[Low, high] is the least and most that the {money.noun} can turn out to be. "
+        note += f"In brackets: the least and most that the {money.noun} can turn out to be. "
     sides = [side for side, value in vars(periods[0].estimated).items() if value is not None]
     columns += [(side.replace("_", "\n"), guess(side)) for side in sides]
     if sides:

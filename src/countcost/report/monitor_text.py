@@ -224,6 +224,11 @@ def _awaited(words: Words) -> str | None:
         text += f"{words.cost(first)} {words.per} if the mix of cases has moved"
         text += "." if second is None else f", or {words.cost(second)} if the class shares have."
         text += f" {_blind(words, second is not None)}"
+        if found._shifted == last.period:
+            text += (
+                " Its scores have moved in a way that no class mix explains, so rely on neither "
+                "until you know why."
+            )
     return text.strip() or None
 
 

@@ -58,9 +58,13 @@ def alarms(
         for t in partly:
             starts[t] = at_best[t]
             states[t] = True if at_best[t] is not None else False if at_worst[t] is None else None
-    last = Alarms(states, None).last
-    run = None if last is None else starts[last]
-    return Alarms(states, None if run is None else _onset(least, run, limit))
+    off = max((t for t, state in enumerate(states) if state is False), default=-1)
+    runs = [run for t in range(off + 1, len(states)) if (run := starts.get(t))]
+    if not runs:
+        return Alarms(states, None)
+    # A second, larger rise stands out more, but the alarm has been on since the first.
+    since = _onset(least, runs[-1], limit)
+    return Alarms(states, since if since <= runs[0][-1] else _onset(least, runs[0], limit))
 
 
 def _scan(

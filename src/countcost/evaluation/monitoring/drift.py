@@ -54,10 +54,10 @@ def psi_limit(cases: float, old: Floats, old_cases: float, tail: float) -> float
 
 
 def shifted_scores(engine: Engine, column: str, stored: PolicyFile) -> Iterator[Notice]:
-    """A warning where scores are spread otherwise than a policy's were, whatever the class mix."""
-    if not (known := stored.learned_on) or not (bands := known["bands"]):
+    """The warning of `unexplained`, for a whole table."""
+    if not (known := stored.learned_on) or not known["bands"]:
         return
-    edges, old_cases = bands["from"], known["effective_cases"]
+    edges = known["bands"]["from"]
 
     def ask(rows: Rows) -> Query:
         weight = rows.total_weight
@@ -65,7 +65,18 @@ def shifted_scores(engine: Engine, column: str, stored: PolicyFile) -> Iterator[
 
     found = engine.totals(ask)
     weights = np.bincount(found.keys[0], found.sums[0], len(edges) + 1)
-    new, cases = weights / weights.sum(), weights.sum() ** 2 / found.sums[1].sum()
+    cases = weights.sum() ** 2 / found.sums[1].sum()
+    yield from unexplained(f"The scores in {quote(column)}", weights, cases, known)
+
+
+def unexplained(
+    subject: str, weights: Floats, cases: float, known: Mapping[str, Any]
+) -> Iterator[Notice]:
+    """A warning where scores are spread otherwise than a policy's were, whatever the class mix.
+
+    `weights` are those of the bands in `known`, and are worth this many `cases`.
+    """
+    bands, old_cases, new = known["bands"], known["effective_cases"], weights / weights.sum()
     # A sample may have been drawn by class, as the policy's own may have been.
     sides = [np.array(bands[side]) / (sum(bands[side]) or 1) for side in ("positives", "negatives")]
     mixes = [band_shares(bands), *(_MIXES * sides[0] + (1 - _MIXES) * sides[1])]
@@ -75,13 +86,13 @@ def shifted_scores(engine: Engine, column: str, stored: PolicyFile) -> Iterator[
     worth = old_cases / max(float(old**2 @ (1 / np.maximum(plain, 1e-300))), 1.0)
     if (least := psi(new, cases, old, worth)) <= psi_limit(cases, old, worth, _WARNING_TAIL):
         return
-    scale = _scale(edges, new, plain)
+    scale = _scale(bands["from"], new, plain)
     is_rescaled = scale is not None and not 1 / _RESCALED < scale < _RESCALED
     if least >= SMALL or is_rescaled:
         typical = f" A typical one is {about(scale or 0, 2)} times what it was." * is_rescaled
         yield Notice(
             "scores_shifted",
-            f"The scores in {quote(column)} are spread unlike those that the policy was made on "
+            f"{subject} are spread unlike those that the policy was made on "
             f"(PSI {about(psi(new, cases, plain, old_cases), 2)}), which no change of class mix "
             f"explains.{typical} Check that they come from the same model, on the same scale, for "
             "the same kind of cases.",

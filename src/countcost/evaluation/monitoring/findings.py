@@ -136,3 +136,5 @@ class MonitorFindings:
     _rule: DecisionRule = field(repr=False)
     # Whether the PSI is of the scores, and not of the actions.
     _has_bands: bool = field(repr=False)
+    # The period that the warning `scores_shifted` is about.
+    _shifted: str | None = field(repr=False)

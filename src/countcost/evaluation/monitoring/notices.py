@@ -51,11 +51,18 @@ def about(found: MonitorFindings, stored: PolicyFile, options: Options) -> Itera
         )
 
 
-def not_relearned(found: MonitorFindings, options: Options, in_memory: bool) -> Notice | None:
-    """Why the policy cannot be learned again, where that needs rows that are not in memory."""
-    rule = found._rule
+def not_relearned(stored: PolicyFile, options: Options, in_memory: bool) -> Notice | None:
+    """Why a policy that reads scores cannot be learned again, if it cannot."""
+    rule = stored.rule
+    if stored.is_frozen:
+        # A new policy would be held to no capacity, and would seem to save by overrunning it.
+        return Notice(
+            "not_relearned",
+            "There is no figure for learning the policy again, as a frozen policy no longer holds "
+            "its capacities. For one, monitor the policy as it was before freezing.",
+        )
     needs = "its requirements" if rule.requirements else "--count" if options.count else None
-    if in_memory or needs is None or found.change is None or rule.model.kind == "predicted":
+    if in_memory or needs is None:
         return None
     return Notice(
         "not_relearned",
@@ -72,9 +79,10 @@ def _lacking(found: MonitorFindings, stored: PolicyFile) -> Iterator[Notice]:
             lost.append("estimate without outcomes")
         elif estimated.label_shift is None:
             lost.append("estimate under label shift")
+        why = "release 1.0 did not record it" if stored.format == 1 else "its cost was not known"
         yield Notice(
             "no_promise",
-            "This policy does not hold what it was learned on, which release 1.0 did not record. "
+            f"This policy does not hold what it was learned on, as {why}. "
             f"So there is {join_words([f'no {one}' for one in lost])}. {_RENEW}",
         )
     elif found.promised.interval is None:

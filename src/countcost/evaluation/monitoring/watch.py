@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from countcost.core.errors import InputError
+from countcost.core.errors import InputError, Notice, quote
 from countcost.core.types import Floats
 from countcost.evaluation.findings import Interval
 from countcost.evaluation.intervals import Estimate
@@ -51,6 +51,7 @@ def watch(schema: Schema, engine: Engine, stored: PolicyFile) -> MonitorFindings
     record = _Record(schema, counts, promise, guessed, looks_of(time.period))
     checks = limits.checks(engine, counts, rule.requirements, assignment.actions, record.looks)
     periods = tuple(record.periods(checks))
+    moved, shifted = record.shifted() if bands else (None, [])
     found = MonitorFindings(
         cases=_whole(counts.weighed(0).sum()),
         classes=schema.classes,
@@ -68,8 +69,10 @@ def watch(schema: Schema, engine: Engine, stored: PolicyFile) -> MonitorFindings
         warnings=(),
         _rule=rule,
         _has_bands=bool(bands),
+        _shifted=moved,
     )
-    return replace(found, warnings=(*schema.notices, *notices.about(found, stored, schema.options)))
+    about = notices.about(found, stored, schema.options)
+    return replace(found, warnings=(*schema.notices, *shifted, *about))
 
 
 @dataclass(frozen=True)
@@ -168,6 +171,18 @@ class _Record:
         )
         passed = not (is_dear or any(broken))
         return MonitorGate(margin, passed, self.schema.periods[found.last], is_dear)
+
+    def shifted(self) -> tuple[str | None, list[Notice]]:
+        """The latest period that has drifted, with its warning, if no class mix explains that."""
+        assert self.promise is not None
+        for t in self.counts.weights.nonzero()[0][::-1].tolist():
+            psi, limit = self._psi(t)
+            if psi is not None and limit is not None and psi > limit:
+                name, cases = self.schema.periods[t], float(self._sides[0].effective_cases[t])
+                subject = f"In the period {quote(name)}, the scores"
+                said = [*drift.unexplained(subject, self._banded[1][t], cases, self.promise.known)]
+                return name if said else None, said
+        return None, []
 
     def _alarms_at(self, margin: float) -> Alarms:
         counts = self.counts

@@ -65,7 +65,9 @@ def costs(sheet: Sheet) -> None:
         if found.change is None:
             ax.update_datalim(np.column_stack([[j for j, _ in partly], high]))
         ax.autoscale_view()
-        ax.set_ylim(ax.get_ylim())
+        bottom, top = ax.set_ylim(ax.get_ylim())
+        if high.max() > top or high.min() < bottom:
+            sheet.notes.append("A bar runs off the chart. The table gives its ends.")
         colours = [_RED if one.alarm else PALE for _, one in partly]
         bars = ax.bar([j for j, _ in partly], high - low, 0.5, low, color=colours, alpha=0.6)
         sheet.entries.append((bars[0], "partly labelled: what it can be"))
