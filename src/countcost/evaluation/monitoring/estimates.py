@@ -29,10 +29,14 @@ _ROUNDS, _SETTLED = 5_000, 1e-7
 
 
 class Estimates(NamedTuple):
-    """Each period's mean cost under each assumption."""
+    """Each period's mean cost under each assumption.
+
+    `least_shares` holds each class's share of each period, by whichever expects less of it.
+    """
 
     covariate_shift: Floats
     label_shift: Floats | None
+    least_shares: Floats
 
 
 def without_outcomes(
@@ -64,9 +68,14 @@ def without_outcomes(
         with np.errstate(invalid="ignore"):
             return by_period(period, values.sum(axis=1), periods) / totals
 
+    def shares(values: Floats) -> Floats:
+        return np.column_stack([mean(column[:, None]) for column in values.T])
+
     if prior is None:
-        return Estimates(mean(costs), None)
-    return Estimates(mean(costs), mean(costs * _factors(period, weights, prior, totals)))
+        return Estimates(mean(costs), None, shares(weights))
+    factors = _factors(period, weights, prior, totals)
+    least = np.minimum(shares(weights), shares(weights * factors))
+    return Estimates(mean(costs), mean(costs * factors), least)
 
 
 def _factors(period: Ints, weights: Floats, prior: Floats, totals: Floats) -> Floats:

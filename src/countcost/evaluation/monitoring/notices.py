@@ -1,10 +1,10 @@
 """Warnings about what a policy, or a file, leaves `monitor` unable to say."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
 from countcost.core.errors import InputError, Notice, join_words, quote
-from countcost.core.wording import amount, cases
+from countcost.core.wording import amount, cases, percent
 from countcost.evaluation.monitoring.estimates import MOST_CLASSES
 from countcost.evaluation.monitoring.findings import MonitorFindings
 from countcost.policy.policy_file import PolicyFile
@@ -16,6 +16,8 @@ _RENEW = (
 )
 # A limit on a whole batch means something else for a batch that is this many times as large.
 _UNLIKE = 1.25
+# A class is scarce below this part of its expected share, if chance gives so few this seldom.
+_SCARCE, _SELDOM = 0.5, 1e-4
 
 
 def check_gate(stored: PolicyFile, options: Options) -> None:
@@ -69,6 +71,28 @@ def not_relearned(stored: PolicyFile, options: Options, in_memory: bool) -> Noti
         f"There is no figure for learning the policy again, as with {needs} that needs the rows in "
         "memory. For one, monitor a smaller table of the latest periods.",
     )
+
+
+def too_few(
+    period: str, seen: Mapping[str, float], expected: Sequence[float], worth: float
+) -> Iterator[Notice]:
+    """Late outcomes are often recorded as the usual class until they arrive, which hides a rise.
+
+    `seen` and `expected` are the classes' shares of a period that is worth that many cases.
+    """
+    from scipy.special import gammaincc
+
+    for (label, share), due in zip(seen.items(), expected, strict=True):
+        # This is the Poisson chance of so few or fewer.
+        if share < _SCARCE * due and gammaincc(share * worth + 1, due * worth) < _SELDOM:
+            yield Notice(
+                "outcomes_look_early",
+                f"In the period {quote(period)}, {percent(share)} of the cases are {quote(label)}, "
+                f"where the policy expects {percent(due)} or more of cases like them. If some "
+                "outcomes are still to come, leave their cells empty, or the cost and the alarm "
+                "will be wrong.",
+            )
+            return
 
 
 def _lacking(found: MonitorFindings, stored: PolicyFile) -> Iterator[Notice]:

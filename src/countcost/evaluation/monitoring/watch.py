@@ -72,7 +72,7 @@ def watch(schema: Schema, engine: Engine, stored: PolicyFile) -> MonitorFindings
         _shifted=moved,
     )
     about = notices.about(found, stored, schema.options)
-    return replace(found, warnings=(*schema.notices, *shifted, *about))
+    return replace(found, warnings=(*schema.notices, *shifted, *record.unripe(), *about))
 
 
 @dataclass(frozen=True)
@@ -184,6 +184,18 @@ class _Record:
                 return name if said else None, said
         return None, []
 
+    def unripe(self) -> Iterator[Notice]:
+        """A warning if the last period with every outcome has too few of some class."""
+        if self.promise is None or self.guessed is None or not self.counts.whole.any():
+            return
+        t = int(self.counts.whole.nonzero()[0][-1])
+        seen = _shares(self.schema.classes, self._classes[t])
+        expected = np.minimum(self.guessed.least_shares[t], self.promise.class_shares)
+        cases = float(self._sides[0].effective_cases[t])
+        # What the scores imply is only as sure as the cases that the policy was learned on.
+        worth = 1 / (1 / cases + 1 / self.promise.known["effective_cases"])
+        yield from notices.too_few(self.schema.periods[t], seen, expected.tolist(), worth)
+
     def _alarms_at(self, margin: float) -> Alarms:
         counts = self.counts
         if self.promise is None or (limit := self.promise.limit(margin)) is None:
@@ -196,13 +208,13 @@ class _Record:
         return estimate.interval() if weight**2 >= _FEWEST * squares else None
 
     def _estimated(self, run: list[int]) -> Estimated:
-        weights = self.counts.weights[run]
-        return Estimated(
-            *(
-                None if side is None else float(np.average(side[run], weights=weights))
-                for side in self.guessed or (None, None)
-            )
-        )
+        def mean(side: Floats | None) -> float | None:
+            weights = self.counts.weights[run]
+            return None if side is None else float(np.average(side[run], weights=weights))
+
+        if self.guessed is None:
+            return Estimated(None, None)
+        return Estimated(mean(self.guessed.covariate_shift), mean(self.guessed.label_shift))
 
     def _class_mix(self, run: Sequence[int]) -> float | None:
         if self.promise is None or not self.counts.whole[run].all():
