@@ -59,15 +59,22 @@ def in_batches(rule: DecisionRule, rows: Rows) -> Rows:
 def _batch_codes(time: Ints, per: Ints | None) -> Ints:
     """The batch that a limit holds for: each value of its column `per`, or else each period.
 
-    A column such as a branch, whose values recur, gives a batch for each value in each period.
+    A column whose values recur, such as a branch or a day of the week, gives a batch for each
+    value in each period.
     """
     if per is None:
         return np.unique(time, return_inverse=True)[1]
     width = int(per.max()) + 1
     pairs, both = np.unique(time.astype(np.int64) * width + per, return_inverse=True)
-    spans = (np.unique(side, return_counts=True)[1] for side in np.divmod(pairs, width))
+    when, value = np.divmod(pairs, width)
+    spans = (np.unique(side, return_counts=True)[1] for side in (when, value))
     is_crossed = all(np.median(span) > 1 for span in spans)
-    return both if is_crossed else np.unique(per, return_inverse=True)[1]
+    # A value comes back if it is in two periods with one between that lacks it.
+    order = np.lexsort((when, value))
+    steps = np.diff(np.unique(when, return_inverse=True)[1][order])
+    returning = np.unique(value[order][1:][(steps > 1) & (np.diff(value[order]) == 0)])
+    recurs = is_crossed or 2 * len(returning) > len(np.unique(value))
+    return both if recurs else np.unique(per, return_inverse=True)[1]
 
 
 def checks(

@@ -1,4 +1,4 @@
-"""Set a saved policy against its promise, period by period, in two passes over the rows."""
+"""Set a saved policy against its promise, period by period, in a few passes over the rows."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
