@@ -103,6 +103,9 @@ MAILING = f"{shlex.quote(str(EXAMPLES / 'mailing.csv'))} --actual bought --score
     [
         (f"lift {MAILING} --fn 5 --fp 1 --budget 1,500 --contact-cost 1", "no thousands separator"),
         (f"lift {MAILING} --profit --tp 40 --budget 900 --contact-cost 1", "count it in --tp"),
+        (f"lift {MAILING} --tp 38 --fp -2", "add --profit"),
+        (f"lift {MAILING} --profit --tp '$38' --fp -2", "'$38' cannot be read"),
+        (f"lift {MAILING} --profit --tp 38 --contact-cost 2", "price in --tp and --fp"),
         (f"evaluate {MAILING} --fn 5 --fp 1 --costs-sheet costs", "own sheet is --sheet"),
         (f"evaluate {MAILING} --fn 5 --fp 1 --positive 0", "--score '1 - COL'"),
         (f"evaluate {MAILING} --threshold-probability 10%", "of 10%, and are counted in false"),

@@ -334,4 +334,6 @@ def _combine(join: Callable[[Column, Column], Column], truths: list[Column]) -> 
 
 
 def _refusal(what: str, text: str, problem: str) -> InputError:
+    # A gain was negated to make it a cost, and is shown as it was typed.
+    text = _negated_part(text) or text
     return InputError(f"The {what} {quote(text)} {problem}")

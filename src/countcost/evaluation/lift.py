@@ -41,7 +41,8 @@ def check_budget(budget: float | None, contact_cost: float | None) -> None:
         return
     if budget is None or contact_cost is None:
         raise InputError(
-            "Give both --budget and --contact-cost, which is what one case uses of it."
+            "Give both --budget and --contact-cost, which is what one case uses of it. To charge "
+            "for contacts with no budget, count their price in --tp and --fp."
         )
     if not (0 <= budget < math.inf and 0 < contact_cost < math.inf):
         raise InputError(
@@ -87,7 +88,7 @@ def lift_tables(
     if schema.options.costs is None:
         message = (
             "No costs were given, so the cheapest depth is only the one with the fewest errors. "
-            "Give what each outcome costs, as in --tp -38 --fp 2 --fn 0."
+            "Give what each contact earns or loses, as in --profit --tp 38 --fp -2."
         )
         warnings.append(Notice("no_costs", message))
     for model in schema.models:

@@ -127,6 +127,8 @@ def _from_cells(cells: dict[str, Any], profit: bool) -> Costs:
         raise InputError(
             "Give both --fn, the cost of missing a positive case, and --fp, the cost of "
             "flagging a negative one, even if one of them is 0."
+            + " If these figures are gains, add --profit, and those left out are 0."
+            * ("tp" in cells or "tn" in cells)
         )
     return Costs.binary(**cells)
 

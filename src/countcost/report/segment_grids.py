@@ -20,6 +20,7 @@ from countcost.report.money import money_of
 
 _MOST_DIFFERENCES = 12
 _MOST_SHARES = 12
+_MANY_SEGMENTS = 10
 _TITLES = {"auc": "AUC", "fpr": "false positive rate"}
 _ESTIMATED = (
     "Each segment is estimated from its own cases, so they need not add up to the whole. One in "
@@ -137,7 +138,8 @@ def _verdict(
         return ""
     is_tested = any(one.interval or one.share_intervals for one in segments)
     if model.segment_differences is None or not is_tested:
-        return "There are too few cases to tell any difference from noise."
+        remedy = " Put the column's values into bands." * (len(segments) > _MANY_SEGMENTS)
+        return f"There are too few cases to tell any difference from noise.{remedy}"
     return f"No difference is beyond noise, {_ALLOWING}. That does not show the segments are alike."
 
 
@@ -158,7 +160,9 @@ def _ratios(
     if rows:
         first = "classified as" if found.actions == found.classes else "action"
         last = "ratio" + " (95% interval)" * any("(" in row[-1] for row in rows)
-        yield Grid(f"Lowest and highest share {where}", [first, "lowest", "highest", last], rows)
+        note = "Chance alone puts a ratio below 1, and further with more and smaller segments."
+        header = [first, "lowest", "highest", last]
+        yield Grid(f"Lowest and highest share {where}", header, rows, note)
 
 
 def _differences(
