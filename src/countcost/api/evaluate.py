@@ -15,13 +15,16 @@ from countcost.api.results import Evaluation
 from countcost.api.shown import Origin, parts_of, reading_of
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, quote
+from countcost.engines.subsets import subset
 from countcost.evaluation.assess import counting
 from countcost.evaluation.missing_outcomes import assess_with_missing
+from countcost.evaluation.out_of_time.assess import assess_out_of_time
 from countcost.evaluation.settings import drift, winners_confidence
 from countcost.policy.policy_file import PolicyFile
 from countcost.problem.given_costs import CostsLike
 from countcost.problem.missing_outcomes import offering_options
 from countcost.problem.options import ColumnNames, Options, Settings, options_of
+from countcost.problem.parts import Parts
 from countcost.problem.problem import resolve
 from countcost.problem.schema import CaseSource
 
@@ -48,6 +51,8 @@ def evaluate(
     count: str | None = None,
     weight: str | None = None,
     group: str | None = None,
+    test: str | None = None,
+    time: str | None = None,
     threshold: Settings | float = None,
     rule: str | None = None,
     adjust_for: ColumnNames = None,
@@ -84,6 +89,12 @@ def evaluate(
     proba : str or list of str, optional
         The pattern of each model's columns of probabilities, with {} for the class: "p_{}".
         Or a column of vectors, such as `predict_proba`'s array, in the order of `classes`.
+    test : str, optional
+        A condition such as 'split == "test"'. The policy is learned on the other rows, and every
+        figure is of these.
+    time : str, optional
+        A column of dates or periods. Each period is charged under a policy learned on those before
+        it, and the policy that is reported is learned on them all.
     threshold : float, str or dict, optional
         Flag the cases that score this or more: 0.2, "20%", or `{"forest": 0.2}` for some models.
         It needs two classes and two actions.
@@ -144,7 +155,10 @@ def evaluate(
         notices += about_incumbent(problem, old)
         inputs += old._inputs
     notices += winners_confidence(problem, source.columns)
-    found = assess_with_missing(problem, int(costliest))
+    if options.is_split:
+        found = assess_out_of_time(Parts(problem, subset), int(costliest))
+    else:
+        found = assess_with_missing(problem, int(costliest))
     found = replace(found, warnings=(*notices, *found.warnings))
     frozen = saved._stored.frozen if saved and saved._stored.is_frozen else None
     return (BoundedEvaluation if problem.is_bounded else Evaluation)(

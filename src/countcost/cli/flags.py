@@ -113,6 +113,8 @@ FLAGS = (
     Flag("classes", ALL, DATA, "A,B,...", "The classes, in order."),
     Flag("prevalence", EVALUATE + MATRIX + LIFT, DATA, "LABEL=P",
          "A class's share in deployment, where the file's differs.", Texts),
+    Flag("test", EVALUATE, DATA, "FORMULA",
+         "Charge only these rows, and learn on the others: 'part == 2', 'day >= 2024-07-01'."),
     Flag("ignore", TRAIN, DATA, "COL", "A column that is not a feature. May be repeated.", Texts),
     Flag("keep", TRAIN, DATA, "COL",
          "A column that is a feature, though the costs use it or it looks like an identifier. "

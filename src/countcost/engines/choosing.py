@@ -35,6 +35,8 @@ def _reasons_for_memory(options: Options, costliest: int) -> Iterator[str]:
     if options.requirements and not options.watching:
         if options.keeps_unlabelled:
             yield "--require (require=) with missing outcomes weighs every case that was seen"
+        if options.is_split:
+            yield "--require (require=) with --test or --time searches every stretch of rows"
         if options.count is not None:
             yield "--require (require=) with --count (count=) shares out each row's cases"
     if options.adjust_for:

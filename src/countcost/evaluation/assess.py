@@ -33,12 +33,21 @@ from countcost.problem.engine import Task, expect
 from countcost.problem.problem import Problem
 
 
-def assess(problem: Problem, costliest: int = 0, unsure: Sequence[Notice] = ()) -> Findings:
-    """Fit, charge and compare. `unsure` gives a reason, if there is one, to give no intervals."""
+def assess(
+    problem: Problem,
+    costliest: int = 0,
+    unsure: Sequence[Notice] = (),
+    fits: Mapping[str, Fitted] | None = None,
+    found: Contrasts | None = None,
+) -> Findings:
+    """Fit, charge and compare. `unsure` gives a reason, if there is one, to give no intervals.
+
+    `fits` and their contrasts are given where the rules were learned on other rows.
+    """
     schema, unsure = problem.schema, unsure or diagnostics.too_few(problem)
     expect(problem.engine, counting(problem))
-    fits = {model.name: fit(problem, model) for model in schema.models}
-    found = contrast(problem, fits)
+    fits = fits or {model.name: fit(problem, model) for model in schema.models}
+    found = found or contrast(problem, fits)
     segments = by_segment(problem, fits, found.constant.assignment, not unsure)
     models = {
         name: _model(problem, name, fits, found, not unsure, segments[name], costliest)

@@ -143,6 +143,44 @@ class SegmentDifference:
 
 
 @dataclass(frozen=True)
+class PeriodCost:
+    """One period under the policy that was in force in it, whose `threshold` this is.
+
+    `saving` is against the baseline of all the periods. `requirements` has each one's value.
+    """
+
+    period: str
+    cases: float
+    threshold: float | None
+    total_cost: float
+    mean_cost: float
+    interval: Interval | None
+    saving: float
+    action_shares: dict[str, float]
+    requirements: dict[str, float] | None
+    # The baseline's cost per case.
+    _baseline: float = field(repr=False)
+
+
+@dataclass(frozen=True)
+class SplitUsed:
+    """How `--test` or `--time` set rows apart. All other findings are of the charged rows.
+
+    `learned_from` counts the cases behind the policies that are reported and saved, and `fits` the
+    policies that each learned model was charged under. `random_folds_mean_cost` is what
+    cross-fitting the whole file promises for the best model.
+    """
+
+    test: str | None
+    time: str | None
+    period: str | None
+    not_charged: float
+    learned_from: float | None
+    fits: int
+    random_folds_mean_cost: float | None
+
+
+@dataclass(frozen=True)
 class CostlyCase:
     """A case that the policy got wrong. `excess_cost` is what its best action would have saved."""
 
@@ -173,6 +211,8 @@ class Workings:
     # For the policy file: what `freeze` needs, and the columns that the rule reads.
     frozen: Mapping[str, Any] | None
     inputs: Mapping[str, list[float] | None]
+    # How many cases the rule was learned on, if they are not those that were charged.
+    learned_from: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,6 +251,7 @@ class ModelResult:
     share_ratios: tuple[ShareRatio, ...] | None
     segment_differences: tuple[SegmentDifference, ...] | None
     costliest: tuple[CostlyCase, ...] | None
+    periods: tuple[PeriodCost, ...] | None = field(default=None, kw_only=True)
     _workings: Workings = field(repr=False)
 
     @property
@@ -379,6 +420,7 @@ class Findings:
     gate: Gate | None
     auc_tests: tuple[AucTest, ...] | None
     break_even: BreakEven | None
+    split: SplitUsed | None = field(default=None, kw_only=True)
     warnings: tuple[Notice, ...]
     # Whether the baseline hands the capped action out at random.
     _baseline_fills: bool = field(repr=False)

@@ -60,7 +60,8 @@ def learned_on(
     """
     workings, expected = model._workings, expected or model.expected
     rule, ranking = workings.rule, workings.ranking
-    known = record(model.cases, expected.mean_cost, expected.interval, ranking, workings.inputs)
+    cases = workings.learned_from or model.cases
+    known = record(cases, expected.mean_cost, expected.interval, ranking, workings.inputs)
     counts = model._charged.counts
     known |= remembered(rule, ranking, workings.effective_cases, counts, model.cell_costs)
     if options is not None and options.per is not None and not rule.capacities:

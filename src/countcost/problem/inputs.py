@@ -9,6 +9,7 @@ from countcost.core.errors import InputError, quote
 from countcost.core.formulas import Formula, parse_formula
 from countcost.policy.forced import condition_in
 from countcost.policy.requirement import amount_in
+from countcost.problem.cut_off_dates import cut_off_in
 from countcost.problem.options import Options
 from countcost.problem.source import CaseSource
 
@@ -22,16 +23,17 @@ def cost_formulas(source: CaseSource, costs: Costs | None) -> dict[str, Formula]
 
 
 def limit_formulas(source: CaseSource, options: Options) -> dict[str, list[Formula]]:
-    """The conditions of forced actions, and the amounts that requirements total."""
+    """The conditions of forced actions and of --test, and the amounts that requirements total."""
     saved = options.saved
     conditions = (
         [one.condition for one in saved.forced] if saved else map(condition_in, options.force)
     )
     amounts = [one.amount for one in saved.requirements] if saved else []
     amounts += map(amount_in, options.requirements)
+    test = None if cut_off_in(options.test) else options.test
     return {
         what: [parse_formula(text, source.columns, what) for text in texts if text]
-        for what, texts in (("condition", conditions), ("amount", amounts))
+        for what, texts in (("condition", [*conditions, test]), ("amount", amounts))
     }
 
 

@@ -52,6 +52,7 @@ class Options(ColumnOptions):
     against: Against | None = None
     gate: float | str | None = None
     period: str | None = None
+    test: str | None = None
     # Whether anything may be learned from the rows, so that they need folds.
     folds: bool = True
     # Whether a saved policy is being monitored. `period` is then for `time` alone, and `per_period`
@@ -74,6 +75,11 @@ class Options(ColumnOptions):
         """Those that were given or else, where there are classes to check them by, a policy's."""
         own = self.saved.requirements if self.saved and (self.actual or self.watching) else ()
         return self.require or tuple(one.text for one in own)
+
+    @property
+    def is_split(self) -> bool:
+        """Whether the rows to charge are a test set or later periods, and not random folds."""
+        return not self.watching and (self.test is not None or self.time is not None)
 
     @property
     def keeps_unlabelled(self) -> bool:
@@ -167,6 +173,15 @@ def is_number(value: object) -> bool:
         return False
 
 
+def _has_one_batch(options: Options) -> tuple[bool, bool]:
+    """Whether a capacity, or else a required total, is for all the rows at once."""
+    rules = (options.saved, options.against.rule if options.against else None)
+    of_policy = any(rule and rule.capacity and not rule.capacity.per for rule in rules)
+    if "per" in options.roles:
+        return of_policy, False
+    return of_policy or bool(options.capacity), any(map(amount_in, options.requirements))
+
+
 def _has(options: Options, kind: ModelKind) -> bool:
     return any(kind == given for given, _ in options.models)
 
@@ -227,6 +242,33 @@ _REFUSED: tuple[tuple[Callable[[Options], object], str], ...] = (
         lambda o: o.period is not None and o.time is None and o.per is None,
         "--period puts the dates of --time or --per into periods. Name the column of dates with "
         "one of those. A saved policy's capacity has its own period.",
+    ),
+    (
+        lambda o: o.test is not None and not (isinstance(o.test, str) and o.test.strip()),
+        "--test takes a condition on the table's columns, such as 'split == \"test\"' or "
+        "'year >= 2016' (as text, in Python).",
+    ),
+    (
+        lambda o: o.test is not None and o.time is not None,
+        "--test and --time each say which rows to learn from. Give one or the other. To follow "
+        "one policy through time, save it and give it to countcost monitor.",
+    ),
+    (
+        lambda o: o.is_split and o.time is not None and _has_one_batch(o)[0],
+        "With --time, a capacity cannot be shared among all the periods at once. Say what it is "
+        "for with --per, which may be the column of --time. A saved policy must have been made "
+        "with --per; countcost monitor takes any.",
+    ),
+    (
+        lambda o: o.is_split and _has_one_batch(o)[1],
+        "With --test or --time, a required total needs --per to say what it is for, since the "
+        "rows that are learned from and those that are charged are not as many.",
+    ),
+    (
+        lambda o: o.is_split and o.keeps_unlabelled,
+        "--test and --time need every outcome, so they do not go with --keep-unlabelled or "
+        "--propensity. Save a policy from the earlier rows, and judge it on the later ones with "
+        "--policy, or with countcost monitor.",
     ),
     (
         lambda o: o.confidence is not None and not o.requirements,

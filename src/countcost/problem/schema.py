@@ -26,6 +26,7 @@ from countcost.problem.codings import (
     settled_classes,
     with_blanks,
 )
+from countcost.problem.cut_off_dates import cut_off_in
 from countcost.problem.given_costs import load_costs
 from countcost.problem.incumbent import action_places, blamed_on_incumbent, seen_by
 from countcost.problem.inputs import cost_formulas, limit_formulas, refuse_actual, rule_columns
@@ -212,7 +213,10 @@ def _plan(source: CaseSource, options: Options) -> _Plan:
     # Spelt as formulas spell them, so that a column in both is one input of the policy.
     options = replace(options, adjust_for=tuple(_named([*map(source.find, options.adjust_for)])))
     more_numbers, categories = rule_columns(source, options)
-    texts = _named([*(column for column, _ in compared), *categories])
+    cut_off = cut_off_in(options.test)
+    texts = _named(
+        [*(column for column, _ in compared), *categories, cut_off.column if cut_off else None]
+    )
     # Messages name columns in the order of reading, in which segments come first.
     roles = options.columns_read_as("code", "exact")
     roles.sort(key=lambda pair: not ROLES[pair[0]].may_be_empty)

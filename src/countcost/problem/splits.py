@@ -73,16 +73,16 @@ class Onward(Split):
 
 @dataclass(frozen=True)
 class HeldOutRows(Onward):
-    """The rows where the formula `condition` is not 0 are a test set: a second and last period."""
+    """The rows where `condition` is not 0 are a test set: a second and last period."""
 
-    condition: str
+    condition: Callable[[Rows], Column]
 
     @property
     def learns_from(self) -> Bools:
         return np.tri(2, k=-1, dtype=bool)
 
     def fold(self, rows: Rows) -> Column:
-        is_test = rows.numbers[self.condition] != 0
+        is_test = self.condition(rows) != 0
         # A formula may be the same for every row.
         return rows.ops.where((rows.number >= 0) & is_test, 1, 0)
 

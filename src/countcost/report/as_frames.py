@@ -101,6 +101,7 @@ def _of_evaluation(found: Findings) -> dict[str, tuple[object, _Maker]]:
             lambda: _segment_differences(found),
         ),
         "costliest": part("costliest"),
+        "periods": (part("periods")[0], lambda: _frame(_periods(found))),
     }
 
 
@@ -109,6 +110,21 @@ def _frame(rows: Iterable[_Row]) -> pl.DataFrame:
     frame = pl.DataFrame(list(rows), infer_schema_length=None)
     empty = [name for name, kind in frame.schema.items() if kind == pl.Null]
     return frame.cast({name: pl.String if name in _TEXT else pl.Float64 for name in empty})
+
+
+def _periods(found: Findings) -> Iterator[_Row]:
+    for name, model in grid.ordered(found).items():
+        for one in model.periods or ():
+            keys = ("period", "cases", "threshold", "total_cost", "mean_cost")
+            row = {"model": name} | {key: getattr(one, key) for key in keys}
+            shares = {f"share({action})": x for action, x in one.action_shares.items()}
+            yield (
+                row
+                | _limits(one.interval)
+                | {"saving": one.saving}
+                | shares
+                | (one.requirements or {})
+            )
 
 
 def _limits(interval: Interval | None, prefix: str = "") -> _Row:

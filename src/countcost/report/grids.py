@@ -17,6 +17,7 @@ from countcost.report import (
     missing_text,
     requirement_text,
     segment_grids,
+    split_text,
     switches,
 )
 from countcost.report.figures import PER
@@ -234,6 +235,7 @@ def _miscalibration(found: Findings) -> Iterator[Grid]:
 def breakdowns(found: Findings, details: bool = True) -> Iterator[Grid]:
     """The segments and the costliest cases, where they were asked for."""
     yield from incumbent_text.grids(found)
+    yield from split_text.period_grids(found)
     money = money_of(found.costs)
     for name, model in ordered(found).items():
         yield from segment_grids.grids(found, name, details)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from countcost.core.wording import about, amount, cases, percent
 from countcost.evaluation.findings import Comparison, Findings
-from countcost.report import figures, missing_text, sentences
+from countcost.report import figures, missing_text, sentences, split_text
 from countcost.report.figures import PER
 from countcost.report.grid import Grid
 from countcost.report.money import money_of
@@ -33,7 +33,8 @@ def paragraphs(found: Findings) -> list[str]:
     parts = [_saving(found), sentences.verdict(among_models(found))]
     if all(model._fails for model in found.models.values()):
         parts.reverse()
-    return [part for part in (missing_text.counts(found), *parts, _gate(found)) if part]
+    parts += [_gate(found), split_text.which_rows(found)]
+    return [part for part in (missing_text.counts(found), *parts) if part]
 
 
 def is_no_better(found: Findings) -> bool:

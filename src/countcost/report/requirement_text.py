@@ -6,7 +6,7 @@ from countcost.core.errors import join_words
 from countcost.core.rounding import round_together
 from countcost.core.wording import about, amount, percent
 from countcost.evaluation.findings import Findings, RequirementResult
-from countcost.report import figures
+from countcost.report import figures, split_text
 from countcost.report.figures import PER
 from countcost.report.grid import Grid, ordered
 from countcost.report.money import money_of
@@ -62,7 +62,9 @@ def _price(found: Findings, one: RequirementResult, mean_cost: float) -> str:
 def grids(found: Findings, every_model: bool = False) -> Iterator[Grid]:
     """The requirements under the best model, or under each."""
     for name, model in list(ordered(found).items())[: None if every_model else 1]:
-        if model.requirements:
+        if model.requirements and model._workings.learned_from:
+            yield split_text.requirement_grid(found, name, model)
+        elif model.requirements:
             rows = [
                 [r.requirement, *_figures(r), "yes" if r.met else "no"] for r in model.requirements
             ]

@@ -128,34 +128,39 @@ def requirements(sheet: Sheet) -> None:
 
 
 def _begun(sheet: Sheet) -> tuple[MonitorFindings, Floats]:
-    """The findings, and each period's place along an axis that names as many as fit."""
+    """The findings, and each period's place."""
     assert isinstance(sheet.curves, Watched)
     found = sheet.curves.found
+    return found, period_axis(sheet, [one.period for one in found.periods])
+
+
+def period_axis(sheet: Sheet, labels: list[str]) -> Floats:
+    """Each period's place along an axis that names as many as fit."""
     sheet.resize(WIDTH + 40, HEIGHT)
-    labels = [one.period for one in found.periods]
     labels = [x if len(x) <= _LONGEST_LABEL else f"...{x[3 - _LONGEST_LABEL :]}" for x in labels]
     widest = max(width(label, SMALL) for label in labels) + 12
     step = math.ceil(len(labels) / max(sheet.size[0] // widest, 1))
     sheet.ax.set_xticks(range(0, len(labels), step), labels[::step])
     sheet.ax.set_xlim(-0.6, len(labels) - 0.4)
     sheet.ax.grid(visible=False, axis="x")
-    return found, np.arange(len(labels), dtype=np.float64)
+    return np.arange(len(labels), dtype=np.float64)
 
 
 def _axis(found: MonitorFindings) -> str:
     return found.period.capitalize() if found.period else found.time
 
 
-def _size(points: int) -> float:
+def marker_size(points: int) -> float:
+    """Smaller as the periods crowd."""
     return 4.5 if points <= _MOST_DOTTED / 2 else 3.5 if points <= _MOST_DOTTED else 2
 
 
 def _line(colour: str, marker: str, points: int) -> dict[str, Any]:
-    return {"color": colour, "linewidth": 1.4, "marker": marker, "markersize": _size(points)}
+    return {"color": colour, "linewidth": 1.4, "marker": marker, "markersize": marker_size(points)}
 
 
 def _dots(sheet: Sheet, label: str, x: Floats, y: Floats, colour: str, marker: str) -> None:
-    size = _size(int(sheet.ax.get_xlim()[1])) + 0.5
+    size = marker_size(int(sheet.ax.get_xlim()[1])) + 0.5
     style: dict[str, Any] = {"color": colour, "marker": marker, "markersize": size, "zorder": 4}
     sheet.entries.append((sheet.ax.plot(x, y, linestyle="none", label=label, **style)[0], label))
 

@@ -47,6 +47,16 @@ def _costs(subject: Subject) -> str:
     return text
 
 
+def _periods(subject: Subject) -> str:
+    split = subject.evaluation.split if subject.evaluation else None
+    assert split is not None
+    text = "Each period was decided by a policy learned before it. " * bool(split.fits)
+    text += "Thin lines are the best model's 95% intervals, each for its own period."
+    if split.random_folds_mean_cost is not None:
+        text += " The level line is what random folds, which mix the periods, would have promised."
+    return text
+
+
 def _confusion(subject: Subject) -> str:
     text = "Rows are what the cases really were, and columns what was done with them. "
     text += f"More colour means more {subject.money.noun}." if subject.is_comparable else ""
@@ -130,6 +140,13 @@ CHARTS = {
         _costs,
         "What each model should earn",
     ),
+    "periods": Chart(
+        "Cost in each period",
+        lambda s: s.winner and s.winner.periods,
+        "an evaluation with --time",
+        _periods,
+        "Profit in each period",
+    ),
     "confusion": Chart(
         "Where the cost falls",
         lambda s: (
@@ -151,7 +168,7 @@ CHARTS = {
         lambda s: s.frontiers,
         "an evaluation with --require, whose best policy can be moved to meet other bounds",
         lambda s: (
-            f"Each line shows what the policy would {s.money.cost} on these cases if one bound "
+            f"Each line shows what the policy would {s.money.cost} on {s.learned_on} if one bound "
             "moved and any others stayed. A marker shows the bound that was asked for. Where a "
             "line is level, the bound makes no difference."
         ),

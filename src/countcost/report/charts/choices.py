@@ -52,6 +52,9 @@ def threshold(sheet: Sheet) -> None:
             x, y = np.vectorize(shown)(x), money.shown(np.append(y, y[-1]))
             sheet.line(trace.name, x, y, drawstyle="steps-post")
             own, cost = _mark(trace)
+            if found.split and found.split.time and trace.matrix is not None:
+                # The periods were charged at earlier thresholds, and the marker is the next one.
+                cost = float(trace.at(np.array([own])).total_cost(trace.matrix)[0])
             sheet.dots(trace.name, [shown(min(max(own, left), right))], [money.shown(cost)])
             short = shortened(own, trace.ranking)
             sheet.key(trace.name, more=f", at {exact(shown(short))}" if _is_short(short) else "")

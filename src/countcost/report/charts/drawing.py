@@ -21,6 +21,7 @@ from countcost.report.charts import (
     by_period,
     choices,
     fonts,
+    out_of_time,
     outcomes,
     policies,
     probabilities,
@@ -36,6 +37,7 @@ from countcost.report.charts.watched import Watched
 
 _DRAW: dict[str, Callable[[Sheet], None]] = {
     "costs": outcomes.costs,
+    "periods": out_of_time.periods,
     "confusion": outcomes.confusion,
     "actions": policies.actions,
     "requirements": policies.requirements,

@@ -120,4 +120,6 @@ def requirements(sheet: Sheet) -> None:
     if is_relative or not totals:
         sheet.percent("x")
     across = "Bound, as a share of the one asked for" if is_relative else "Bound"
-    sheet.label(across, sheet.in_unit(f"{money.noun.capitalize()} per {PER:,} of these cases"))
+    sheet.label(
+        across, sheet.in_unit(f"{money.noun.capitalize()} per {PER:,} of {subject.learned_on}")
+    )

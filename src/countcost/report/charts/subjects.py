@@ -217,6 +217,12 @@ class Subject(Curves):
         return (self.evaluation and self.evaluation.models[self.ranked[0]].segments) or ()
 
     @property
+    def learned_on(self) -> str:
+        """The cases that the winner's policy was learned on, as the reader knows them."""
+        is_apart = self.winner is not None and self.winner._workings.learned_from
+        return "the cases learned from" if is_apart else "these cases"
+
+    @property
     def is_comparable(self) -> bool:
         """Whether the models were tested on the same cases."""
         return self.found.baseline is not None

@@ -31,7 +31,15 @@ from countcost.report.page.look_up import look_up
 
 # The charts that the decision rests on. The others are about the scores.
 _LEADING = {
-    Findings: ("actions", "requirements", "costs", "confusion", "threshold", "cost_curves"),
+    Findings: (
+        "actions",
+        "requirements",
+        "costs",
+        "periods",
+        "confusion",
+        "threshold",
+        "cost_curves",
+    ),
     LiftFindings: ("depth", "gains"),
 }
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"

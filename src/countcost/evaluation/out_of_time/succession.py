@@ -1,0 +1,113 @@
+"""A model's policies in succession, each learned before the cases that it decides."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from countcost.core.types import Column
+from countcost.evaluation.cross_fitting import Fitted, Learned
+from countcost.evaluation.out_of_time.checking import checked_later
+from countcost.evaluation.requirements.by_fold import Checked
+from countcost.policy import fitting
+from countcost.policy.allocation import Assignment, RowWise, settled
+from countcost.policy.cases import Cases, Chooser, Preferences, Priorities
+from countcost.policy.rules import DecisionRule
+from countcost.problem.problem import Problem
+
+
+@dataclass(frozen=True)
+class Succession:
+    """Decides each case by `rules[place(cases)]`.
+
+    Unlike the rules of random folds, these share nothing, so their numbers cannot be merged.
+    """
+
+    rules: Sequence[DecisionRule]
+    place: RowWise
+
+    def actions(self, cases: Cases) -> Column:
+        if isinstance(place := self.place(cases), np.ndarray):
+            return self._own(cases, lambda rule: [rule.actions(cases)])[0]
+        return cases.ops.pick(place, [rule.actions(cases) for rule in self.rules])
+
+    def priorities(self, cases: Cases, capped: int, size: int) -> Priorities:
+        def flat(rule: DecisionRule) -> list[Column]:
+            wants, keys, otherwise = rule.priorities(cases, capped, size)
+            # A threshold queues by one key, and other rules have a second for ties.
+            return [wants, otherwise, *[*keys, 0.0][:2]]
+
+        wants, otherwise, *keys = self._own(cases, flat)
+        return Priorities(wants, keys, otherwise)
+
+    def preferences(self, cases: Cases) -> Preferences:
+        costs = self._own(cases, lambda rule: rule.preferences(cases).costs)
+        return Preferences(costs, self.rules[0].preferences(cases).ties)
+
+    def _own(self, cases: Cases, of: Callable[[DecisionRule], Iterable[Column]]) -> list[Column]:
+        """Each row's values under its own rule, with one rule's in memory at a time."""
+        place = self.place(cases)
+
+        def taken(so_far: list[Column], j: int) -> list[Column]:
+            pairs = zip(of(self.rules[j]), so_far, strict=True)
+            return [np.where(place == j, own, other) for own, other in pairs]
+
+        return reduce(taken, range(1, len(self.rules)), list(of(self.rules[0])))
+
+
+def chooser_of(rules: Sequence[DecisionRule], place: RowWise) -> Chooser:
+    """What decides the charged rows."""
+    return rules[0] if len(rules) == 1 else Succession(rules, place)
+
+
+def charged_later(
+    problem: Problem, final: Fitted, learned: Sequence[Learned], place: RowWise
+) -> Fitted:
+    """A model's assignments on the charged rows, none of which its rules have seen.
+
+    `final` is the fit whose rule is kept for use, and `learned` holds the rules that are charged.
+    """
+    allocation, context = problem.allocation, problem.context(final.rule.model)
+    allocated = allocation.allocate(
+        chooser_of([one.rule for one in learned], place), final.believed
+    )
+
+    def once(assignment: Assignment) -> Assignment:
+        """Deciding by every rule is slow, so rows in memory are decided only once."""
+        rows = problem.engine.arrays
+        if rows is None or allocation.capped or len(learned) == 1:
+            return assignment
+        return Assignment(settled(assignment.actions(rows)))
+
+    def on_average(chooser: Chooser) -> Assignment:
+        return once(allocation.randomised(chooser, allocated.randomised))
+
+    whole = once(allocated.in_sample)
+    shared = allocated.randomised if allocation.capped else whole
+    checked = checked_later(problem, final, whole)
+    without = {
+        j: on_average(chooser_of([one.without.get(j, one.rule) for one in learned], place))
+        for j in range(len(checked))
+        if any(j in one.without for one in learned) and _usable_without(j, final, checked)
+    }
+    is_probable = final.trusted is not None and problem.gives_probabilities(context.model)
+    trusted = on_average(fitting.trusting(context)) if is_probable else None
+    return replace(
+        final,
+        in_sample=whole,
+        randomised=shared,
+        out_of_fold=shared,
+        trusted=trusted,
+        recalibrated=shared if trusted else None,
+        allocated=allocated._replace(frozen=final.allocated.frozen),
+        checked=checked,
+        without=without,
+    )
+
+
+def _usable_without(j: int, final: Fitted, checked: Sequence[Checked]) -> bool:
+    """Whether the other requirements could be met where it was learned, and none broke later."""
+    others = (pair for k, pair in enumerate(zip(final.checked, checked, strict=True)) if k != j)
+    broke = any(before.met and later.fails for before, later in others)
+    return final.dropping(j) is not None and not broke
