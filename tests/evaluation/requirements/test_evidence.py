@@ -76,3 +76,12 @@ def test_too_few_periods_are_warned_of(days, text, said):
     result = cc.evaluate(table, **FIXED, **options, require=text)
     found = [one.message for one in result.warnings if one.code == "few_periods_for_requirement"]
     assert [said in message for message in found] == ([True] if said else [])
+
+
+def test_cases_that_weigh_nothing_are_no_evidence():
+    # Of the positives that count, 5 in 10 are caught. The weightless ones are all caught.
+    table = {"actual": [1] * 100 + [0] * 20, "said": [0] * 5 + [1] * 95 + [0] * 20}
+    table["weight"] = [1] * 10 + [0] * 90 + [1] * 20
+    options = {"actual": "actual", "predicted": "said", "weight": "weight", "fn": 5, "fp": 1}
+    (found,) = cc.evaluate(table, **options, require="recall >= 80%").models["said"].requirements
+    assert not found.met and found.interval == pytest.approx((0.2224, 0.7776), abs=1e-4)

@@ -117,11 +117,9 @@ class Sample:
             given = (self.if_seen[actions == a] for a in range(counted.shape[1]))
             heaviest = np.array([weights.max(initial=0.0) for weights in given])
         elif requirement.amount is None and least.min() == greatest.max():
-            worth = self.worth / self.share
-            limits.append(_binomial(self.count @ top * worth, self.count @ bottom * worth, tail))
+            limits.append(self._binomial(top, bottom, tail))
         elif requirement.amount is None and (odds := self._odds(counted, among)):
-            worth = self.worth / self.share
-            found = _binomial(self.count @ top * worth, self.count @ bottom * worth, tail)
+            found = self._binomial(top, bottom, tail)
             low, high = (odds * p / (odds * p + 1 - p) for p in found)
             limits.append((low, high))
         clusters = [self.group] if self.group is not None or not limits else []
@@ -133,6 +131,15 @@ class Sample:
         if requirement.amount is None:
             low, high = max(low, 0.0), min(high, 1.0)
         return Evidence(value, low, high)
+
+    def _binomial(self, top: Column, bottom: Column, tail: float) -> tuple[float, float]:
+        """A case that weighs nothing is no trial."""
+        worth = self.worth / self.share
+        return _binomial(self._trials @ top * worth, self._trials @ bottom * worth, tail)
+
+    @cached_property
+    def _trials(self) -> Floats:
+        return self.count * (self.weight > 0)
 
     def _odds(self, counted: Bools, among: Bools) -> float | None:
         """For one class's rate among one action, where only the class sets a case's weight: how
