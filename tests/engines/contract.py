@@ -227,6 +227,7 @@ class RemoteContract(Contract):
             {"costliest": 3},
             {"count": "count"},
             {"drop_missing": True},
+            {"require": "recall >= 90%", "count": "count", "threshold": 0.5},
         ],
         ids=lambda option: next(iter(option)),
     )

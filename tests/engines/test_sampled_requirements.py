@@ -21,15 +21,25 @@ def both(table, **options):
     return [cc.evaluate(t, **options) for t in (duckdb.from_arrow(table.to_arrow()), table)]
 
 
-def test_a_sample_that_flatters_the_model_is_caught_out():
+def flattered(factor):
+    """The positives that are not drawn score lower than those that are."""
     table = cases(ROWS)
-    # The positives that are not drawn score a little lower than those that are.
     rates = drawing.rates_of(np.bincount(table["actual"]) * 1.0, DRAWN)
     is_drawn = np.arange(ROWS) * drawing._STEP % drawing._CYCLE < rates[1] * drawing._CYCLE
-    lower = np.where(~is_drawn & (table["actual"] == 1).to_numpy(), 0.6, 1)
-    table = table.with_columns(pl.col("good") * lower)
-    ours, _ = both(table, **CONSTANT, score="good", require="recall >= 90%")
-    model, positives = ours.models["good"], table.with_columns(drawn=is_drawn).filter(actual=1)
+    lower = np.where(~is_drawn & (table["actual"] == 1).to_numpy(), factor, 1)
+    table = table.with_columns(pl.col("good") * lower, drawn=is_drawn)
+    frame = duckdb.from_arrow(table.to_arrow())
+    return table, cc.evaluate(frame, **CONSTANT, score="good", require="recall >= 90%")
+
+
+def test_a_bound_that_only_the_sample_meets_is_not_met():
+    (found,) = flattered(0.2)[1].models["good"].requirements
+    assert not found.met and "failed on the whole table" in found.reason
+
+
+def test_a_sample_that_flatters_the_model_gets_a_wider_margin():
+    table, ours = flattered(0.6)
+    model, positives = ours.models["good"], table.filter(actual=1)
     caught = positives.with_columns(pl.col("good") >= model.threshold)
     assert caught.filter("drawn")["good"].mean() > 0.92
     (found,) = model.requirements

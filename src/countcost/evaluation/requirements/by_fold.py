@@ -161,10 +161,22 @@ def hold(problem: Problem, rules: Sequence[DecisionRule]) -> Held:
         if j in evidence:
             reason, found = why_everyone(whole, rule, kept.index(j)), evidence[j]
         else:
-            reason, found = why_not(whole, one, holding), shown(wanted)[j]
+            reason, found = _why_not(problem, whole, one, holding), shown(wanted)[j]
         checked.append(Checked(one, found, j in evidence, j not in evidence, reason))
     without = {j: chooser for j, chooser in choosers.items() if j is not None}
     return Held(_with_all(rule, wanted, kept), choosers[None], checked, without, whole)
+
+
+def _why_not(
+    problem: Problem, whole: Holder, unmet: Requirement, kept: Sequence[Requirement]
+) -> str:
+    if not problem.is_too_large_to_fetch:
+        return why_not(whole, unmet, kept)
+    sample = f"a sample of {len(whole.rows.actual):,} rows"
+    remedy = f"In memory, all {problem.engine.size:,} would be searched."
+    if whole.hold([*kept, unmet]) is not None:
+        return f"The policies that met it on {sample} failed on the whole table. {remedy}"
+    return f"{why_not(whole, unmet, kept)} That is judged from {sample}. {remedy}"
 
 
 def few_periods(problem: Problem) -> list[Notice]:
