@@ -8,7 +8,16 @@ import numpy as np
 from countcost.core.costs import Costs
 from countcost.core.errors import Notice
 from countcost.core.types import Floats, Ints
-from countcost.evaluation.findings import Expected, Findings, Interval, ModelResult, Total, Verdict
+from countcost.evaluation.findings import (
+    Expected,
+    Findings,
+    Interval,
+    ModelResult,
+    PeriodCost,
+    SplitUsed,
+    Total,
+    Verdict,
+)
 from countcost.metrics.confusion import Baseline
 
 _DRAWS = 2_000
@@ -36,8 +45,8 @@ class Candidate:
 class TrainingFindings:
     """Candidates, cheapest first. `expected` is the first one's, allowing for its selection.
 
-    `left_out` gives a reason for each column that is no feature: "ignored", "costs", "identifier"
-    or "constant".
+    `left_out` gives a reason for each column that is no feature: "ignored", "costs", "split",
+    "identifier" or "constant". `periods` are the first candidate's.
     """
 
     cases: float
@@ -46,6 +55,8 @@ class TrainingFindings:
     positive: str | None
     costs: Costs
     folds: int
+    split: SplitUsed | None
+    periods: tuple[PeriodCost, ...] | None
     features: tuple[str, ...]
     left_out: dict[str, str]
     baseline: Baseline

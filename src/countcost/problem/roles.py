@@ -109,7 +109,7 @@ class ColumnOptions:
         str | None,
         Role(
             help="When each case arose: a date, a timestamp, or a period such as a year.",
-            commands=("evaluate", "monitor"),
+            commands=("evaluate", "train", "monitor"),
             after="classes",
             read_as="code",
             limit=100_000,

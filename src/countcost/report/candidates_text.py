@@ -6,7 +6,7 @@ from typing import Any
 from countcost.core.errors import join_words
 from countcost.core.wording import ratio
 from countcost.evaluation.selection import Candidate, TrainingFindings
-from countcost.report import as_json, figures, grids, sentences
+from countcost.report import as_json, figures, grids, sentences, split_text
 from countcost.report.figures import PER
 from countcost.report.grid import Grid
 from countcost.report.money import money_of
@@ -16,6 +16,7 @@ _SHOWN = 5
 _MOST_NAMED = 4
 _REASONS = {
     "costs": "used by the costs",
+    "split": "used to set rows apart",
     "identifier": "like an identifier",
     "constant": "constant",
     "ignored": "ignored",
@@ -30,14 +31,19 @@ def as_dict(found: TrainingFindings) -> dict[str, Any]:
 def as_text(found: TrainingFindings, details: bool = False) -> str:
     """The answer, the head of the ranking, and what it rests on."""
     count = len(found.features)
+    features, rows = (
+        f"{count:,} feature{'s' * (count != 1)}",
+        split_text.which_rows_trained(found._found),
+    )
+    how = f"{rows} {features}." if rows else f"{features}, {found.folds} folds."
     context = [
-        f"{sentences.sample(found._found)} {count:,} feature{'s' * (count != 1)}, {found.folds} "
-        f"folds. {sentences.entries(found.costs, found.positive)}",
+        f"{sentences.sample(found._found)} {how} {sentences.entries(found.costs, found.positive)}",
         _left_out(found, details),
     ]
     shown = found.candidates if details else _head(found.candidates)
     blocks = [paragraphs([summary(found)]), table(_ranking(found, shown), titled=False)]
     blocks.append(paragraphs(context))
+    blocks += map(table, split_text.period_grids(found._found))
     if details:
         blocks.append(paragraphs([f"Features: {', '.join(found.features)}."]))
         blocks += map(table, _details(found))
@@ -116,7 +122,7 @@ def _ranking(found: TrainingFindings, shown: Sequence[Candidate]) -> Grid:
     header = [
         "candidate",
         "rank",
-        f"{money.noun} out\nof fold",
+        f"{money.noun} on\nthese cases" if found.split else f"{money.noun} out\nof fold",
         f"per {PER:,} cases\n(95% interval)",
     ]
     hidden = len(found.candidates) - len(shown)

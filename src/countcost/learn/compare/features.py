@@ -23,7 +23,12 @@ _MOSTLY = 0.9
 
 
 def choose_features(
-    table: Table, target: str, for_costs: Sequence[str], ignore: Sequence[str], keep: Sequence[str]
+    table: Table,
+    target: str,
+    for_costs: Sequence[str],
+    ignore: Sequence[str],
+    keep: Sequence[str],
+    for_split: Sequence[str] = (),
 ) -> tuple[pl.DataFrame, dict[str, str]]:
     """The features as numbers or text, and the reason why each other column is left out.
 
@@ -35,7 +40,8 @@ def choose_features(
             f"The column {listing(refused)} is the target or is ignored, so it cannot be a "
             "feature. Leave it out of --keep (keep= in Python)."
         )
-    reasons = dict.fromkeys(for_costs, "costs") | dict.fromkeys(ignore, "ignored")
+    reasons = dict.fromkeys(for_split, "split")
+    reasons |= dict.fromkeys(for_costs, "costs") | dict.fromkeys(ignore, "ignored")
     reasons = {name: why for name, why in reasons.items() if name not in [*keep, target]}
     # Columns that are left out are not parsed, so nothing in them can be refused.
     narrow = copy(table)

@@ -48,22 +48,29 @@ def deal(actual: Ints, folds: int, seed: int) -> Ints:
 
 
 def cross_validate(
-    candidates: Mapping[str, Mapping[str, CostClassifier]], cases: TrainingCases, fold: Ints
+    candidates: Mapping[str, Mapping[str, CostClassifier]],
+    cases: TrainingCases,
+    fold: Ints,
+    onward: bool = False,
 ) -> tuple[dict[str, HeldOut], list[Notice]]:
-    """Decide every case by fits that never saw it."""
-    masks = [fold == number for number in range(int(fold.max()) + 1)]
-    jobs = [(name, out) for name in candidates for out in masks]
-    task = f"Cross-validating in {len(masks)} folds"
+    """Decide every case by fits that never saw it.
+
+    If `onward`, a fit learns only from the folds before its own, and fold -1 is not decided.
+    """
+    numbers = range(int(fold.max()) + 1)
+    masks = [(fold < number if onward else fold != number, fold == number) for number in numbers]
+    jobs = [(name, pair) for name in candidates for pair in masks]
+    task = "Training" if onward else f"Cross-validating in {len(masks)} folds"
     report(task, 0, len(jobs))
     parts: dict[str, list[HeldOut]] = {name: [] for name in candidates}
     results = Parallel(n_jobs=-1, batch_size=1, pre_dispatch="all", return_as="generator")(
-        delayed(_one_fold)(name, candidates[name], cases, out) for name, out in jobs
+        delayed(_one_fold)(name, candidates[name], cases, *pair) for name, pair in jobs
     )
     for done, (part, (name, _)) in enumerate(zip(results, jobs, strict=True), start=1):
         parts[name].append(part)
         report(task, done, len(jobs))
 
-    back = np.argsort(np.argsort(fold, kind="stable"))
+    back = np.argsort(np.argsort(fold[fold >= 0], kind="stable"))
     found = {name: _joined(pieces, back) for name, pieces in parts.items()}
     notices = [
         Notice("model_warning", f"From {quote(name)}: {complaint}")
@@ -85,10 +92,14 @@ def fit_methods(
 
 
 def _one_fold(
-    name: str, methods: Mapping[str, CostClassifier], cases: TrainingCases, out: Values
+    name: str,
+    methods: Mapping[str, CostClassifier],
+    cases: TrainingCases,
+    kept: Values,
+    out: Values,
 ) -> HeldOut:
     seen, new = (
-        TrainingCases(cases.X.filter(~out), cases.classes, cases.actual[~out]),
+        TrainingCases(cases.X.filter(kept), cases.classes, cases.actual[kept]),
         cases.X.filter(out),
     )
     # One thread each: the jobs fill the cores, and sums then round alike however many there are.

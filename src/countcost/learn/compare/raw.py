@@ -1,17 +1,19 @@
 """A raw table, read into checked cases to train on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from countcost.core.errors import InputError, listing, quote
+from countcost.core.formulas import Formula
 from countcost.core.wording import cases as count_of
 from countcost.engines.loading import WholeTable
 from countcost.learn.compare.features import TableReader, choose_features
 from countcost.learn.compare.folds import TrainingCases
 from countcost.learn.estimators.row_costs import Values
+from countcost.problem.cut_off_dates import cut_off_in
 from countcost.problem.options import ColumnNames, Options, _names
 from countcost.problem.problem import Problem, resolve
 from countcost.tables.table import Table
@@ -21,7 +23,8 @@ class Unmodelled(Options):
     """The options of a table that has no model's columns yet, which `evaluate` would refuse."""
 
     def __post_init__(self) -> None:
-        pass
+        """Only what is said of the split can be refused as it is there."""
+        Options(models=(("predicted", ""),), test=self.test, time=self.time, period=self.period)
 
 
 @dataclass(frozen=True)
@@ -41,17 +44,20 @@ def read_raw(
 ) -> Raw:
     """Read the classes and costs as `evaluate` does, and the other columns as features."""
     problem, target = resolve(WholeTable(table), options), str(options.actual)
-    _check_classes(problem, folds)
+    if not options.is_split:
+        _check_classes(problem, folds)
     read = problem.engine.arrays
     assert read is not None
-    for_costs = list(read.numbers)
+    entries = (e for row in problem.schema.entries for e in row if isinstance(e, Formula))
+    for_costs = list(dict.fromkeys(column for entry in entries for column in entry.columns))
+    for_split = _split_columns(table, problem)
     features, left_out = choose_features(
-        table, target, for_costs, _names(ignore, "ignore"), _names(keep, "keep")
+        table, target, for_costs, _names(ignore, "ignore"), _names(keep, "keep"), list(for_split)
     )
     places = np.arange(features.height)
     if features.height > problem.engine.size:
-        places = _complete_rows(table, target, for_costs)
-    X = features[places].with_columns(pl.Series(*pair) for pair in read.numbers.items())
+        places = _complete_rows(table, for_split | {target: True}, for_costs)
+    X = features[places].with_columns(pl.Series(name, read.numbers[name]) for name in for_costs)
     classes, codes = np.unique(_labels(table, problem, places), return_inverse=True)
     reader = TableReader(
         {name: X[name].dtype == pl.String for name in features.columns},
@@ -77,9 +83,20 @@ def _check_classes(problem: Problem, folds: int) -> None:
     )
 
 
-def _complete_rows(table: Table, target: str, for_costs: Sequence[str]) -> Values:
-    """The rows that have a class and costs. A missing feature is no reason to drop one."""
-    cells = TableReader({target: True}, for_costs).transform(table)
+def _split_columns(table: Table, problem: Problem) -> dict[str, bool]:
+    """The columns of --test or --time, and whether each is read as text."""
+    schema = problem.schema
+    found = {table.find(schema.options.time): True} if schema.options.time else {}
+    if cut_off := cut_off_in(schema.options.test):
+        found[table.find(cut_off.column)] = True
+    for test in schema.formulas:
+        found |= dict.fromkeys(test.columns, False) | dict.fromkeys(dict(test.texts), True)
+    return found
+
+
+def _complete_rows(table: Table, needed: Mapping[str, bool], for_costs: Sequence[str]) -> Values:
+    """The rows that have costs and the other columns needed. A missing feature drops none."""
+    cells = TableReader(needed, for_costs).transform(table)
     return np.flatnonzero(cells.select(pl.all_horizontal(pl.all().is_not_null())).to_numpy())
 
 

@@ -10,17 +10,19 @@ import polars as pl
 from countcost.api.evaluate import evaluate
 from countcost.api.notebook import displayed
 from countcost.api.parameters import documented
+from countcost.core.column_names import column_key
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.core.types import Ints
 from countcost.engines.choosing import refuse_engine
 from countcost.evaluation import diagnostics
-from countcost.evaluation.findings import ModelResult
+from countcost.evaluation.findings import Findings, ModelResult
 from countcost.evaluation.selection import after_selection, optimism, ranked
 from countcost.learn.compare.candidates import Models, candidates, learners
 from countcost.learn.compare.features import numbers_as_text
 from countcost.learn.compare.folds import HeldOut, cross_validate, deal
 from countcost.learn.compare.leaks import leaks
+from countcost.learn.compare.onward import described, onward_folds
 from countcost.learn.compare.raw import Raw, Unmodelled, read_raw
 from countcost.learn.compare.result import Training
 from countcost.learn.estimators.base import whole_number
@@ -31,6 +33,8 @@ from countcost.problem.problem import Problem
 from countcost.tables.cells.arrays import library
 from countcost.tables.sources import reading
 from countcost.tables.table import open_table
+
+_FOLDS = 5
 
 
 @documented
@@ -49,11 +53,14 @@ def train(
     costs_sheet: str | None = None,
     positive: object = None,
     classes: Iterable[object] | None = None,
+    test: str | None = None,
+    time: str | None = None,
+    period: str | None = None,
     ignore: ColumnNames = None,
     keep: ColumnNames = None,
     models: Models = None,
     methods: str | Iterable[str] | None = None,
-    folds: int = 5,
+    folds: int = _FOLDS,
     seed: int = 0,
     sheet: str | None = None,
     drop_missing: bool = False,
@@ -79,6 +86,11 @@ def train(
         The positive class, where it is not implied.
     classes : list of labels, optional
         The classes in order, as for a costs file that has no labels.
+    test : str, optional
+        A condition such as 'split == "test"'. The models are trained on the other rows, and every
+        figure is of these.
+    time : str, optional
+        A column of dates or periods. Each period is decided by models trained on earlier ones.
     ignore : str or list of str, optional
         Columns that are not features.
     keep : str or list of str, optional
@@ -91,7 +103,7 @@ def train(
         Some of "plain", "expected_cost", "threshold", "weighted", "resampled" and "metacost". By
         default, all that can serve the costs.
     folds : int, default 5
-        The number of stratified folds.
+        The number of stratified folds or, with `time`, the most times that a model is trained.
     seed : int, default 0
         The seed of every random step.
     sheet : str, optional
@@ -100,6 +112,8 @@ def train(
         Drop the rows that lack a class or a number that the costs use, and do not refuse them.
     """
     folds, seed = whole_number(folds, "--folds", 2), whole_number(seed, "--seed", 0) % 2**32
+    if test is not None and folds != _FOLDS:
+        raise InputError("With --test each model is trained once, so leave out --folds.")
     refuse_engine(data, "Training")
     if isinstance(data, pl.LazyFrame):
         # Each run of a query may give its rows in another order, so it is run once.
@@ -113,6 +127,9 @@ def train(
         positive=positive,
         classes=classes_of(classes),
         drop_missing=drop_missing,
+        test=test,
+        time=None if time is None else column_name(time, "time"),
+        period=period,
     )
     ignore, keep = _names(ignore, "ignore"), _names(keep, "keep")
     raw = read_raw(table, options, ignore, keep, folds)
@@ -127,13 +144,15 @@ def train(
         random_state=seed,
     )
     notices += [*numbers_as_text(cases.X), *leaks(cases.X, cases.actual, raw.for_costs, seed)]
-    fold = deal(cases.actual, folds, seed)
-    held, complaints = cross_validate(unfitted, cases, fold)
+    fold = onward_folds(raw.problem, folds) if options.is_split else deal(cases.actual, folds, seed)
+    held, complaints = cross_validate(unfitted, cases, fold, options.is_split)
 
     parts = {f"{model}+{method}": (model, method) for model in held for method in unfitted[model]}
     predictions = _predictions(raw, target, fold, held, by_row)
-    found = evaluate(
+    found: Findings = evaluate(
         predictions,
+        time=time and _period_column(raw, target),
+        period=time and schema.codes["time"][0].period,
         actual=target,
         predicted=list(parts),
         costs=schema.costs,
@@ -141,14 +160,17 @@ def train(
         classes=schema.classes,
         seed=seed,
     )
+    found = described(found, raw.problem, fold) if options.is_split else found
     assert found.verdict and found.baseline and found.perfect and found.cases
     actions = np.column_stack([held[model].actions[method] for model, method in parts.values()])
-    selection_bias = optimism(np.take_along_axis(by_row.own_costs, actions, axis=1), seed)
+    selection_bias = optimism(
+        np.take_along_axis(by_row.own_costs[fold >= 0], actions, axis=1), seed
+    )
     expected, best = after_selection(found, selection_bias), found.verdict.best
     sure_to_save = expected.saving_interval is not None and expected.saving_interval[0] > 0
     warnings = (
         *diagnostics.about_input(raw.problem),
-        *diagnostics.too_few(raw.problem),
+        *(one for one in found.warnings if one.code in ("too_few_cases", "few_periods")),
         *notices,
         *complaints,
         *_about_winner(raw.problem, best, found.models[best]),
@@ -159,7 +181,9 @@ def train(
         actions=found.actions,
         positive=found.positive,
         costs=found.costs,
-        folds=folds,
+        folds=int(fold.max()) + 1,
+        split=found.split,
+        periods=found.models[best].periods,
         features=tuple(raw.reader.features),
         left_out=raw.left_out,
         baseline=found.baseline,
@@ -180,6 +204,9 @@ def train(
             "target": target,
             "positive": found.positive,
             "classes": found.classes,
+            "test": test,
+            "time": time,
+            "period": period,
             "ignore": ignore,
             "keep": keep,
             # Only the names of the caller's own classifiers, which may not pickle.
@@ -213,6 +240,11 @@ def _predictions(
     given = {target: pl.Series(rows.costs.classes).gather(rows.actual)}
     given |= {name: raw.cases.X[name] for name in raw.for_costs}
     places = {"row": raw.places + 1, "fold": fold + 1}
+    if names := raw.problem.schema.periods:
+        read = raw.problem.engine.arrays
+        assert read is not None
+        labels = pl.Series(names, dtype=pl.Enum(names)).gather(read.role("time"))
+        given[_period_column(raw, target)] = labels
     made: dict[str, Any] = {}
     for model, one in held.items():
         for method, actions in one.actions.items():
@@ -223,4 +255,11 @@ def _predictions(
     if taken := [name for name in made if name in given]:
         raise InputError(f"The column {listing(taken)} has the name of a candidate. Rename it.")
     spare = {name: values for name, values in places.items() if name not in given}
-    return pl.DataFrame({**spare, **given, **made})
+    return pl.DataFrame({**spare, **given}).filter(fold >= 0).hstack(pl.DataFrame(made))
+
+
+def _period_column(raw: Raw, target: str) -> str:
+    """A name for the periods that no other column of the predictions has."""
+    taken = set(map(column_key, (target, *raw.for_costs)))
+    names = ("period", *(f"period_{j}" for j in range(len(taken))))
+    return next(name for name in names if column_key(name) not in taken)

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from countcost.core.rounding import Rounded
 from countcost.evaluation.selection import TrainingFindings
-from countcost.report import candidates_text, figures, sentences
+from countcost.report import candidates_text, figures, sentences, split_text
 from countcost.report.as_json import plain
 from countcost.report.charts import catalogue
 from countcost.report.figures import PER
@@ -29,9 +29,9 @@ _METHODS = {
 def page(found: TrainingFindings, how: Sequence[str]) -> str:
     """The whole page. `how` holds the lines of the command or program that gives it again."""
     methods = {candidate.method for candidate in found.candidates}
+    folds = f"Each was decided by models that never saw it, in {found.folds} folds."
     context = [
-        f"{sentences.sample(found._found)} Each was decided by models that never saw it, in "
-        f"{found.folds} folds.",
+        f"{sentences.sample(found._found)} {split_text.which_rows_trained(found._found) or folds}",
         f"Features: {', '.join(found.features)}.",
         candidates_text._left_out(found, True),
         "Each candidate is a model and one of these methods.",
@@ -45,6 +45,7 @@ def page(found: TrainingFindings, how: Sequence[str]) -> str:
         leading=_pictures(found),
         tables=[
             candidates_text._ranking(found, found.candidates),
+            *split_text.period_grids(found._found),
             *candidates_text._details(found),
         ],
     )
@@ -140,7 +141,13 @@ def _pictures(found: TrainingFindings) -> list[Any]:
         ),
     )
     pictures = []
-    for name, models, title, reading in charts:
+    by_period = (
+        "periods",
+        head,
+        f"{capital(money.noun)} in each period",
+        "Thin lines are the winner's 95% intervals.",
+    )
+    for name, models, title, reading in (*charts, *[by_period] * bool(found.periods)):
         svg, width = inline_svg(catalogue.Subject(replace(every, models=models)), name)
         pictures.append(rendering.Picture(name, title, reading, Markup(svg), width))
     return pictures
