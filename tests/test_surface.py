@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[1]
 PINNED, EXAMPLES = ROOT / "tests/fixtures/surface.json", ROOT / "examples"
 # Under these keys, the next key is the user's own: a model, a class or a column.
 NAMED_BY_USER = re.compile(
-    r"(models|per_class|action_shares|class_shares|share_intervals|left_out"
+    r"(models|per_class|action_shares|class_shares|share_intervals|left_out|swaps\.classes"
     r"|costs\.actual(\.\*)?|^\w+\.prevalence)$"
 )
 
@@ -86,6 +86,11 @@ def outputs():
     policy = cc.evaluate(credit, **options, fn=5, require="share(good) >= 20%").policy()
     later = credit.with_columns(pl.col("logistic", "forest") / 5, week=pl.int_range(1_000) // 250)
     results.append(cc.monitor(later, policy=policy, time="week", actual="actual", gate=0))
+    some = credit.with_columns(
+        actual=pl.when(pl.col("forest") < 0.6).then("actual"), old=pl.lit("bad")
+    )
+    options |= {"fn": "amount / 500", "by": "big", "against": "old"}
+    results.append(cc.evaluate(some, **options, keep_unlabelled=True))
     for result in results:
         command = {cc.Lift: "lift", cc.Monitoring: "monitor"}.get(type(result), "evaluate")
         yield from keys(command, result.to_dict())

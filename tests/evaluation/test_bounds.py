@@ -121,6 +121,22 @@ def test_every_bound_is_reached_and_none_is_passed(name):
         assert saved.bounds[0] == pytest.approx(min(w.models[best].saving for w in wholes))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_win_is_a_win_under_every_labelling(seed):
+    # Counts give the few rows cases enough for intervals.
+    table = small(seed).with_columns(n=pl.when(pl.col("actual").is_null()).then(20).otherwise(200))
+    table = table.with_columns(score=pl.col("actual").fill_null(0.5) / 2 + pl.col("score") / 2)
+    options = BINARY | TWO | {"threshold": 0.5, "count": "n"}
+    verdict = cc.evaluate(table, **options, keep_unlabelled=True).verdict
+    wins = [one for one in verdict.comparisons if one.is_clear]
+    assert wins and verdict.best == "score"
+    for whole in (cc.evaluate(t, **options) for t in labellings(table, 2)):
+        theirs = {one.against: one for one in whole.verdict.comparisons}
+        for one in verdict.comparisons:
+            assert one.interval[0] <= theirs[one.against].mean_saving
+        assert all(theirs[one.against].is_clear for one in wins)
+
+
 def test_the_baseline_and_the_saving_on_it_by_hand():
     result = cc.evaluate(K7, **FIXED, keep_unlabelled=True)
     (saved,) = result.verdict.comparisons
@@ -251,6 +267,12 @@ def test_what_cannot_be_bounded_is_refused_or_pointed_out():
         cc.evaluate(K7, **FIXED, keep_unlabelled=True, prevalence={"1": 0.1})
     with pytest.raises(cc.InputError, match="No case has a class"):
         cc.evaluate(K7 | {"actual": [None] * 8}, **FIXED, keep_unlabelled=True)
+    for split in ({"test": "score > 0.5"}, {"time": "score"}):
+        with pytest.raises(cc.InputError, match="--test and --time .* --keep-unlabelled"):
+            cc.evaluate(K7, **FIXED, keep_unlabelled=True, **split)
+    for positive in (0, 1):
+        result = cc.evaluate(logged(300, 0.2), **FIXED, keep_unlabelled=True, positive=positive)
+        assert ("inverted_scores" in codes(result)) == (positive == 0)
     table = {"actual": ["a", "b", "NA"], "said": ["a", "a", "b"]}
     options = {"actual": "actual", "predicted": "said", "keep_unlabelled": True}
     assert "missing_read_as_class" in codes(cc.evaluate(table, **options))

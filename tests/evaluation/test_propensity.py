@@ -186,6 +186,13 @@ def test_doubtful_propensities_are_pointed_out_and_sound_ones_are_not():
         cc.evaluate(table.drop_nulls(), **FIXED)
 
 
+def test_weights_that_repeat_the_propensities_are_caught():
+    table = logged(1_000, lambda score: 0.3).with_columns(inverse=(1 / pl.col("p")).round(1))
+    with pytest.raises(cc.InputError, match="would count twice"):
+        cc.evaluate(table, **FIXED, weight="inverse")
+    assert "column_reused" in codes(table, weight="p") and not codes(table, weight="w")
+
+
 def test_the_text_says_that_the_figures_are_estimates():
     text = " ".join(cc.evaluate(logged(1_000), **FIXED).to_text().split())
     assert "have no outcome. So costs and metrics are estimated" in text

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from countcost.api.results import Evaluation
-from countcost.report import as_json, bounds_frames, bounds_terminal, bounds_text
+from countcost.report import as_frames, as_json, bounds_frames, bounds_terminal, bounds_text
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,7 +42,7 @@ class BoundedEvaluation(Evaluation):
 
     def _makers(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
         each = bounds_frames.tables(self).items()
-        return {name: partial(bounds_frames.frame, rows) for name, rows in each if rows}
+        return {name: partial(as_frames.frame_of, rows) for name, rows in each if rows}
 
     def _page(self, how: Sequence[str]) -> str:
         from countcost.report.page import bounds

@@ -127,6 +127,11 @@ def _about_propensities(problem: Problem, missing: MissingOutcomes) -> Iterator[
         message = f"None of the {sampled} has an outcome, so they get bounds and no estimate."
         yield Notice("no_sampled_outcome", message)
         return
+    if unseen and problem.schema.options.weight and _weights_are_inverse(problem):
+        raise InputError(
+            f"The weights in {quote(problem.schema.options.weight)} are 1 / {column}, which "
+            "--propensity applies already, so those cases would count twice. Leave out --weight."
+        )
     if (expected := _if_mismatched(problem, missing)) is not None:
         if not unseen:
             raise InputError(
@@ -151,6 +156,20 @@ def _about_propensities(problem: Problem, missing: MissingOutcomes) -> Iterator[
             "intervals are unsure. Let more cases through or, for bounds, leave out --propensity "
             "and give --keep-unlabelled.",
         )
+
+
+def _weights_are_inverse(problem: Problem) -> bool:
+    """Whether every labelled case weighs one over its propensity, to two figures, and some weigh
+    well over 1."""
+
+    def ask(rows: Rows) -> Query:
+        weight = rows.ops.where(rows.labelled, rows.given_weight, 1.0)
+        product = rows.ops.where(rows.labelled, weight * rows.role("propensity"), 1.0)
+        return Query(lows=[product], highs=[product, weight])
+
+    found = problem.engine.totals(ask)
+    (low,), (high,), (heaviest,) = *found.lows, *found.highs
+    return bool(low > 0.95 and high < 1.05 and heaviest > 1.1)
 
 
 def _if_mismatched(problem: Problem, missing: MissingOutcomes) -> float | None:

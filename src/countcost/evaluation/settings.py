@@ -132,6 +132,7 @@ def winners_confidence(problem: Problem, columns: Sequence[str]) -> Iterator[Not
 def reused_columns(options: Options) -> Iterator[Notice]:
     """A warning where one column plays two parts that cannot both be meant."""
     parts = [("actual", options.actual), ("count", options.count), ("weight", options.weight)]
+    parts += [("propensity", options.propensity)]
     parts += [(kind, name) for kind, name in options.models if name == options.actual]
     for column in dict.fromkeys(name for _, name in parts if name is not None):
         if len(flags := [f"--{flag}" for flag, name in parts if name == column]) > 1:

@@ -72,12 +72,12 @@ def _of_evaluation(found: Findings) -> dict[str, tuple[object, _Maker]]:
 
     verdict = found.verdict
     return {
-        "costs": (True, lambda: _frame(_costs(found))),
+        "costs": (True, lambda: frame_of(_costs(found))),
         "confusion": (True, lambda: _confusion(found)),
-        "metrics": (any(m.metrics for m in models.values()), lambda: _frame(_metrics(found))),
+        "metrics": (any(m.metrics for m in models.values()), lambda: frame_of(_metrics(found))),
         "per_class": (
             any(model.per_class for model in models.values()),
-            lambda: _frame(
+            lambda: frame_of(
                 {"model": name, "class": label, **values}
                 for name, model in models.items()
                 for label, values in (model.per_class or {}).items()
@@ -88,24 +88,24 @@ def _of_evaluation(found: Findings) -> dict[str, tuple[object, _Maker]]:
             lambda: _records({verdict.best: verdict.comparisons} if verdict else {}),
         ),
         "swaps": (found.swaps is not None, lambda: _swaps(found)),
-        "auc_tests": (found.auc_tests, lambda: _frame(_auc_tests(found))),
-        "break_even": (found.break_even, lambda: _frame(_break_even(found))),
+        "auc_tests": (found.auc_tests, lambda: frame_of(_auc_tests(found))),
+        "break_even": (found.break_even, lambda: frame_of(_break_even(found))),
         "miscalibration": part("miscalibration"),
         "capacity": part("capacities"),
         "forced": part("forced"),
         "segments": part("segments"),
-        "segment_figures": (part("segments")[0], lambda: _frame(_segment_figures(found))),
+        "segment_figures": (part("segments")[0], lambda: frame_of(_segment_figures(found))),
         "share_ratios": part("share_ratios"),
         "segment_differences": (
             any(model.segment_differences is not None for model in models.values()),
             lambda: _segment_differences(found),
         ),
         "costliest": part("costliest"),
-        "periods": (part("periods")[0], lambda: _frame(_periods(found))),
+        "periods": (part("periods")[0], lambda: frame_of(_periods(found))),
     }
 
 
-def _frame(rows: Iterable[_Row]) -> pl.DataFrame:
+def frame_of(rows: Iterable[_Row]) -> pl.DataFrame:
     """A column that is empty throughout keeps the type that it would have had."""
     frame = pl.DataFrame(list(rows), infer_schema_length=None)
     empty = [name for name, kind in frame.schema.items() if kind == pl.Null]
@@ -120,14 +120,15 @@ def _periods(found: Findings) -> Iterator[_Row]:
             shares = {f"share({action})": x for action, x in one.action_shares.items()}
             yield (
                 row
-                | _limits(one.interval)
+                | ends_of(one.interval)
                 | {"saving": one.saving}
                 | shares
                 | (one.requirements or {})
             )
 
 
-def _limits(interval: Interval | None, prefix: str = "") -> _Row:
+def ends_of(interval: Interval | None, prefix: str = "") -> _Row:
+    """The two columns of an interval."""
     low, high = interval or (None, None)
     return {f"{prefix}low": low, f"{prefix}high": high}
 
@@ -137,12 +138,12 @@ def _records(by_model: dict[str, Any]) -> pl.DataFrame:
         cells = {"model": name}
         for key, value in asdict(record).items():
             if key == "expected":
-                cells |= {"expected_total_cost": value["total_cost"], **_limits(value["interval"])}
+                cells |= {"expected_total_cost": value["total_cost"], **ends_of(value["interval"])}
             elif key not in _BY_FIGURE:
-                cells |= _limits(value) if key == "interval" else {key: value}
+                cells |= ends_of(value) if key == "interval" else {key: value}
         return cells
 
-    return _frame(row(name, record) for name, records in by_model.items() for record in records)
+    return frame_of(row(name, record) for name, records in by_model.items() for record in records)
 
 
 def _each(models: list[Trace], columns: Callable[[Trace], _Row]) -> pl.DataFrame:
@@ -159,7 +160,7 @@ def _costs(found: Findings) -> Iterator[_Row]:
             "model": name,
             **{key: getattr(model, key) for key in keys},
             "expected_mean_cost": model.expected.mean_cost,
-            **_limits(model.expected.interval, "expected_"),
+            **ends_of(model.expected.interval, "expected_"),
             "hindsight_threshold": model.hindsight and model.hindsight.threshold,
             "hindsight_total_cost": model.hindsight and model.hindsight.total_cost,
             "baseline_total_cost": model.baseline.total_cost,
@@ -200,7 +201,7 @@ def _confusion(found: Findings) -> pl.DataFrame:
 def _metrics(found: Findings) -> Iterator[_Row]:
     for name, model in grid.ordered(found).items():
         for metric, value in model.metrics.items():
-            limits = _limits((model.metric_intervals or {}).get(metric))
+            limits = ends_of((model.metric_intervals or {}).get(metric))
             bound = (model.error_bounds or {}).get(metric)
             yield {"model": name, "metric": metric, "value": value, **limits, "error_bound": bound}
 
@@ -211,7 +212,7 @@ def _segment_figures(found: Findings) -> Iterator[_Row]:
             where = {"model": name, "column": one.column, "segment": one.segment}
             for figure, value, interval in one.figures():
                 bound = (one.error_bounds or {}).get(figure)
-                cells = {"figure": figure, "value": value, **_limits(interval)}
+                cells = {"figure": figure, "value": value, **ends_of(interval)}
                 yield where | cells | {"error_bound": bound}
 
 
@@ -246,8 +247,8 @@ def _break_even(found: Findings) -> Iterator[_Row]:
             yield {
                 "model": model,
                 "action": costs.action,
-                **_limits((costs.low, costs.high), "cost_ratio_"),
-                **_limits((mix.low, mix.high), "prevalence_"),
+                **ends_of((costs.low, costs.high), "cost_ratio_"),
+                **ends_of((mix.low, mix.high), "prevalence_"),
             }
 
 

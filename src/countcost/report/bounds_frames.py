@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, cast
 
-import polars as pl
-
 from countcost.evaluation.bounds.findings import BoundedSegment, BoundedSwap
-from countcost.evaluation.findings import Findings, Interval
+from countcost.evaluation.findings import Findings
 from countcost.report import bounds_text
+from countcost.report.as_frames import ends_of
 
 Row = dict[str, Any]
 
@@ -16,18 +15,18 @@ def tables(found: Findings) -> dict[str, list[Row]]:
     """The rows of each table, by name. One with no rows does not apply."""
     comparisons = [
         {"against": one.against, "kind": one.kind}
-        | _ends("bounds", one.bounds)
-        | _ends("interval", one.interval)
+        | ends_of(one.bounds, "bounds_")
+        | ends_of(one.interval)
         for one in bounds_text.comparisons(found)
     ]
     swaps = [
-        {"was": one.was, "now": one.now, "cases": one.cases, **_ends("bounds", one.bounds)}
+        {"was": one.was, "now": one.now, "cases": one.cases, **ends_of(one.bounds, "bounds_")}
         for one in cast("tuple[BoundedSwap, ...]", found.swaps or ())
     ]
     segments = [
         {"model": name, "column": one.column, "segment": one.segment, "cases": one.cases}
-        | _ends("bounds", one.bounds)
-        | _ends("saving_bounds", one.saving_bounds)
+        | ends_of(one.bounds, "bounds_")
+        | ends_of(one.saving_bounds, "saving_bounds_")
         for name, model in bounds_text.models(found).items()
         for one in cast("tuple[BoundedSegment, ...]", model.segments or ())
     ]
@@ -35,20 +34,9 @@ def tables(found: Findings) -> dict[str, list[Row]]:
     return {"costs": costs, "comparisons": comparisons, "swaps": swaps, "segments": segments}
 
 
-def frame(rows: list[Row]) -> pl.DataFrame:
-    """One table. A column that is empty throughout is of numbers."""
-    found = pl.DataFrame(rows, infer_schema_length=None)
-    return found.cast({pl.Null: pl.Float64})
-
-
 def _bounds(found: Findings) -> Iterator[Row]:
     for name, model in bounds_text.models(found).items():
-        own = {"model": name, "threshold": model.threshold, **_ends("bounds", model.bounds)}
-        yield own | _ends("interval", model.expected.interval)
+        own = {"model": name, "threshold": model.threshold, **ends_of(model.bounds, "bounds_")}
+        yield own | ends_of(model.expected.interval, "expected_")
     for name, bounds in bounds_text.rivals(found).items():
-        yield {"model": name, **_ends("bounds", bounds)}
-
-
-def _ends(name: str, ends: Interval | None) -> Row:
-    low, high = ends or (None, None)
-    return {f"{name}_low": low, f"{name}_high": high}
+        yield {"model": name, **ends_of(bounds, "bounds_")}

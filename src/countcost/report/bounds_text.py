@@ -256,8 +256,10 @@ def _ends(found: Findings, bounds: Interval | None, is_cost: bool = True) -> lis
 def _figure(found: Findings, bounds: Interval | None, is_cost: bool = True) -> str:
     """A total's bounds in a sentence. With propensities, part of it is an estimate."""
     text = total_range(found, bounds, is_cost)
-    start = "about " if missing_text.are_estimates(found) else ""
-    return " ".join(filter(None, [start + text, found.costs.unit]))
+    if bounds and missing_text.are_estimates(found):
+        low, high = (float(f"{figures.settled(found, end):.3g}") for end in bounds)
+        text = f"about {total_range(found, (low, high), is_cost)}"
+    return " ".join(filter(None, [text, found.costs.unit]))
 
 
 def _limits(interval: Interval | None) -> str:

@@ -1,10 +1,12 @@
 """Evaluate every model where some cases have no outcome, and nothing stands for them."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from countcost.core.errors import Notice
 from countcost.core.types import Column
 from countcost.evaluation import breakdown, diagnostics, settings
 from countcost.evaluation.assess import about_options
@@ -21,7 +23,7 @@ from countcost.evaluation.bounds.findings import (
 )
 from countcost.evaluation.bounds.segments import tables
 from countcost.evaluation.bounds.verdict import Contest
-from countcost.evaluation.cross_fitting import fit
+from countcost.evaluation.cross_fitting import Fitted, fit
 from countcost.evaluation.findings import (
     Expected,
     Findings,
@@ -32,7 +34,9 @@ from countcost.evaluation.findings import (
 )
 from countcost.evaluation.incumbent import swaps, unfair
 from countcost.evaluation.learned_on import inputs_of
+from countcost.evaluation.measures import measure
 from countcost.evaluation.policy_costs import action_shares, charge
+from countcost.evaluation.ranked import ranked
 from countcost.evaluation.requirements.by_fold import Checked
 from countcost.evaluation.segments.by_column import by_segment
 from countcost.policy.allocation import Assignment
@@ -59,7 +63,7 @@ def assess_bounds(problem: Problem, costliest: int = 0) -> Findings:
     warnings = about_options(problem, unsure)
     for one, model in zip(fits.values(), models.values(), strict=True):
         scores = model._workings.score_range
-        warnings += one.warnings
+        warnings += [*one.warnings, *_inverted(problem, one, not unsure)]
         warnings += settings.about_threshold(problem.engine, one.rule, scores, is_whole_sample=True)
     amounts = contest.no_model and contest.bounds(contest.no_model)
     found = only(
@@ -90,6 +94,18 @@ def assess_bounds(problem: Problem, costliest: int = 0) -> Findings:
         swaps=_swaps(problem, old.in_sample, fits[contest.best].in_sample),
         warnings=(*warnings, *unfair(problem, old.in_sample)),
     )
+
+
+def _inverted(problem: Problem, fitted: Fitted, sure: bool) -> Iterator[Notice]:
+    """The labelled cases' AUC is not the file's, but one below a half still shows a slip."""
+    model = fitted.rule.model
+    if not model.has_one_score:
+        return
+    if (auc := ranked(problem, model.columns[0], problem.positive or 0).ranking.auc) < 0.5:
+        limits = measure(problem, model, charge(problem, [fitted.in_sample])[0], sure).intervals
+        upper = (limits or {}).get("auc", (math.nan, math.nan))[1]
+        for notice in diagnostics.inverted(model.name, auc, upper):
+            yield replace(notice, message=f"{notice.message} That is on the labelled cases alone.")
 
 
 def _model(contest: Contest, name: str, baseline: BoundedBaseline, costliest: int) -> BoundedModel:
