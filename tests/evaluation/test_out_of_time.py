@@ -177,6 +177,28 @@ def test_segments_swaps_and_the_gate_are_of_the_charged_rows():
     assert found.verdict == twin.verdict
 
 
+def test_an_incumbent_fills_its_own_capacity_in_each_charged_period():
+    table = cases()
+    old = evaluated(table, score="rival", capacity={1: 5}, per="day", **PLAIN).policy()
+    found = evaluated(table, time="month", against=old, **PLAIN)
+    alone = cc.evaluate(table.filter(pl.col("month") > 1), actual="actual", policy=old)
+    assert found.incumbent.total_cost == alone.models["rival"].total_cost
+
+
+def test_three_classes_are_scaled_on_the_past_alone():
+    random = np.random.default_rng(1)
+    chances = random.dirichlet([1, 1, 1], 900)
+    actual = (random.random((900, 1)) > chances.cumsum(axis=1)).sum(axis=1)
+    tilted = chances**2 * [1, 2, 4]
+    columns = {f"p{k}": tilted[:, k] / tilted.sum(axis=1) for k in range(3)}
+    table = pl.DataFrame({"actual": actual, "month": np.arange(900) % 3, **columns})
+    settings = {"score": None, "proba": "p{}"}
+    for one in evaluated(table, time="month", **settings).models["p{}"].periods:
+        month = pl.col("month") - int(one.period)
+        twin = by_hand(table.filter(month < 0), table.filter(month == 0), settings)[1]
+        assert one.total_cost == twin.models["p{}"].total_cost
+
+
 def test_a_fixed_model_is_charged_on_the_same_periods_as_a_learned_one():
     table = cases()
     found = evaluated(
