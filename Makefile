@@ -31,6 +31,7 @@ study: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.depths
 	$(BIN)/python -m benchmarks.requirements
 	$(BIN)/python -m benchmarks.gate
+	$(BIN)/python -m benchmarks.out_of_time
 	$(BIN)/python -m benchmarks.segments
 
 $(BIN)/python:
