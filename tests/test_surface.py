@@ -91,6 +91,7 @@ def outputs():
     )
     options |= {"fn": "amount / 500", "by": "big", "against": "old"}
     results.append(cc.evaluate(some, **options, keep_unlabelled=True))
+    results.append(cc.evaluate(later, **options, fn=5, time="week"))
     for result in results:
         command = {cc.Lift: "lift", cc.Monitoring: "monitor"}.get(type(result), "evaluate")
         yield from keys(command, result.to_dict())
