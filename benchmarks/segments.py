@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 import countcost as cc
 
-TRUTH, SEED, CUT = 2_000_000, 9_041, 0.2
+TRUTH, SEED, CUT = 2_000_000, 20_261_229, 0.2
 FIXED = {"fn": 4, "fp": 1, "threshold": CUT}
 # The cases, the segments, whether their sizes fall off as 1 / rank, and the options.
 WORLDS = {

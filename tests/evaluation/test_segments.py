@@ -238,3 +238,18 @@ def test_frames_and_charts_show_the_same_figures():
     assert bars == pytest.approx([segment.action_shares["1"] for segment in model.segments])
     names = [label.get_text() for label in shares.get_yticklabels()]
     assert names == ["region", "north", "south", "west", "shop", "0", "1", "2", "3"]
+
+
+@pytest.mark.parametrize("split", [{"test": "year == 2"}, {"time": "year"}])
+def test_segments_are_of_the_charged_rows(split):
+    table = world(shift=1.0).with_columns(year=1 + pl.int_range(pl.len()) // 750)
+    table = table.filter((pl.col("year") == 1) | (pl.col("region") != "west"))
+    model = judge(table, by="region", threshold=None, **split)
+    cut = judge(table.filter(year=1), threshold=None).threshold
+    alone = judge(table.filter(year=2), by="region", threshold=cut)
+    assert sum(one.total_cost for one in model.segments) == model.total_cost
+    for ours, theirs in zip(model.segments, alone.segments, strict=True):
+        assert (ours.segment, ours.cases) == (theirs.segment, theirs.cases)
+        for (_, *one), (_, *other) in zip(ours.figures(), theirs.figures(), strict=True):
+            assert np.hstack(one) == pytest.approx(np.hstack(other))
+    assert flagged_ratio(model).ratio == pytest.approx(flagged_ratio(alone).ratio)

@@ -49,14 +49,15 @@ def auc(
         return total_by(cell, values, 2 * segments).reshape(segments, 2)
 
     totals = by_side(scores.weights)
-    defined, placed = totals.all(axis=1), _placements(scores, totals.all(axis=1))
-    scale = np.nan_to_num(divided(defined[:, None] * 1.0, totals)).ravel()[cell]
+    defined = np.asarray(totals.all(axis=1))
+    placed = _placements(scores, defined)
+    scale = np.nan_to_num(divided(defined[:, None].astype(np.float64), totals)).ravel()[cell]
     shares, squares = scores.weights * scale, scores.squares * scale**2
     values = np.where(defined, by_side(shares * placed)[:, 1], np.nan).clip(0, 1)
     cases = divided(np.ones((segments, 2)), by_side(squares))
     # An AUC is as sure as a mean of this many cases.
     sizes = np.nan_to_num(1 / (1 / cases).sum(axis=1))
-    enough: Bools = (cases > MIN_CASES - 1e-6).all(axis=1)
+    enough = np.asarray((cases > MIN_CASES - 1e-6).all(axis=1))
 
     common = float(np.nan_to_num(values) @ sizes / (sizes.sum() or 1))
     misses, from_common = placed - np.nan_to_num(values)[segment], placed - common
@@ -80,7 +81,7 @@ def auc(
         for j in np.flatnonzero(enough):
             z, (one, other) = critical_value(tail, groups[j]), cases[j].tolist()
             found[:, j] = auc_interval(float(values[j]), float(variance[j]), (one, other), z)
-        return np.clip(found + np.array([[-1.0], [1.0]]) * scores.error, 0, 1)
+        return np.asarray(np.clip(found + np.array([[-1.0], [1.0]]) * scores.error, 0, 1))
 
     return Figure(
         name, values, sizes, enough, limits, spread, sizes / (sizes.sum() or 1), scores.error
@@ -120,7 +121,7 @@ def _scores(
                 [segment_of(rows), side(rows), rows.numbers[column] + 0.0], sums(rows)
             )
         )
-        return _Scores(found.keys[0], found.keys[1], found.keys[2], *found.sums[:2])
+        return _Scores(found.keys[0], found.keys[1], found.keys[2], found.sums[0], found.sums[1])
 
     def hidden(bins: Bins) -> Floats:
         """For each bin and segment, the most that the order inside the bin could move the AUC."""

@@ -174,7 +174,7 @@ def _rates(cells: Cells) -> Iterator[Figure]:
             "fpr": (flagged, ~positive),
         }
     elif actions == classes:
-        masks = {"accuracy": (actual == action, actual >= 0)}
+        masks = {"accuracy": (actual == action, np.ones_like(actual, dtype=bool))}
         for metric, side in (("recall", actual), ("precision", action)):
             for k, label in enumerate(classes if len(classes) <= _MOST_CLASSES else ()):
                 masks[f"{metric}({label})"] = (actual == action, side == k)

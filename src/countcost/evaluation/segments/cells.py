@@ -140,7 +140,7 @@ def _extremes(
 ) -> Floats:
     """The least and the most that the actions taken cost, for each segment and class."""
     found = np.zeros((2, segments, len(problem.weights)))
-    for k in np.flatnonzero(problem.weights):
+    for k in np.flatnonzero(problem.weights).tolist():
         entries, means = problem.schema.entries[k], problem.mean_costs[k]
         own = [
             typical.get(entry.text) if isinstance(entry := entries[a], Formula) else None

@@ -31,7 +31,8 @@ def mean_cost(cells: Cells) -> Figure:
 
 def rate(cells: Cells, name: str, counted: Bools, among: Bools) -> Figure:
     """The share of the cases `among` that are `counted`. Both are masks by class and action."""
-    inside, hit = among[cells.actual, cells.action], counted[cells.actual, cells.action] * 1.0
+    inside = among[cells.actual, cells.action]
+    hit = counted[cells.actual, cells.action].astype(np.float64)
     moments = {(j, k): cells.moments[j, 0] * inside * hit**k for j, k in POWERS}
     least = np.where((among & ~counted).any(axis=1), 0.0, np.nan)
     most = np.where((among & counted).any(axis=1), 1.0, np.nan)
@@ -60,7 +61,7 @@ class _Mean:
             found = np.full((2, self.cells.segments), np.nan)
             for j, estimate in estimates().items():
                 found[:, j] = estimate.interval(tail)
-            return np.clip(found + centre, *ends)
+            return np.asarray(np.clip(found + centre, *ends))
 
         about = (self.sizes, self.enough, limits, self.spread, self._shares())
         return Figure(name, self.means + centre, *about)
@@ -121,7 +122,7 @@ class _Mean:
         shortfall = by_number * self.sizes.sum() - self.sizes
         lighter = shortfall > _SURELY_LIGHTER * np.sqrt(unevenness * by_number * (1 - by_number))
         # The others of a light segment have more than their number's share already.
-        return np.where(lighter, by_weight, np.maximum(by_weight, by_number))
+        return np.asarray(np.where(lighter, by_weight, np.maximum(by_weight, by_number)))
 
     def _estimates(self) -> dict[int, Estimate]:
         cells, (count, _) = self.cells, self.independent

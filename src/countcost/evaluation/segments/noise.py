@@ -89,7 +89,7 @@ class Figure:
         if present.sum() == 2:
             compared &= self.enough.sum() == 2
             compared[np.flatnonzero(present)[1]] = False
-        return compared
+        return np.asarray(compared)
 
     @cached_property
     def surprise(self) -> Floats:
@@ -120,4 +120,4 @@ def divided(top: Floats, bottom: Floats) -> Floats:
 def all_but(values: Floats) -> Floats:
     """The sum of all the others. Nothing is subtracted, so small ones survive a huge one."""
     before, after = np.cumsum(values[:-1]), np.cumsum(values[:0:-1])[::-1]
-    return np.append(0.0, before) + np.append(after, 0.0)
+    return np.asarray(np.append(0.0, before) + np.append(after, 0.0))

@@ -82,7 +82,7 @@ def _rows(sheet: Sheet, has_figure: Callable[[Segment], bool]) -> list[tuple[flo
     labels = [fold(name, _NAME, SMALL, 1) for name in names]
     ax.set_yticks(range(len(names)), labels, parse_math=False)
     for place in headings:
-        ax.get_yticklabels()[place].set_weight("bold")
+        ax.get_yticklabels()[place].set_fontweight("bold")
     ax.set_ylim(len(names) - 0.3, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.grid(False, axis="y")

@@ -36,6 +36,8 @@ _LEADING = {
         "requirements",
         "costs",
         "periods",
+        "segment_costs",
+        "segment_shares",
         "confusion",
         "threshold",
         "cost_curves",
