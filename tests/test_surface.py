@@ -86,12 +86,12 @@ def outputs():
     policy = cc.evaluate(credit, **options, fn=5, require="share(good) >= 20%").policy()
     later = credit.with_columns(pl.col("logistic", "forest") / 5, week=pl.int_range(1_000) // 250)
     results.append(cc.monitor(later, policy=policy, time="week", actual="actual", gate=0))
+    results.append(cc.evaluate(later, **options, fn=5, time="week"))
     some = credit.with_columns(
         actual=pl.when(pl.col("forest") < 0.6).then("actual"), old=pl.lit("bad")
     )
     options |= {"fn": "amount / 500", "by": "big", "against": "old"}
     results.append(cc.evaluate(some, **options, keep_unlabelled=True))
-    results.append(cc.evaluate(later, **options, fn=5, time="week"))
     for result in results:
         command = {cc.Lift: "lift", cc.Monitoring: "monitor"}.get(type(result), "evaluate")
         yield from keys(command, result.to_dict())
