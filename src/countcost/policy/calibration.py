@@ -30,7 +30,7 @@ class Calibration:
 
     logit: bool
     knots: tuple[float, ...]
-    log_odds: tuple[Column, ...]
+    log_odds: tuple[float, ...]
 
     def probability(self, score: Column, ops: Ops = NUMPY, shifts: Sequence[Column] = ()) -> Column:
         """The calibrated probability, with any shifts added to the log-odds.
@@ -38,19 +38,69 @@ class Calibration:
         It is level beyond the first and last knots.
         """
         position = ops.keep(logit(score, ops) if self.logit else score)
-        line = self.log_odds[0] + 0.0 * position
-        for j in range(1, len(self.knots)):
-            start, end = self.knots[j - 1], self.knots[j]
-            along = (ops.clip(position, start, end) - start) / (end - start)
-            line = line + along * (self.log_odds[j] - self.log_odds[j - 1])
-        line = sum(shifts, line)
+        line = sum(shifts, self._line(position, ops))
         return ops.keep(1 / (1 + ops.exp(-ops.clip(line, -_MAX_LOG_ODDS, _MAX_LOG_ODDS))))
+
+    def _line(self, position: Column, ops: Ops) -> Column:
+        return _broken_line(position, self.knots, [self.log_odds], 0, ops)
 
     def rising(self, least: float) -> "Calibration":
         """The same, but rising by at least so much from knot to knot. The middle stays put."""
         added = np.append(0.0, np.cumsum(np.maximum(least - np.diff(self.log_odds), 0)))
         heights = np.add(self.log_odds, added - np.median(added))
         return replace(self, log_odds=tuple(heights.tolist()))
+
+
+@dataclass(frozen=True)
+class _PerKey(Calibration):
+    each: Sequence[Calibration]
+    key: Column
+
+    def _line(self, position: Column, ops: Ops) -> Column:
+        heights = [curve.log_odds for curve in self.each]
+        return _broken_line(position, self.knots, heights, self.key, ops)
+
+
+def per_key(each: Sequence[Calibration], key: Column) -> Calibration:
+    """The calibration that is `each[key]` in each row. They share their knots."""
+    return _PerKey(each[0].logit, each[0].knots, each[0].log_odds, each, key)
+
+
+def _broken_line(
+    position: Column,
+    knots: Sequence[float],
+    heights: Sequence[Sequence[float]],
+    key: Column,
+    ops: Ops,
+) -> Column:
+    """The line through `heights[key]` at the knots, as a sum of ramps."""
+    if isinstance(position, np.ndarray) and position.ndim and len(knots) > 1:
+        return _looked_up(position, np.array(knots), np.array(heights), key)
+    own = list(heights[0])
+    if len(heights) > 1:
+        own = [ops.keep(ops.pick(key, list(same))) for same in zip(*heights, strict=True)]
+    line = own[0] + 0.0 * position
+    for j in range(1, len(knots)):
+        start, end = knots[j - 1], knots[j]
+        along = (ops.clip(position, start, end) - start) / (end - start)
+        line = line + along * (own[j] - own[j - 1])
+    return line
+
+
+def _looked_up(position: Floats, knots: Floats, heights: Floats, key: Column) -> Floats:
+    """The sum of ramps to its last bit, from each row's own piece: the others are 0 or whole."""
+    rises = np.diff(heights)
+    levels = np.cumsum(np.column_stack([heights[:, 0], rises[:, :-1]]), axis=1)
+    # Comparing with a dozen knots is several times faster than searching them.
+    passed = np.zeros(position.shape, dtype=np.min_scalar_type(len(knots)))
+    for knot in knots[1:-1]:
+        passed += position >= knot
+    piece = passed.astype(np.intp)
+    along = np.clip(position, knots[0], knots[-1]) - knots.take(piece)
+    along /= np.diff(knots).take(piece)
+    if len(heights) > 1:
+        piece += np.multiply(key, rises.shape[1], dtype=np.intp)
+    return np.asarray(levels.take(piece) + along * rises.take(piece))
 
 
 class Calibrator:

@@ -11,7 +11,7 @@ import numpy as np
 from countcost.core.costs import Costs, a_case, constant_matrix, is_constant, is_profit
 from countcost.core.ops import Ops
 from countcost.core.types import Column
-from countcost.policy.calibration import Calibration
+from countcost.policy.calibration import Calibration, per_key
 from countcost.policy.capacity import Capacity
 from countcost.policy.cases import Cases, Model, Preferences, Priorities
 from countcost.policy.forced import Forced, overruled
@@ -325,12 +325,8 @@ class ExpectedCostRule(ScoreRule):
 
     def merged(self, rules: Sequence[Self], key: Column, ops: Ops) -> Self | None:
         """The rules' calibrations share their knots."""
-        curves = []
-        for same_class in zip(*(rule.calibration or () for rule in rules), strict=True):
-            heights = zip(*(curve.log_odds for curve in same_class), strict=True)
-            log_odds = tuple(ops.keep(ops.pick(key, list(height))) for height in heights)
-            curves.append(replace(same_class[0], log_odds=log_odds))
-        return replace(self, calibration=tuple(curves) or None)
+        by_class = zip(*(rule.calibration or () for rule in rules), strict=True)
+        return replace(self, calibration=tuple(per_key(each, key) for each in by_class) or None)
 
 
 def class_name(label: str) -> str:
