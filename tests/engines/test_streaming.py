@@ -149,7 +149,7 @@ def test_size_alone_chooses_the_stream_which_reports_few_passes(tmp_path, monkey
     monkeypatch.setattr(choosing, "MEMORY_BUDGET", 8 * MANY)
     with listening(lambda *report: heard.append(report)):
         cc.evaluate(path, **CONSTANT, score="good")
-    assert 0 < len(passes) <= 7
+    assert 0 < len(passes) <= 4
     assert heard[0][1:] == (0, MANY) and heard[-1][1:] == (MANY, MANY)
 
 

@@ -1,7 +1,8 @@
 """Spread array work over a few threads. NumPy releases the interpreter lock while it works."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -31,6 +32,20 @@ def spread(
 
     with ThreadPoolExecutor(workers or WORKERS) as pool:
         return list(pool.map(work, items))
+
+
+def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`work` applied to items as they come, on threads, with only a few of them held at once."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    with ThreadPoolExecutor(WORKERS) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > WORKERS:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
 
 def blocks(rows: int, size: int | None = None, first: int = 0) -> list[slice]:

@@ -2,9 +2,9 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,20 @@ from countcost.tables.cells.columns import Columns, Locate, Marks
 from countcost.tables.cells.series import text_series
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+Result = TypeVar("Result")
+
+
+class Batched(Protocol):
+    """Rows that come a batch at a time."""
+
+    @property
+    def digests(self) -> dict[str, int]:
+        """The columns' digests in earlier passes."""
+
+    def each(
+        self, work: Callable[[int, Columns], Result], labels: Sequence[str], numbers: Sequence[str]
+    ) -> Iterator[Result]:
+        """Work on some columns of each batch, given the number of its first row."""
 
 
 @dataclass(frozen=True)
@@ -86,22 +100,24 @@ def tally(read: Columns, start: int, query_plan: QueryPlan, coded: Sequence[Code
     """Run a query plan on the batch whose first row has the number `start`."""
     columns: dict[str, Any] = {name: read.numbers[own] for own, name in query_plan.numbers.items()}
     columns |= {name: recode(read, coded[j]) for j, name in query_plan.labels.items()}
-    digests = {}
+    found = {}
     if query_plan.numbered:
         columns[ROW] = np.arange(start, start + read.rows)
-        digests = _digests(read, columns[ROW])
+        found = digests(read, start)
     frame = pl.LazyFrame(columns).cast(dict.fromkeys(query_plan.labels.values(), pl.Int64))
-    return BatchTotals(query_plan.run(frame).collect(engine="streaming"), digests)
+    return BatchTotals(query_plan.run(frame).collect(engine="streaming"), found)
 
 
 def merge(query_plan: QueryPlan, tallies: Sequence[BatchTotals]) -> BatchTotals:
-    digests = {name: sum(one.digests[name] for one in tallies) for name in tallies[0].digests}
+    sums = {name: sum(one.digests[name] for one in tallies) for name in tallies[0].digests}
     answer = query_plan.merge([one.answer for one in tallies])
-    return BatchTotals(answer, {name: digest % 2**64 for name, digest in digests.items()})
+    return BatchTotals(answer, {name: digest % 2**64 for name, digest in sums.items()})
 
 
-def _digests(read: Columns, number: Ints) -> dict[str, int]:
-    weights = (number.view(np.uint64) + np.uint64(1)) * _MIX
+def digests(read: Columns, start: int) -> dict[str, int]:
+    """A sum over each column that changes if a value moves to another row."""
+    weights = np.arange(start + 1, start + 1 + read.rows, dtype=np.uint64)
+    weights *= _MIX
     weights ^= weights >> np.uint64(29)
     found = {}
     for name, values in read.numbers.items():

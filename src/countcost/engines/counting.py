@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import polars as pl
 
@@ -27,20 +27,25 @@ class NeedsMemory(InputError):
     """Rows that only the in-memory reader can take. The message is a clause that says why."""
 
 
-class Remote(Protocol):
+class Frame(Protocol):
     """Some columns of a source, which hold no gaps."""
+
+    def where(self, row: int) -> str: ...
+
+
+@runtime_checkable
+class Remote(Frame, Protocol):
+    """A frame whose own engine does the counting."""
 
     def total(self, query_plan: QueryPlan, coded: Sequence[Coded]) -> pl.DataFrame:
         """Run a query plan in one pass. Its `labels` are positions in `coded`."""
-
-    def where(self, row: int) -> str: ...
 
 
 @dataclass(frozen=True)
 class Profile:
     """A frame, and what a first look at it found: the rows, and how many have each spelling."""
 
-    frame: Remote
+    frame: Frame
     size: int
     seen: Mapping[str, Counter[str]]
     notices: Sequence[Notice] = ()
@@ -76,7 +81,11 @@ class Counted:
         query_plan, read = compile_query(ask(self.rows(ops)), ops)
         if not (query_plan.keys or query_plan.figures):
             return read(pl.DataFrame({ROWS: [self.size]}))
-        return read(self.checked(query_plan, self.profile.frame.total(query_plan, self.coded)))
+        return read(self.checked(query_plan, self.run(query_plan)))
+
+    def run(self, query_plan: QueryPlan) -> pl.DataFrame:
+        assert isinstance(self.profile.frame, Remote)
+        return self.profile.frame.total(query_plan, self.coded)
 
     @property
     def coded(self) -> list[Coded]:
@@ -100,12 +109,15 @@ def _coded(schema: Schema) -> list[Coded]:
     return coded + [one for one in more if one not in coded]
 
 
+def number_columns(schema: Schema) -> tuple[str, ...]:
+    return (*schema.numbers, *(schema.incumbent.numbers if schema.incumbent else ()))
+
+
 def _rows(schema: Schema, coded: Sequence[Coded], ops: Tracer) -> Rows:
     def codes(one: Coded) -> Column:
         return ops.expr("label", "int", coded.index(one))
 
-    names = (*schema.numbers, *(schema.incumbent.numbers if schema.incumbent else ()))
-    numbers = {name: ops.expr("number", "float", name) for name in names}
+    numbers = {name: ops.expr("number", "float", name) for name in number_columns(schema)}
     rows = build_rows(schema, ops, ops.expr(ROW, "int", ROW), numbers, codes)
     return replace(rows, fold=schema.split.fold(rows)) if schema.options.folds else rows
 

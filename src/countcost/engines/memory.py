@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,28 +28,58 @@ class Memory:
     size: int
 
     def totals(self, ask: Callable[[Rows], Query]) -> Totals:
-        def answer(span: slice) -> Totals:
-            with np.errstate(all="ignore"):
-                return _group(ask(take(self.arrays, span)), span.stop - span.start)
-
+        answer = partial(answered, ask, self.arrays)
         first = answer(slice(0, min(_RUN, self.size)))
         if self.size <= _RUN:
             return first
-        run = _LONG_RUN if first.keys and len(first.keys[0]) > _RUN // 16 else _RUN
-        parts = [first, *threads.spread(answer, threads.blocks(self.size, run, _RUN), _WORKERS)]
+        spans = threads.blocks(self.size, run_for(first), _RUN)
+        return merged([first, *threads.spread(answer, spans, _WORKERS)])
+
+
+def run_for(sample: Totals | None) -> int:
+    """How many rows to take at a time, for a query that gave this answer on some of them."""
+    return _LONG_RUN if sample and sample.keys and len(sample.keys[0]) > _RUN // 16 else _RUN
+
+
+def answered(ask: Callable[[Rows], Query], rows: Rows, span: slice) -> Totals:
+    """A query's answer for one run of the rows."""
+    with np.errstate(all="ignore"):
+        query = ask(take(rows, span))
+        if not (query.keys and np.ndim(query.wanted)):
+            return _group(query, span.stop - span.start)
+        kept = np.flatnonzero(query.wanted)
         keys, sums, lows, highs = (
-            [np.concatenate(same) for same in zip(*(getattr(p, f) for p in parts), strict=True)]
-            for f in ("keys", "sums", "lows", "highs")
+            [_part(column, kept) for column in columns]
+            for columns in (query.keys, query.sums, query.lows, query.highs)
         )
+        return _group(Query(keys, sums, lows, highs), len(kept))
+
+
+def merged(parts: Sequence[Totals]) -> Totals:
+    """One answer from those of several runs."""
+    if len(parts) == 1:
+        return parts[0]
+    keys, sums, lows, highs = (
+        [np.concatenate(same) for same in zip(*(getattr(p, f) for p in parts), strict=True)]
+        for f in ("keys", "sums", "lows", "highs")
+    )
+    with np.errstate(all="ignore"):
         return _group(Query(keys, sums, lows, highs), len(keys[0]) if keys else len(parts))
+
+
+def folds_of(fold: Callable[[Rows], Column], rows: Rows, size: int) -> Column:
+    """Each row's fold, worked out in runs that stay in the cache."""
+    runs = [fold(take(rows, span)) for span in threads.blocks(size, _RUN // 2)]
+    return np.concatenate(runs) if np.ndim(runs[0]) else runs[0]
+
+
+def _part(column: Column, which: slice | Ints) -> Any:
+    return column[which] if np.ndim(column) else column
 
 
 def take(rows: Rows, which: slice | Ints) -> Rows:
     """Some of the rows."""
-
-    def part(column: Column) -> Any:
-        return column[which] if np.ndim(column) else column
-
+    part = partial(_part, which=which)
     return replace(
         rows,
         numbers={name: part(column) for name, column in rows.numbers.items()},
@@ -104,7 +135,7 @@ def _index(keys: Sequence[Column], size: int) -> tuple[Ints, int, Callable[[Ints
             continue
         if key.dtype.kind == "f":
             key, packed = np.unique(key, return_inverse=True)[1], False
-        widths.append(width := int(key.max()) + 1)
+        widths.append(width := int(key.max(initial=0)) + 1)
         index *= width
         index += key
         slots *= width

@@ -9,6 +9,7 @@ guesses can waste work but cannot change a result.
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -26,12 +27,24 @@ from countcost.problem.schema import Coded, Schema
 _MOST_QUERIES = 16
 
 
+class Asked(NamedTuple):
+    """A query as it was asked, and as expressions."""
+
+    ask: Callable[[Rows], Query]
+    query: Query
+
+    @property
+    def columns(self) -> list[Column]:
+        query = self.query
+        return [*query.keys, *query.sums, *query.lows, *query.highs, query.wanted]
+
+
 @dataclass(frozen=True, kw_only=True)
 class SharedProfile(Profile):
-    """`total_each` runs plans that share their stages, in one pass."""
+    """`one_pass` answers several queries together."""
 
     ranges: Mapping[str, tuple[float, float]]
-    total_each: Callable[[Sequence[QueryPlan], Sequence[Coded]], list[pl.DataFrame]]
+    one_pass: Callable[["SharedPasses", Sequence[Asked]], list[Totals]]
 
     def engine(self, schema: Schema) -> "SharedPasses":
         return SharedPasses(self, schema)
@@ -61,6 +74,10 @@ class SharedPasses(Counted):
     profile: SharedProfile
     _kept: _Memory = field(default_factory=_Memory)
 
+    @property
+    def ops(self) -> Tracer:
+        return self._kept.ops
+
     def expect(self, tasks: Iterable[Task]) -> None:
         self._kept.tasks = list(tasks)
 
@@ -82,11 +99,13 @@ class SharedPasses(Counted):
             return read(pl.DataFrame({ROWS: [self.size]}))
         if key not in kept.answers:
             if kept.is_rehearsing:
-                raise _Unanswered(key, query)
-            self._answer(self._with_expected({key: query}))
+                raise _Unanswered(key, Asked(ask, query))
+            waiting = self._with_expected({key: Asked(ask, query)})
+            found = self.profile.one_pass(self, list(waiting.values()))
+            kept.answers.update(zip(waiting, found, strict=True))
         return deepcopy(kept.answers[key])
 
-    def _with_expected(self, queries: dict[Hashable, Query]) -> dict[Hashable, Query]:
+    def _with_expected(self, queries: dict[Hashable, Asked]) -> dict[Hashable, Asked]:
         kept = self._kept
         kept.is_rehearsing = True
         try:
@@ -106,12 +125,15 @@ class SharedPasses(Counted):
             kept.is_rehearsing = False
         return queries
 
-    def _answer(self, queries: Mapping[Hashable, Query]) -> None:
-        compiled = compile_queries(list(queries.values()), self._kept.ops)
-        plans = [plan for plan, _ in compiled]
-        if len(plans) == 1:
-            answers = [self.profile.frame.total(plans[0], self.coded)]
-        else:
-            answers = self.profile.total_each(plans, self.coded)
-        for key, (plan, read), answer in zip(queries, compiled, answers, strict=True):
-            self._kept.answers[key] = read(self.checked(plan, answer))
+
+def by_plans(
+    total_each: Callable[[Sequence[QueryPlan], Sequence[Coded]], list[pl.DataFrame]],
+    engine: SharedPasses,
+    asked: Sequence[Asked],
+) -> list[Totals]:
+    """One pass on a remote engine. `total_each` runs plans that share their stages."""
+    compiled = compile_queries([one.query for one in asked], engine.ops)
+    plans = [plan for plan, _ in compiled]
+    answers = total_each(plans, engine.coded) if plans[1:] else [engine.run(plans[0])]
+    each = zip(compiled, answers, strict=True)
+    return [read(engine.checked(plan, answer)) for (plan, read), answer in each]

@@ -14,7 +14,7 @@ from countcost.engines import sql
 from countcost.engines.compiling import DIGEST, ROW, ROWS, QueryPlan
 from countcost.engines.counting import NO_ROWS, Profile, changed, most_spellings
 from countcost.engines.projecting import OnSpark
-from countcost.engines.sharing import SharedProfile
+from countcost.engines.sharing import SharedProfile, by_plans
 from countcost.engines.sql import DIGEST_RANGE, Lookup, Relation, SqlEngine
 from countcost.problem.options import Options
 from countcost.problem.schema import Coded
@@ -99,7 +99,7 @@ def profile_of(
         sql.check_cells(relation, seen, numbers)
         raise changed()
     each = partial(_total_each, relation)
-    return SharedProfile(relation, size, seen, ranges=ranges, total_each=each)
+    return SharedProfile(relation, size, seen, ranges=ranges, one_pass=partial(by_plans, each))
 
 
 def _survey(

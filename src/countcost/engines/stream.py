@@ -1,19 +1,20 @@
 """A large local table, read a batch at a time on Polars' streaming engine, once for each pass."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from countcost.core import progress
+from countcost.core import progress, threads
 from countcost.engines import batches
-from countcost.engines.compiling import QueryPlan
-from countcost.engines.counting import Profile, changed, check_digests, most_spellings, too_many
+from countcost.engines.batches import Result
+from countcost.engines.counting import Profile, changed, most_spellings, too_many
+from countcost.engines.sharing import SharedProfile
+from countcost.engines.streamed_passes import one_pass
 from countcost.problem.options import Options
-from countcost.problem.schema import Coded
 from countcost.tables import unstable
 from countcost.tables.cells.columns import Columns, Locate, complete_columns, holes_in, rows_dropped
 from countcost.tables.cells.dropped import Dropped
@@ -21,9 +22,8 @@ from countcost.tables.formats.part import POLARS_ERRORS, Part, column, damage
 from countcost.tables.table import FILL_OR_DROP, Table, no_value
 from countcost.tables.totals import check_read_rows
 
-BATCH_ROWS = 1 << 20
+BATCH_ROWS = 1 << 19
 _BATCH_CELLS = 1 << 23
-_MERGED_EVERY = 8
 
 
 @dataclass(frozen=True)
@@ -58,19 +58,21 @@ class Stream:
     size: int | None = None
     digests: dict[str, int] = field(default_factory=dict)
 
-    def total(self, query_plan: QueryPlan, coded: Sequence[Coded]) -> pl.DataFrame:
-        tallies, start = [], 0
-        with damage(self.table.name, "a table"):
-            for read in self._reads(*batches.needed(query_plan, coded)):
-                tallies.append(batches.tally(read, start, query_plan, coded))
+    def each(
+        self, work: Callable[[int, Columns], Result], labels: Sequence[str], numbers: Sequence[str]
+    ) -> Iterator[Result]:
+        """Work on some columns of each batch, on every core, given the number of its first row."""
+
+        def numbered() -> Iterator[tuple[int, Columns]]:
+            start = 0
+            for read in self._reads(labels, numbers):
+                yield start, read
                 start += read.rows
-                if len(tallies) > _MERGED_EVERY:
-                    tallies = [batches.merge(query_plan, tallies)]
-        if not tallies:
-            raise changed()
-        whole = batches.merge(query_plan, tallies)
-        check_digests(self.digests, whole.digests)
-        return whole.answer
+            if start != self.size:
+                raise changed()
+
+        with damage(self.table.name, "a table"):
+            yield from threads.ahead(lambda batch: work(*batch), numbered())
 
     def where(self, row: int) -> str:
         for read in self._reads([], []):
@@ -151,7 +153,7 @@ def _profile(stream: Stream, options: Options) -> Profile:
     own, limits = stream.own(labels, numbers), most_spellings(labels, options)
     seen: dict[str, Counter[str]] = {name: Counter() for name in labels}
     rows, kept, first, lacking = 0, 0, "", set[str]()
-    compared = Dropped()
+    compared, ranges = Dropped(), dict.fromkeys(numbers, (np.inf, -np.inf))
     for batch in stream.watched(stream.batches(own), "Reading"):
         read, rows = batch.read(own, labels, numbers), rows + batch.cells.height
         for name, values in read.numbers.items():
@@ -184,6 +186,9 @@ def _profile(stream: Stream, options: Options) -> Profile:
             remedy=FILL_OR_DROP,
         )
         kept += read.rows
+        for name, values in read.numbers.items():
+            low, high = ranges[name]
+            ranges[name] = min(low, float(values.min())), max(high, float(values.max()))
         for name in labels:
             seen[name].update(batches.count_spellings(read.labels[name]))
             if len(seen[name]) > limits[name]:
@@ -194,7 +199,9 @@ def _profile(stream: Stream, options: Options) -> Profile:
     if kept < rows:
         notices.append(rows_dropped(rows, kept, (name for name in own if name in lacking), first))
         notices += compared.notices([*numbers, *labels])
-    return Profile(replace(stream, drops=kept < rows, size=kept), kept, seen, notices)
+    stream = replace(stream, drops=kept < rows, size=kept)
+    passes = partial(one_pass, stream)
+    return SharedProfile(stream, kept, seen, notices, ranges=ranges, one_pass=passes)
 
 
 def _describe_gap(cells: pl.DataFrame, own: Mapping[str, str], name: str, row: int) -> str:

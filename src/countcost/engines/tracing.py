@@ -1,6 +1,6 @@
 """Row-wise arithmetic, recorded rather than done, with NumPy's meaning on every engine."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -58,6 +58,21 @@ class Expr:
 def plain(value: Column) -> Column:
     """An expression as it is, and any other number as Python's."""
     return value.item() if isinstance(value, np.generic | np.ndarray) else value
+
+
+def inputs_of(columns: Iterable[Column]) -> dict[str, list[Any]]:
+    """What some columns are made from: for each kind of input, the names of those in use."""
+    found: dict[str, list[Any]] = {}
+    waiting = [column for column in columns if isinstance(column, Expr)]
+    seen = set[Expr]()
+    while waiting:
+        if (expr := waiting.pop()) in seen:
+            continue
+        seen.add(expr)
+        if not (inner := [one for one in expr.arguments if isinstance(one, Expr)]):
+            found.setdefault(expr.operation, []).append(expr.arguments[0])
+        waiting += inner
+    return found
 
 
 def _kind(value: Column) -> ValueKind:

@@ -44,7 +44,7 @@ def fetched(engine: Engine, rates: Floats, weights: Floats) -> Rows:
         asked.append(rows)
         # The rows that are not drawn make up one group, numbered 0.
         drawn = rows.ops.keep(is_drawn(rows, rates))
-        return Query([rows.ops.where(drawn, column, 0) for column in columns(rows)])
+        return Query([rows.ops.where(drawn, column, 0) for column in columns(rows)], wanted=drawn)
 
     keys = engine.totals(ask).keys
     found, like = (column[keys[0] > 0] for column in keys), asked[0]

@@ -1,0 +1,62 @@
+"""One pass over a stream: each batch answers every waiting query in NumPy, as rows in memory do."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from countcost.core import threads
+from countcost.core.ops import NUMPY
+from countcost.core.types import Column
+from countcost.engines import batches, memory
+from countcost.engines.building import build_rows
+from countcost.engines.compiling import ROW
+from countcost.engines.counting import check_digests, number_columns
+from countcost.engines.sharing import Asked, SharedPasses
+from countcost.engines.tracing import inputs_of
+from countcost.problem.engine import Totals
+from countcost.problem.schema import Coded
+from countcost.tables.cells.columns import Columns
+
+_MERGED_EVERY = 8
+
+
+def one_pass(stream: batches.Batched, engine: SharedPasses, asked: Sequence[Asked]) -> list[Totals]:
+    """Only the columns that the answers depend on are read. A plain number stands for any other."""
+    schema, coded = engine.schema, engine.coded
+    used = inputs_of(chain.from_iterable(one.columns for one in asked))
+    labels = list({coded[j].column: None for j in used.get("label", ())})
+    numbers = used.get("number", [])
+    unread = dict.fromkeys(number_columns(schema), np.float64(1))
+    # The latest answers, which show how long a run suits each query.
+    latest: list[Totals | None] = [None] * len(asked)
+
+    def answer(start: int, read: Columns) -> tuple[list[Totals], dict[str, int]]:
+        def codes(one: Coded) -> Column:
+            return batches.recode(read, one) if one.column in read.labels else np.int8(0)
+
+        number = np.arange(start, start + read.rows) if ROW in used else np.int64(0)
+        rows = build_rows(schema, NUMPY, number, unread | dict(read.numbers), codes)
+        if schema.options.folds:
+            rows = replace(rows, fold=memory.folds_of(schema.split.fold, rows, read.rows))
+        found = []
+        for j, one in enumerate(asked):
+            spans = threads.blocks(read.rows, memory.run_for(latest[j]))
+            latest[j] = whole = memory.merged([memory.answered(one.ask, rows, s) for s in spans])
+            found.append(whole)
+        return found, batches.digests(read, start) if ROW in used else {}
+
+    parts: list[list[Totals]] = []
+    digests: dict[str, int] = {}
+    for totals, more in stream.each(answer, labels, numbers):
+        parts.append(totals)
+        digests = {name: (digests.get(name, 0) + more[name]) % 2**64 for name in more}
+        if len(parts) > _MERGED_EVERY:
+            parts = [_merged(parts)]
+    check_digests(stream.digests, digests)
+    return _merged(parts)
+
+
+def _merged(parts: Sequence[Sequence[Totals]]) -> list[Totals]:
+    return [memory.merged(same) for same in zip(*parts, strict=True)]
