@@ -139,7 +139,7 @@ def in_words(costs: Costs, positive: str | None = None, most: int | None = None)
     cells = product(down, across) if by_class else ((k, a) for a in across for k in down)
     count = sum(len(row) - row.count(0) for row in costs.entries)
     shown = count if most is None or count <= most else most // 2
-    phrases = []
+    phrases, plain = [], _of_two(costs, positive)
     for k, a in islice(((k, a) for k, a in cells if costs.entries[k][a] != 0), shown):
         entry, label, action = costs.entries[k][a], costs.classes[k], costs.actions[a]
         if isinstance(entry, str):
@@ -149,20 +149,28 @@ def in_words(costs: Costs, positive: str | None = None, most: int | None = None)
             amount = f"{verb} {abs(entry):,.12g}"
         amount += f" {costs.unit}" if costs.unit else ""
         phrases.append(
-            f"{outcome_name(costs, label, action, positive)} {amount}"
+            f"{_classifying(label, action, plain)} {amount}"
             if by_class
             else f"{action} {amount} for {a_case(label)}"
         )
-    phrases += [f"and {count - shown} more"] if count > shown else []
+    phrases += [f"and {count - shown:,} more"] if count > shown else []
     return phrases or [f"nothing {'earns' if costs._is_profit else 'costs'} anything"]
 
 
 def outcome_name(costs: Costs, label: str, action: str, positive: str | None = None) -> str:
     """Giving an action to a case of some class, as a noun phrase."""
-    case = a_case(label)
     if set(costs.actions) != set(costs.classes):
-        return f"{action} for {case}"
-    if len(costs.classes) > 2 or positive not in costs.classes:
+        return f"{action} for {a_case(label)}"
+    return _classifying(label, action, _of_two(costs, positive))
+
+
+def _of_two(costs: Costs, positive: str | None) -> str | None:
+    return positive if len(costs.classes) <= 2 and positive in costs.classes else None
+
+
+def _classifying(label: str, action: str, positive: str | None) -> str:
+    case = a_case(label)
+    if positive is None:
         return f"classifying {case} as {action}"
     if label == positive:
         return f"{'flagging' if action == positive else 'missing'} {case}"

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from countcost.core.column_names import ELEMENT, matching_columns, own_name
-from countcost.core.formulas import Formula
 from countcost.evaluation.findings import Expected, Interval, ModelResult
 from countcost.evaluation.monitoring.remembered import remembered
 from countcost.metrics.ranking import Ranking
@@ -28,7 +27,7 @@ def inputs_of(problem: Problem, rule: DecisionRule) -> dict[str, list[float] | N
     named += [one.condition for one in rule.forced]
     named += [one.amount for one in rule.requirements if one.amount]
     derived = {formula.text: formula for formula in schema.formulas}
-    formulas = [entry for row in schema.entries for entry in row if isinstance(entry, Formula)]
+    formulas = schema.cost_formulas
     formulas += [derived[name] for name in named if name in derived]
     columns = [name for name in named if name not in derived]
     columns += [column for one in formulas for column in (*one.columns, *dict(one.texts))]

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from countcost.core.formulas import Formula
 from countcost.core.types import Column, Ints
 from countcost.policy.cases import Model
 from countcost.policy.sample import CaseSample
@@ -17,8 +16,7 @@ MOST_ROWS, MOST_ROWS_TO_ADJUST = 40_000, 500_000
 
 def amount_columns(problem: Problem, model: Model) -> list[str]:
     """The columns of numbers that the costs use, other than the model's own."""
-    formulas = (e for row in problem.schema.entries for e in row if isinstance(e, Formula))
-    used = {column for formula in formulas for column in formula.columns}
+    used = {column for formula in problem.schema.cost_formulas for column in formula.columns}
     return sorted(used.intersection(problem.schema.numbers) - set(model.columns))
 
 
@@ -43,8 +41,8 @@ def draw(problem: Problem, model: Model) -> tuple[CaseSample, Ints]:
 
     def ask(rows: Rows) -> Query:
         # The rows that are not drawn make up group 0.
-        key = rows.ops.where(is_drawn(rows), rows.number + 1, 0)
-        return Query([key], lows=values(rows))
+        drawn = is_drawn(rows)
+        return Query([rows.ops.where(drawn, rows.number + 1, 0)], lows=values(rows), wanted=drawn)
 
     if (rows := problem.engine.arrays) is not None:
         size = problem.engine.size

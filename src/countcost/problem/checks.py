@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from countcost.core.costs import MAX_COST
+from countcost.core.costs import MAX_COST, formula_cells
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.types import Column
 from countcost.core.weights import check_weights, negative_weight
@@ -121,10 +121,7 @@ def _checks(schema: Schema) -> Iterator[_Check]:
             yield _is_probability(model.columns[0])
     if schema.options.propensity is not None:
         yield from _of_propensity(schema.options.propensity, schema.options.keep_unlabelled)
-    for k, row in enumerate(schema.costs.entries):
-        for a, entry in enumerate(row):
-            if isinstance(entry, str):
-                yield _is_cost(entry, k, a)
+    yield from (_is_cost(entry, k, a) for k, a, entry in formula_cells(schema.costs))
     if schema.incumbent is not None and schema.incumbent.options.saved is not None:
         yield from (_for_incumbent(schema.incumbent, one) for one in _checks(schema.incumbent))
 

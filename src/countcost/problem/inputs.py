@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from countcost.core.column_names import has_number
-from countcost.core.costs import Costs
+from countcost.core.costs import Costs, formula_cells
 from countcost.core.errors import InputError, quote
 from countcost.core.formulas import Formula, parse_formula
 from countcost.policy.forced import condition_in
@@ -18,7 +18,7 @@ _FEW_VALUES = 12
 
 
 def cost_formulas(source: CaseSource, costs: Costs | None) -> dict[str, Formula]:
-    texts = [e for row in (costs.entries if costs else ()) for e in row if isinstance(e, str)]
+    texts = [text for *_, text in formula_cells(costs)] if costs else []
     return {text: parse_formula(text, source.columns) for text in texts}
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from countcost.core.costs import Costs, bind, listed_classes
+from countcost.core.costs import Costs, bind, formula_cells, listed_classes
 from countcost.core.errors import InputError, Notice, quote
 from countcost.core.formulas import Formula
 from countcost.core.labels import (
@@ -74,6 +74,12 @@ class Schema:
     def as_incumbent(self, rows: Rows) -> Rows:
         """Another schema's rows, as this one, which is its incumbent, decides them."""
         return seen_by(rows, self.entries, self.models[0].columns)
+
+    @property
+    def cost_formulas(self) -> list[Formula]:
+        """The costs that are not plain numbers."""
+        entries = (self.entries[k][a] for k, a, _ in formula_cells(self.costs))
+        return [entry for entry in entries if isinstance(entry, Formula)]
 
     @property
     def capacity(self) -> Capacity | None:
@@ -258,9 +264,7 @@ def _plan(source: CaseSource, options: Options) -> _Plan:
             classes=classes,
             positive=positive,
             costs=bound,
-            entries=[
-                [formulas[e] if isinstance(e, str) else e for e in row] for row in bound.entries
-            ],
+            entries=_parsed(bound, formulas),
             models=tuple(m.model(classes, positive, proba_columns.get(m.name, ())) for m in models),
             capacities=_capacities(options, bound, codes.get("per", ())),
             forced=rule.forced
@@ -292,6 +296,13 @@ def _saved_positive(rule: DecisionRule, given: object) -> object:
 
 def _named(columns: Sequence[str | None]) -> list[str]:
     return list(dict.fromkeys(column for column in columns if column is not None))
+
+
+def _parsed(costs: Costs, formulas: Mapping[str, Formula]) -> Entries:
+    entries: list[list[Any]] = [list(row) for row in costs.entries]
+    for k, a, text in formula_cells(costs):
+        entries[k][a] = formulas[text]
+    return entries
 
 
 def _capacities(options: Options, costs: Costs, per: Sequence[Coded]) -> tuple[Capacity, ...]:

@@ -271,11 +271,7 @@ def limited(rule: DecisionRule, instruction: str) -> str:
 
 def costs(given: Costs, whole: bool = False, positive: str | None = None) -> str:
     """The costs in plain words. A long list is cut short unless it is wanted whole."""
-    phrases = in_words(given, positive)
-    if not whole and len(phrases) > MOST_COSTS_SPELT_OUT:
-        shown = phrases[: MOST_COSTS_SPELT_OUT // 2]
-        phrases = [*shown, f"and {len(phrases) - len(shown)} more"]
-    return "; ".join(phrases) + "."
+    return "; ".join(in_words(given, positive, None if whole else MOST_COSTS_SPELT_OUT)) + "."
 
 
 def entries(given: Costs, positive: str | None) -> str:

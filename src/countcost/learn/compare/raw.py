@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from countcost.core.errors import InputError, listing, quote
-from countcost.core.formulas import Formula
 from countcost.core.wording import cases as count_of
 from countcost.engines.loading import WholeTable
 from countcost.learn.compare.features import TableReader, choose_features
@@ -48,7 +47,7 @@ def read_raw(
         _check_classes(problem, folds)
     read = problem.engine.arrays
     assert read is not None
-    entries = (e for row in problem.schema.entries for e in row if isinstance(e, Formula))
+    entries = problem.schema.cost_formulas
     for_costs = list(dict.fromkeys(column for entry in entries for column in entry.columns))
     for_split = _split_columns(table, problem)
     features, left_out = choose_features(
