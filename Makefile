@@ -18,11 +18,12 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.has-bench
+bench: $(VENV)/.has-bench $(VENV)/.has-spark
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.one_case
 	$(BIN)/python -m benchmarks.capacities
+	$(BIN)/python -m benchmarks.spark
 
 study: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.thresholds
