@@ -361,6 +361,7 @@ def test_engines_agree_with_memory(engine, costs, split, tmp_path, monkeypatch):
         ({"test": "region >= 2024-03-01"}, "Give a column of dates"),
         ({"test": "year >= 2024-13-01"}, "is no date"),
         ({"test": "month > 2 and year >= 2024-03-01"}, "must be the whole condition"),
+        ({"time": "serial", "period": "week"}, "a spreadsheet's day numbers"),
         ({"time": "region"}, "whose order in time is not known"),
         ({"time": "year"}, "has one period, '2024'"),
         ({"time": "month", "capacity": {1: 50}}, "Say what it is for with --per"),
@@ -370,7 +371,9 @@ def test_engines_agree_with_memory(engine, costs, split, tmp_path, monkeypatch):
 )
 def test_refusals(keywords, says):
     with pytest.raises(cc.InputError, match=says):
-        evaluated(cases().with_columns(year=2024), **PLAIN, **keywords)
+        evaluated(
+            cases().with_columns(year=2024, serial=pl.col("day") + 45_000), **PLAIN, **keywords
+        )
 
 
 def test_the_text_the_page_and_the_chart_say_which_rows_were_charged(tmp_path):

@@ -24,6 +24,8 @@ MOST_PERIODS = 1_000
 # Without --period, months are taken if there are this many.
 _FEWEST, _MOST = 6, 60
 _DIGITS = re.compile(r"(\d{1,18})")
+# How a spreadsheet holds the days from 1982 to 2064.
+_DAY_NUMBER = re.compile(r"[345]\d{4}(\.\d+)?")
 _EXAMPLES = "2024-03-01, 31/12/2024 or 1 Mar 2024"
 
 
@@ -173,6 +175,8 @@ def _by_name(column: str, names: Sequence[str], order: Sequence[str] | None) -> 
 
 
 def _no_dates(column: str, spellings: Sequence[str], asked: str, remedy: str) -> InputError:
+    if all(map(_DAY_NUMBER.fullmatch, spellings)):
+        remedy = "If they are a spreadsheet's day numbers, format them there as dates"
     return InputError(
         f"{asked}, but the column {quote(column)} holds {listing(spellings[:3])}, and no dates. "
         f"{remedy}, such as {_EXAMPLES}."
