@@ -34,6 +34,7 @@ study: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.gate
 	$(BIN)/python -m benchmarks.out_of_time
 	$(BIN)/python -m benchmarks.segments
+	$(BIN)/python -m benchmarks.missing_outcomes
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

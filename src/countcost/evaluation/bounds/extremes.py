@@ -60,7 +60,8 @@ def bounded(
     problem: Problem, wanted: Sequence[Difference], part: RowWise = lambda _: 0, parts: int = 1
 ) -> dict[Difference, Parts]:
     """Bound some totals on these cases."""
-    missing, wanted, found = problem.missing, list(dict.fromkeys(wanted)), {}
+    missing, wanted = problem.missing, list(dict.fromkeys(wanted))
+    found: dict[Difference, Parts] = {}
     assert missing is not None
 
     def sums(rows: Rows, some: Sequence[Difference]) -> Iterator[Column]:
