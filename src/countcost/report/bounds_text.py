@@ -6,7 +6,7 @@ from typing import cast
 
 from countcost.core.errors import join_words
 from countcost.core.rounding import round_together
-from countcost.core.wording import amount, cases, percent
+from countcost.core.wording import amount, cases
 from countcost.evaluation.bounds.findings import (
     BoundedBaseline,
     BoundedComparison,
@@ -21,6 +21,7 @@ from countcost.report import figures, missing_text, policy_text, requirement_tex
 from countcost.report.figures import PER
 from countcost.report.grid import Grid, ordered
 from countcost.report.grids import breakdowns
+from countcost.report.incumbent_text import gate_text
 from countcost.report.money import money_of
 
 WHATEVER = "whatever the missing outcomes"
@@ -75,7 +76,7 @@ def paragraphs(found: Findings) -> list[str]:
     if failing := [name for name, one in found.models.items() if one._fails]:
         verb = "are" if failing[1:] else "is"
         parts.append(f"{join_words(failing)} {verb} not shown to meet the requirements.")
-    return [*parts, *_gate(found)]
+    return [part for part in (*parts, gate_text(found, WHATEVER)) if part]
 
 
 def rival_name(found: Findings, one: BoundedComparison) -> str:
@@ -111,22 +112,6 @@ def _against(found: Findings, one: BoundedComparison) -> str:
     doubt = "that could be luck" if one.interval else "these cases cannot say how sure that is"
     doubt = doubt if low and high else "the two may be level"
     return f"Against {rival} it {size} on these cases, but {doubt}."
-
-
-def _gate(found: Findings) -> Iterator[str]:
-    if (gate := found.gate) is None or found.verdict is None:
-        return
-    money, best = money_of(found.costs), found.verdict.best
-    name, claim = "the model" if "{}" in best else best, f"beat the {gate.against}"
-    if gate.margin:
-        claim = f"{money.cost} at most {percent(gate.margin)} {money.more} than the {gate.against}"
-    if found.models[best]._fails:
-        yield f"The gate fails: {name} is not shown to meet the requirements."
-    elif gate.headroom is None:
-        yield f"The gate fails: with no interval, {name} cannot be shown to {claim}."
-    else:
-        state, shown = ("passes", "shown") if gate.passed else ("fails", "not shown")
-        yield f"The gate {state}: {name} is {shown} to {claim} {WHATEVER}."
 
 
 def is_sure(found: Findings) -> bool:

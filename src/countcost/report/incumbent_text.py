@@ -33,7 +33,7 @@ def paragraphs(found: Findings) -> list[str]:
     parts = [_saving(found), sentences.verdict(among_models(found))]
     if all(model._fails for model in found.models.values()):
         parts.reverse()
-    parts += [_gate(found), split_text.which_rows(found)]
+    parts += [gate_text(found), split_text.which_rows(found)]
     return [part for part in (missing_text.counts(found), *parts) if part]
 
 
@@ -81,7 +81,8 @@ def _money(found: Findings, saved: Comparison, more: str = "") -> str:
     return " ".join(filter(None, ["about", figure, found.costs.unit, more, f"per {PER:,} cases"]))
 
 
-def _gate(found: Findings) -> str | None:
+def gate_text(found: Findings, throughout: str = "") -> str | None:
+    """The outcome at any gate. Under bounds, `throughout` takes the place of the headroom."""
     if (gate := found.gate) is None or found.verdict is None:
         return None
     best, money = found.verdict.best, money_of(found.costs)
@@ -93,6 +94,9 @@ def _gate(found: Findings) -> str | None:
         return f"The gate fails: {name} is not shown to meet the requirements."
     if gate.headroom is None:
         return f"The gate fails: with no interval, {name} cannot be shown to {claim}."
+    if throughout:
+        state, shown = ("passes", "shown") if gate.passed else ("fails", "not shown")
+        return f"The gate {state}: {name} is {shown} to {claim} {throughout}."
     size = [about(figures.settled_mean(found, abs(gate.headroom)) * PER, 2), found.costs.unit]
     gap = f"{' '.join(filter(None, size))} per {PER:,} cases"
     if gate.passed:
