@@ -32,7 +32,7 @@ def periods(sheet: Sheet) -> None:
     for name in subject.ranked[: len(means)]:
         sheet.key(name)
     ends = [shown(one.interval[j] if one.interval else None for one in own) for j in (0, 1)]
-    sheet.ax.vlines(at, *ends, sheet.colour(best), lw=0.9, alpha=0.55)
+    sheet.ax.vlines(at, ends[0], ends[1], sheet.colour(best), lw=0.9, alpha=0.55)
     if (promised := found.split.random_folds_mean_cost) is not None:
         sheet.level("promised by random folds", shown([promised])[0], DASHED)
     baseline, drawn = shown(one._baseline for one in own), np.concatenate([*means.values(), *ends])

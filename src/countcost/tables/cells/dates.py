@@ -159,7 +159,8 @@ def _parsed(tidy: pl.Series, layout: _Layout) -> pl.Series:
     dates = fitting.str.to_date(layout.form, strict=False)
     if layout.period == "quarter":
         # The quarter's number was parsed as a month.
-        return pl.select(pl.date(dates.dt.year(), 3 * dates.dt.month() - 2, 1)).to_series()
+        read = pl.lit(dates)
+        return pl.select(pl.date(read.dt.year(), 3 * read.dt.month() - 2, 1)).to_series()
     return dates
 
 
