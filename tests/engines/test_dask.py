@@ -8,6 +8,7 @@ from countcost.engines.dask import Partitions
 from tests.engines.contract import CONSTANT, FEW, RemoteContract, assert_same, cases
 from tests.engines.deciding import DecidingContract
 from tests.engines.requiring import RequiringContract
+from tests.engines.splitting import SplittingContract
 
 NEEDS = "needs Dask: install countcost[dask]"
 dd = pytest.importorskip("dask.dataframe", reason=NEEDS)
@@ -56,7 +57,7 @@ def answers(monkeypatch):
     return heights
 
 
-class TestDask(RemoteContract, DecidingContract, RequiringContract):
+class TestDask(RemoteContract, DecidingContract, RequiringContract, SplittingContract):
     engine = "Dask"
 
 

@@ -5,6 +5,7 @@ from countcost.engines.sql import DuckDB
 from tests.engines.contract import CONSTANT, FEW, RemoteContract, assert_same, cases
 from tests.engines.deciding import DecidingContract
 from tests.engines.requiring import RequiringContract
+from tests.engines.splitting import SplittingContract
 from tests.engines.vectors import VectorContract
 
 duckdb = pytest.importorskip("duckdb", reason="needs DuckDB")
@@ -43,7 +44,9 @@ def answers(monkeypatch):
     return heights
 
 
-class TestDuckDB(RemoteContract, DecidingContract, RequiringContract, VectorContract):
+class TestDuckDB(
+    RemoteContract, DecidingContract, RequiringContract, SplittingContract, VectorContract
+):
     engine = "DuckDB"
 
 

@@ -24,6 +24,7 @@ from tests.engines.spark import (
     settings,
     sql,
 )
+from tests.engines.splitting import SplittingContract
 from tests.engines.vectors import VectorContract
 
 pytestmark = needs_java
@@ -67,7 +68,9 @@ def answers(monkeypatch):
     return heights
 
 
-class TestSpark(RemoteContract, DecidingContract, RequiringContract, VectorContract):
+class TestSpark(
+    RemoteContract, DecidingContract, RequiringContract, SplittingContract, VectorContract
+):
     engine = "Spark"
     # Between them these use every construct.
     kinds = ("threshold", "text_costs", "wild_costs", "labels_by_class", "vector", "adjusted")

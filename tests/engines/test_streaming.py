@@ -24,6 +24,7 @@ from tests.engines.contract import (
     refusal,
 )
 from tests.engines.requiring import RequiringContract
+from tests.engines.splitting import SplittingContract
 
 GOOD = BY_ROW | {"score": "good"}
 
@@ -38,7 +39,7 @@ def on(tmp_path, streaming):
     return put
 
 
-class TestStreaming(Contract, RequiringContract):
+class TestStreaming(Contract, RequiringContract, SplittingContract):
     pass
 
 

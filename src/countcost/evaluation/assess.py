@@ -95,6 +95,8 @@ def assess(
 
 def counting(problem: Problem) -> Iterator[Task]:
     """What `assess` will count that depends on no fit, and so may be counted early."""
+    if problem.schema.options.is_split:
+        return
     for model in problem.schema.models:
         yield from counting_for_fit(problem, model)
         yield from counting_for_measure(problem, model)
