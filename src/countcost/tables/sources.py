@@ -50,11 +50,15 @@ def unchanged(name: str, stamp: Stamp | None) -> Iterator[None]:
     try:
         yield
     finally:
-        if stamp is not None and Stamp.of(stamp.path) != stamp:
-            raise InputError(
-                f"The file {name} changed while it was being read. Wait until it has been "
-                "written, or work on a copy."
-            ) from None
+        check_unchanged(name, stamp)
+
+
+def check_unchanged(name: str, stamp: Stamp | None) -> None:
+    if stamp is not None and Stamp.of(stamp.path) != stamp:
+        raise InputError(
+            f"The file {name} changed while it was being read. Wait until it has been "
+            "written, or work on a copy."
+        ) from None
 
 
 class Source:

@@ -22,6 +22,7 @@ from countcost.tables.cells.columns import Columns, Marks, complete_columns
 from countcost.tables.cells.series import series_feature
 from countcost.tables.derived import Derived, Element, Winner, vector_length
 from countcost.tables.formats import SUFFIXES, frames, json_lines, parquet, read_part
+from countcost.tables.formats.bundles import bundled
 from countcost.tables.formats.part import Part
 from countcost.tables.headers import NO_HEADER
 from countcost.tables.sources import find_files, open_source, reading
@@ -63,6 +64,7 @@ def _open_files(text: str, sheet: str | None, no_header: bool) -> "Table":
     json_lines.align(parts)
     parquet.type_folders(parts)
     name = parts[0].name if files == [text] else printable(text)
+    parts = bundled(name, parts)
     if len(files) > 1:
         stacked = Notice(
             "files_stacked",

@@ -35,7 +35,7 @@ class Parquet(Lazy):
         if unset := [switch for switch in _SWITCHES if switch not in os.environ]:
             os.environ.update(dict.fromkeys(unset, "1"))
             pl.Config.reload_env_vars()
-        self._source = source
+        self.source = source
         super().__init__(source.name, self._scan, "Parquet")
         self._stored = dict(self._schema)
         self._settled: dict[str, Any] = {}
@@ -47,11 +47,17 @@ class Parquet(Lazy):
         self.columns += tuple(self.folders)
         self._schema.update(dict.fromkeys(self.folders, pl.String()))
 
+    @property
+    def plain_columns(self) -> list[tuple[str, Any]] | None:
+        """The stored columns and their types, unless one needs more than a scan to be read."""
+        columns = list(self._stored.items())
+        return columns if all(_is_plain(dtype) for _, dtype in columns) else None
+
     def retype(self, folder: str, dtype: pl.DataType) -> None:
         self._schema[folder] = dtype
 
     def _scan(self, schema: dict[str, Any] | None = None) -> pl.LazyFrame:
-        return unstable.scan_parquet(self._source.for_polars(), schema)
+        return unstable.scan_parquet(self.source.for_polars(), schema)
 
     def query(self, names: Sequence[str]) -> pl.LazyFrame:
         stored = [name for name in names if name in self._stored]
@@ -94,7 +100,7 @@ class Parquet(Lazy):
             )
         import pyarrow.parquet as pq
 
-        with self._source.path.open("rb") as file:
+        with self.source.path.open("rb") as file:
             values = from_arrow(pq.ParquetFile(file).read([name]).column(0))
         return (_durations(values) if values.dtype == pl.Binary else values).alias(name)
 
@@ -109,14 +115,14 @@ class Parquet(Lazy):
         import pyarrow.parquet as pq
 
         # A damaged file is refused when its rows are read.
-        with self._source.path.open("rb") as file, suppress(pa.ArrowException):
+        with self.source.path.open("rb") as file, suppress(pa.ArrowException):
             for batch in pq.ParquetFile(file).iter_batches(1, columns=[name]):
                 return declared_order(dictionary_order(batch.column(0))) or None
         return None
 
     def _warn_of_unread_order(self, name: str) -> None:
         with damage(self.name, "Parquet"), suppress(ValueError, LookupError, TypeError):
-            saved = json.loads(pl.read_parquet_metadata(self._source.for_polars())["pandas"])
+            saved = json.loads(pl.read_parquet_metadata(self.source.for_polars())["pandas"])
             if any(one["name"] == name and one["metadata"]["ordered"] for one in saved["columns"]):
                 warnings.warn(
                     f"The order of the categories in {quote(name)} cannot be read without PyArrow, "
@@ -159,6 +165,12 @@ def _durations(intervals: pl.Series) -> pl.Series:
     """Parquet's intervals, which are months, days and milliseconds, as ISO 8601 text."""
     parts = (None if cell is None else struct.unpack("<3I", cell) for cell in intervals)
     return pl.Series([p and f"P{p[0]}M{p[1]}DT{p[2] / 1000:.3f}S" for p in parts], dtype=pl.String)
+
+
+def _is_plain(dtype: Any) -> bool:
+    is_coarse_time = dtype == pl.Datetime and dtype.time_unit != "ns"
+    is_number = dtype.is_integer() or dtype.is_float()
+    return bool(is_number or is_coarse_time or dtype in (pl.Boolean, pl.String, pl.Date))
 
 
 def _is_foreign(dtype: Any) -> bool:
