@@ -180,7 +180,7 @@ def test_delong_matches_repeated_rows_compared_in_pairs(either_path, case):
     close(placed[0].repeat(repeats)[y], by_pairs(case.scores)[0])
     close(placed[0].repeat(repeats)[~y], by_pairs(case.scores)[1])
     gaps = [a - b for a, b in zip(by_pairs(case.scores), by_pairs(others), strict=True)]
-    difference, z, _ = delong.delong_test(case.is_positive, *placed, case.weights)
+    ((difference, z, _),) = delong.delong_tests(case.is_positive, list(placed), case.weights)
     close(difference, gaps[0].mean())
     if variance(gaps) > 1e-9:
         close(z, gaps[0].mean() / variance(gaps) ** 0.5)

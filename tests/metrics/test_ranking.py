@@ -106,9 +106,9 @@ def test_extreme_weights_change_no_ratio(scale):
 def test_delong_at_the_edges():
     y = np.array([True, True, False, False])
     right, wrong = (delong.placements(y, sign * np.arange(4.0), None) for sign in (-1, 1))
-    assert delong.delong_test(y, right, right, None) == (0, 0, 1)
-    assert delong.delong_test(y, right, wrong, None) == (1, math.inf, 0)
-    assert np.isnan(delong.delong_test(y[1:], right[1:], wrong[1:], None)[1:]).all()
+    same, apart = (0, 0, 1), (1, math.inf, 0)
+    assert delong.delong_tests(y, [right, right, wrong]) == [same, apart, apart]
+    assert np.isnan(delong.delong_tests(y[1:], [right[1:], wrong[1:]])[0][1:]).all()
     assert delong.auc_interval(0.99, 0.01)[1] == 1
     assert np.isnan(delong.auc_interval(1, delong.auc_variance(ranked([1, 0, 0])))).all()
 

@@ -148,7 +148,7 @@ def test_paired_delong(shared, name):
     for pair, wanted in values(load(shared, name)[1]["paired_delong"]).items():
         a, b = (Model(shared, name, column) for column in pair.split(" vs "))
         placed = [delong.placements(m.is_positive, m.scores, None) for m in (a, b)]
-        found = delong.delong_test(a.is_positive, *placed, None)
+        (found,) = delong.delong_tests(a.is_positive, list(placed))
         close(found, [a.ranks.auc - b.ranks.auc, wanted["z"], wanted["p_value"]])
 
 

@@ -9,6 +9,7 @@ from scipy import optimize, special
 from benchmarks.worlds import WORLDS
 from countcost.policy.calibration import Calibrator, _rising_minimum
 from countcost.policy.counts import ScoreCounts
+from countcost.policy.least_cost import expected_costs
 from countcost.policy.threshold import implied_threshold, midway, tuned_threshold
 
 
@@ -93,3 +94,10 @@ def test_the_bounded_step_agrees_with_scipy(seed):
     design, target = random.normal(size=(20, 8)), random.normal(size=20)
     wanted = optimize.lsq_linear(design, target, ([-np.inf] + [0] * 7, np.inf), method="bvls").x
     assert _rising_minimum(design.T @ design, design.T @ target) == pytest.approx(wanted, abs=1e-9)
+
+
+def test_many_classes_get_the_expected_costs_of_the_plain_sum():
+    random = np.random.default_rng(0)
+    chances, costs = random.dirichlet(np.ones(40), 25).T, random.normal(size=(40, 33)).tolist()
+    singly = [expected_costs(case.tolist(), costs) for case in chances.T]
+    assert np.transpose(expected_costs(list(chances), costs)) == pytest.approx(np.array(singly))

@@ -24,6 +24,7 @@ from countcost.policy.rules import (
     ScoreRule,
     ThresholdRule,
 )
+from countcost.policy.scaling import MOST_CLASSES
 from countcost.problem.engine import Task
 from countcost.problem.histograms import Bins, Histogram
 from countcost.problem.problem import Problem
@@ -33,6 +34,8 @@ _GRID = 8_192
 # A bin is too coarse to learn from while it holds more than this share of either class.
 _COARSE = 1 / 200
 _MOST_REFINEMENTS = 4
+# Each of very many classes is calibrated on one look at a coarser grid.
+_COARSE_GRID = 512
 
 
 @dataclass(frozen=True)
@@ -221,12 +224,15 @@ def _counts(problem: Problem, column: str, positive: int, learns_from: Bools) ->
         cases = bins.sums[:, :, 0].reshape(len(bins.low), 2, folds).sum(axis=2)
         return np.asarray((cases / np.maximum(cases.sum(axis=0) * _COARSE, 1) - 1).max(axis=1))
 
-    histogram = Histogram(problem.engine, column, 2 * folds, measure, _GRID)
-    bins = histogram.refine(histogram.start(*problem.ranges[column]), coarseness, _MOST_REFINEMENTS)
+    many = len(problem.weights) > MOST_CLASSES
+    grid, refinements = (_COARSE_GRID, 0) if many else (_GRID, _MOST_REFINEMENTS)
+    histogram = Histogram(problem.engine, column, 2 * folds, measure, grid)
+    bins = histogram.refine(histogram.start(*problem.ranges[column], many), coarseness, refinements)
     bins = bins[bins.sums[:, :, 0].sum(axis=1) > 0][::-1]
     sums = bins.sums.reshape(-1, 2, folds, 2)
     # Multiplying by a mask, where subtracting a fold would leave rounding in empty bins.
-    kept = np.einsum("bsfv,kf->kvsb", sums, np.vstack([np.ones(folds), learns_from]))
+    by_fold = np.ascontiguousarray(sums.transpose(2, 3, 1, 0))
+    kept = np.tensordot(np.vstack([np.ones(folds), learns_from]), by_fold, 1)
     sides = np.array([np.arange(len(problem.weights)) == positive] * 2) ^ [[False], [True]]
     units = tuple(unit_weights(sides @ problem.weights, sides @ problem.squares).tolist())
     return [

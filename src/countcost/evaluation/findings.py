@@ -5,6 +5,7 @@ A field that starts with `_` is for other layers to draw on, and stays out of th
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 from countcost.core.costs import Costs
@@ -269,7 +270,7 @@ class ModelResult:
         """The cost by which the models are put in order."""
         return self.expected.mean_cost
 
-    @property
+    @cached_property
     def _gross(self) -> float:
         """The size of the sums behind its totals, before rewards and costs cancel."""
         return max(float(abs(self.cell_costs).sum()), abs(self.baseline.total_cost))

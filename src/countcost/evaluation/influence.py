@@ -14,6 +14,7 @@ Where some cases stand for others that have no class, see `evaluation.propensity
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import combinations_with_replacement
 from typing import TypeAlias
 
@@ -156,7 +157,7 @@ def _by_case(problem: Problem, wanted: Sequence[Contrast]) -> list[_Moments]:
         return [
             (
                 float(one.cases @ x**2) * bessel,
-                float(one.cases @ x**3),
+                float(one.cases @ (x * x * x)),
                 float(x.min()),
                 float(x.max()),
             )
@@ -182,6 +183,7 @@ def _by_cell(problem: Problem, wanted: Sequence[Contrast]) -> Floats | None:
     if not alike or any(policy.assignment.instead for policy in _policies(wanted)):
         return None
 
+    @cache
     def loss(policy: PolicyCosts | None) -> Column:
         if policy is None:
             return 0.0

@@ -15,7 +15,7 @@ from countcost.evaluation.intervals import TAIL, critical_value, metric_interval
 from countcost.evaluation.policy_costs import PolicyCosts, charge
 from countcost.evaluation.ranked import Ranked, error_bounds, ranked, weighted_auc_variance
 from countcost.metrics.confusion import Confusion
-from countcost.metrics.delong import auc_interval, auc_variance, delong_test, placements
+from countcost.metrics.delong import auc_interval, auc_variance, delong_tests, placements
 from countcost.metrics.registry import METRICS, confusion_metrics, ranking_metrics
 from countcost.policy.cases import Model
 from countcost.policy.counts import unit_weights
@@ -127,9 +127,9 @@ def auc_tests(problem: Problem) -> tuple[AucTest, ...] | None:
     is_positive = rows.actual == problem.positive
     counts = rows.count if np.ndim(rows.count) else None
     placed = {m.name: placements(is_positive, rows.numbers[m.columns[0]], counts) for m in models}
+    tests = delong_tests(is_positive, list(placed.values()), counts)
     return tuple(
-        AucTest((one, other), *delong_test(is_positive, placed[one], placed[other], counts))
-        for one, other in combinations(placed, 2)
+        AucTest(pair, *test) for pair, test in zip(combinations(placed, 2), tests, strict=True)
     )
 
 

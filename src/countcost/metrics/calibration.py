@@ -136,7 +136,7 @@ class Forecasts:
         design, sign = self._design(x), np.where(y, -1.0, 1.0)
 
         def loss(line: Floats) -> float:
-            return float(weights @ np.logaddexp(0, sign * (design @ line)))
+            return float(weights @ softplus(sign * (design @ line)))
 
         line = np.array([math.log(weights[y].sum() / weights[~y].sum()), 0.0])
         for _ in range(_MOST_STEPS):
@@ -152,5 +152,11 @@ class Forecasts:
         return undefined
 
 
+def softplus(x: Floats) -> Floats:
+    """`log(1 + exp(x))`. NumPy's `logaddexp` is not vectorised, and several times slower."""
+    return np.asarray(np.maximum(x, 0) + np.log1p(np.exp(-abs(x))))
+
+
 def _expit(x: Floats) -> Floats:
-    return np.asarray(np.exp(-np.logaddexp(0, -x)))
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(-x)))

@@ -1,6 +1,8 @@
 """DeLong's variance of the AUC, and his paired test of two. Weights are counts of cases."""
 
 import math
+from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -96,21 +98,29 @@ def placements(is_positive: Bools, scores: Floats, weights: Floats | None = None
     return placed
 
 
-def delong_test(
-    is_positive: Bools, placements_a: Floats, placements_b: Floats, counts: Floats | None = None
-) -> tuple[float, float, float]:
-    """The first AUC less the second, its z and its two-sided p-value, for the same rows."""
-    gaps = placements_a - placements_b
-    difference = variance = 0.0
+def delong_tests(
+    is_positive: Bools, placed: Sequence[Floats], counts: Floats | None = None
+) -> list[tuple[float, float, float]]:
+    """For each pair of models' placements of the same rows: the first AUC less the second, its z
+    and its two-sided p-value."""
+    pairs = list(combinations(range(len(placed)), 2))
+    aucs, variances = np.zeros(len(placed)), np.zeros(len(pairs))
     for chosen in (~is_positive, is_positive):
-        values = gaps.compress(chosen)
+        values = np.array([one.compress(chosen) for one in placed])
         weights = None if counts is None else counts.compress(chosen)
-        cases = len(values) if weights is None else float(weights.sum())
+        cases = values.shape[1] if weights is None else float(weights.sum())
         if not cases:
-            return math.nan, math.nan, math.nan
-        difference = float(np.average(values, weights=weights))
-        spread = float(np.average((values - difference) ** 2, weights=weights))
-        variance += spread / (cases - 1) if cases > 1 else math.nan
+            return [(math.nan, math.nan, math.nan)] * len(pairs)
+        aucs = np.average(values, axis=1, weights=weights)
+        values -= aucs[:, None]
+        values *= 1.0 if weights is None else np.sqrt(weights)
+        squares = np.array([(gap := values[i] - values[j]) @ gap for i, j in pairs])
+        variances += squares / cases / (cases - 1) if cases > 1 else math.nan
+    each = zip(pairs, variances.tolist(), strict=True)
+    return [_test(float(aucs[i] - aucs[j]), variance) for (i, j), variance in each]
+
+
+def _test(difference: float, variance: float) -> tuple[float, float, float]:
     if variance == 0:
         z = math.copysign(math.inf, difference) if difference else 0.0
     else:

@@ -13,6 +13,7 @@ import numpy as np
 
 from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Column, Floats, Ints
+from countcost.metrics.calibration import softplus
 from countcost.policy.counts import ScoreCounts
 
 _PIECES = 12
@@ -156,7 +157,7 @@ class Calibrator:
         def misfit(terms: Floats) -> float:
             line = line_at(terms)
             prior = terms @ precision @ terms / 2
-            return float(trials @ np.logaddexp(0, line) - positives @ line + prior)
+            return float(trials @ softplus(line) - positives @ line + prior)
 
         terms = self._start
         current = misfit(terms)

@@ -12,6 +12,8 @@ from countcost.policy.cases import Cases, Preferences, Priorities
 
 # Costs this close are equal. Rounding, which differs between engines, must not settle a tie.
 _TIE = 1e-12
+# With more classes than this, a matrix product is worth setting up.
+_FEW_CLASSES = 30
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ def expected_costs(
     >>> expected_costs([0.5, 0.5], [[0, 10_000], [10, 0]])
     [5.0, 5000.0]
     """
+    is_large = len(costs) > _FEW_CLASSES and all(isinstance(p, np.ndarray) for p in probabilities)
+    if is_large and all(set(map(type, row)) <= {int, float} for row in costs):
+        return list(np.array(costs, dtype=float).T @ np.array(probabilities))
     return [
         ops.keep(sum(p * row[action] for p, row in zip(probabilities, costs, strict=True)))
         for action in range(len(costs[0]))

@@ -58,9 +58,9 @@ class Histogram:
     grid: int
     rows_at: int | None = None
 
-    def start(self, low: float, high: float) -> Bins:
-        """The first look, at scores that run from `low` to `high`."""
-        if self.engine.size <= EXACT_ROWS or low == high:
+    def start(self, low: float, high: float, on_grid: bool = False) -> Bins:
+        """The first look, at scores from `low` to `high`. `on_grid` bins even a small table."""
+        if (self.engine.size <= EXACT_ROWS and not on_grid) or low == high:
             return self._count(lambda score, _: score + 0.0)
         return self._count(lambda score, ops: _slot(score, low, high, self.grid, ops, first=True))
 

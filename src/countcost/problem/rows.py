@@ -91,7 +91,9 @@ class Rows:
     @cached_property
     def costs(self) -> list[list[Column]]:
         """Each row's cost for every class and action. Constants stay constants."""
-        return [[self.value(entry) for entry in row] for row in self.entries]
+        return [
+            list(map(self.value, row) if Formula in map(type, row) else row) for row in self.entries
+        ]
 
     @cached_property
     def own_costs(self) -> list[Column]:
