@@ -44,7 +44,7 @@ def few_periods(periods: int, has_requirements: bool) -> Iterator[Notice]:
     else:
         start = (
             f"Only {periods} periods were charged, too few to say how much periods differ, so the "
-            "intervals may be too narrow"
+            "intervals may be too narrow or needlessly wide"
             + (", and the requirements' limits do not allow for it." if has_requirements else ".")
         )
     remedy = f"Give {ENOUGH_PERIODS} or more, as with a shorter --period."
