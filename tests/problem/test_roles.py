@@ -8,6 +8,7 @@ import pytest
 import typer
 
 import countcost as cc
+from countcost import learn
 from countcost.cli.main import app
 from countcost.engines import choosing
 from countcost.problem.engine import Query
@@ -43,7 +44,8 @@ def test_a_role_is_a_flag_of_its_own_commands_alone(keyword):
         if any(flag_of(keyword) in parameter.opts for parameter in command.params)
     }
     assert taking == set(ROLES[keyword].commands)
-    assert all(keyword in inspect.signature(getattr(cc, name)).parameters for name in taking)
+    functions = (getattr(learn if name == "train" else cc, name) for name in taking)
+    assert all(keyword in inspect.signature(function).parameters for function in functions)
 
 
 @pytest.mark.parametrize("engine", ["memory", "stream", "duckdb"])
@@ -70,8 +72,10 @@ def test_a_role_has_the_same_values_on_every_engine(keyword, engine, tmp_path, m
 
 @pytest.mark.parametrize("keyword", [key for key in ROLES if "evaluate" in ROLES[key].commands])
 def test_the_python_call_gives_a_role_again(keyword):
-    result = cc.evaluate(TABLE, actual="y", **keywords(keyword))
-    names = {"data": TABLE}
+    # Ones are propensities as well as counts and weights.
+    table = TABLE.with_columns(number=1)
+    result = cc.evaluate(table, actual="y", **keywords(keyword))
+    names = {"data": table}
     exec("\n".join(python_call(result, result._origin.options, ())), names)
     assert getattr(result._origin.options, keyword) is not None
     assert names["result"]._origin.options.roles == result._origin.options.roles

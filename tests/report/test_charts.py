@@ -12,7 +12,8 @@ import countcost as cc
 from countcost.report.charts import catalogue, drawing, fonts
 
 RANKS = {"gains", "lift", "roc", "precision_recall"}
-PLAIN = set(catalogue.CHARTS) - {"actions", "requirements"}
+ASKED_FOR = {"requirements", "periods", "segment_costs", "segment_shares"}
+PLAIN = set(catalogue.CHARTS) - {"actions", *ASKED_FOR}
 
 
 def deployed(credit, weight=None, prevalence=None):

@@ -49,10 +49,9 @@ def _costs(subject: Subject) -> str:
 
 def _periods(subject: Subject) -> str:
     split = subject.evaluation.split if subject.evaluation else None
-    assert split is not None
-    text = "Each period was decided by a policy learned before it. " * bool(split.fits)
+    text = "Each period was decided by a policy learned before it. " * bool(split and split.fits)
     text += "Thin lines are the best model's 95% intervals, each for its own period."
-    if split.random_folds_mean_cost is not None:
+    if split and split.random_folds_mean_cost is not None:
         text += " The level line is what random folds, which mix the periods, would have promised."
     return text
 
