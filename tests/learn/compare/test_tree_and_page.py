@@ -6,10 +6,12 @@ import pickle
 import re
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
 from joblib import parallel_config
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
@@ -17,7 +19,8 @@ import countcost as cc
 from countcost import learn
 from countcost.cli.main import run
 from countcost.core.costs import is_profit
-from countcost.learn.compare.candidates import learners
+from countcost.learn.compare.candidates import candidates, learners
+from countcost.learn.estimators.row_costs import row_costs
 
 LOANS = Path(__file__).parents[3] / "examples/loans.csv"
 QUICK = {"target": "outcome", "positive": "bad", "folds": 2, "methods": "plain,expected_cost"}
@@ -123,3 +126,14 @@ def test_costs_in_the_tables_own_workbook_reach_the_winner(tree, tmp_path):
         costs = {"actual": ["bad", "good"], "bad": [0, 1], "good": [5, 0]}
         pl.DataFrame(costs).write_excel(book, "costs")
     same_winner(learn.train(path, **TREE, sheet="cases", costs_sheet="costs"), tree)
+
+
+@pytest.mark.parametrize(("rows", "trees"), [(2_500, 100), (2_501, 20)])
+def test_only_the_built_in_forest_is_thinned_and_only_where_fits_are_averaged(rows, trees):
+    actual, costs = np.arange(rows) % 2, cc.Costs.binary(fn=3, fp=1)
+    models = learners({"forest": "forest", "own": RandomForestClassifier()}, rows, False)
+    by_row = row_costs(costs, np.array([0, 1]), 1, actual, pl.DataFrame({"x": actual}))
+    found, _ = candidates(models, None, by_row)
+    sizes = {m: {k: c.estimator[-1].n_estimators for k, c in found[m].items()} for m in found}
+    assert sizes["forest"] == sizes["own"] | {"resampled": trees, "metacost": trees}
+    assert set(sizes["own"].values()) == {100}

@@ -30,9 +30,10 @@ from countcost.learn.estimators.training_time import (
 
 Models: TypeAlias = str | Iterable[str] | Mapping[str, Any] | None
 
-# The most rows that one member of an ensemble learns from, which bounds the time on large tables.
-_MEMBER_ROWS = 10_000
-_BAGS = 5
+# The most rows that a tree of the forest, and a bootstrap fit of MetaCost, learn from. This bounds
+# the time on large tables.
+_TREE_ROWS, _BOOTSTRAP_ROWS = 10_000, 2_500
+_BAGS, _BAGGED_TREES, _BAGGED = 5, 20, ("resampled", "metacost")
 _READ_TEXT = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 
 # Given the share of the rows for a member. The settings are the usual ones, fitted to no table.
@@ -88,7 +89,7 @@ def learners(models: Models, rows: int, as_pandas: bool) -> dict[str, Any]:
             first, *others = chosen(model, MODELS, "model")
             if others:
                 raise InputError(f"The model {quote(name)} is {quote(model)}. Give each a name.")
-            found[str(name)] = MODELS[first](_share(rows))
+            found[str(name)] = MODELS[first](min(_TREE_ROWS / rows, 1.0))
         elif isinstance(model, type) or not hasattr(model, "fit") or not is_classifier(model):
             raise InputError(
                 f"The model {quote(name)} is {quote(model)}. Give a scikit-learn classifier, such "
@@ -121,8 +122,13 @@ class ToPandas:
         return to_pandas(frame)
 
 
-def _share(rows: int) -> float:
-    return min(_MEMBER_ROWS / rows, 1.0)
+def _for_bagging(learner: Any, rows: int) -> Any:
+    """The built-in forest needs fewer trees where several fits of it are averaged."""
+    is_built_in = isinstance(learner, Pipeline) and isinstance(learner[0], Encoder)
+    if not is_built_in or "randomforestclassifier" not in learner.named_steps:
+        return learner
+    fewer = {"randomforestclassifier__n_estimators": _BAGGED_TREES}
+    return clone(learner).set_params(**fewer) if rows > _BOOTSTRAP_ROWS else learner
 
 
 def candidates(
@@ -131,7 +137,7 @@ def candidates(
     """By model and method, the unfitted classifiers that apply, and a note of those that don't."""
     settings: dict[str, dict[str, Any]] = {
         "resampled": {"n_estimators": _BAGS},
-        "metacost": {"max_samples": _share(len(rows.actual))},
+        "metacost": {"max_samples": min(_BOOTSTRAP_ROWS / len(rows.actual), 1.0)},
     }
     found: dict[str, dict[str, CostClassifier]] = {}
     skipped: dict[str, dict[str, None]] = {}
@@ -139,7 +145,8 @@ def candidates(
     for name, learner in models.items():
         for method in wanted:
             if (reason := _obstacle(method, name, learner, rows)) is None:
-                made = METHODS[method](learner, rows.costs, **shared, **settings.get(method, {}))
+                own = _for_bagging(learner, len(rows.actual)) if method in _BAGGED else learner
+                made = METHODS[method](own, rows.costs, **shared, **settings.get(method, {}))
                 found.setdefault(name, {})[method] = made
             # Nobody expects a threshold among three classes or actions, unless they asked for it.
             elif methods is not None or method != "threshold":

@@ -87,8 +87,12 @@ def fit_methods(
     first = next(iter(methods.values()))
     rows = row_costs(first.costs, cases.classes, first.positive, cases.actual, cases.X)
     y = cases.classes[cases.actual]
-    fits = Fits(first.estimator, without(cases.X, first._ignored()), y, first.random_state)
-    return {method: clone(one)._fit(fits, rows) for method, one in methods.items()}, fits
+    X = without(cases.X, first._ignored())
+    fits = {
+        id(one.estimator): Fits(one.estimator, X, y, first.random_state) for one in methods.values()
+    }
+    fitted = {name: clone(one)._fit(fits[id(one.estimator)], rows) for name, one in methods.items()}
+    return fitted, fits[id(first.estimator)]
 
 
 def _one_fold(
