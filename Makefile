@@ -21,6 +21,7 @@ lint: $(VENV)/.has-lint
 bench: $(VENV)/.has-bench $(VENV)/.has-spark
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.jobs
 	$(BIN)/python -m benchmarks.one_case
 	$(BIN)/python -m benchmarks.capacities
 	$(BIN)/python -m benchmarks.spark

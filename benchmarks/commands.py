@@ -19,9 +19,10 @@ from multiprocessing import get_context
 from pathlib import Path
 
 MISS, ALARM = 5, 1
-MOST_MEMORY = 2 << 30
+MOST_MEMORY = 1 << 30
 COUNTCOST = [sys.executable, "-m", "countcost"]
 MODEL = ["--score", "score", "--fn", str(MISS), "--fp", str(ALARM)]
+BY_ROW = ["--score", "score", "--fn", "amount", "--fp", str(ALARM)]
 
 PEER = f"""
 import json, sys
@@ -41,6 +42,42 @@ print(json.dumps({{
     "auc": metrics.roc_auc_score(actual, score),
     "average_precision": metrics.average_precision_score(actual, score),
 }}))
+"""
+
+PEER_BY_ROW = f"""
+import json, sys
+import numpy as np, pandas as pd
+from sklearn import isotonic, metrics
+
+table = pd.read_parquet(sys.argv[1])
+actual, score, amount = (table[name].to_numpy() for name in ("actual", "score", "amount"))
+chance = isotonic.IsotonicRegression().fit_transform(score, actual)
+flagged = chance * amount >= (1 - chance) * {ALARM}
+print(json.dumps({{
+    "total_cost": np.where(flagged, {ALARM} * (1 - actual), amount * actual).sum(),
+    "confusion": metrics.confusion_matrix(actual, flagged, labels=[1, 0]).tolist(),
+    "auc": metrics.roc_auc_score(actual, score),
+}}))
+"""
+
+# The least that any evaluation must do: read the rows, and count score bins by class and fold.
+ONE_PASS = """
+import os, sys
+from concurrent.futures import ThreadPoolExecutor
+import numpy as np, pyarrow.parquet as pq
+
+BINS, FOLDS, cores = 4096, 10, os.cpu_count()
+def count(core):
+    file, counts = pq.ParquetFile(sys.argv[1]), np.zeros(BINS * 2 * FOLDS, dtype=np.int64)
+    for group in range(core, file.num_row_groups, cores):
+        rows = file.read_row_group(group, ["actual", "score"], use_threads=False)
+        actual, score = (column.to_numpy() for column in rows.columns)
+        fold = np.arange(len(score)) % FOLDS
+        cell = ((score * (BINS - 1)).astype(np.intp) * 2 + actual) * FOLDS + fold
+        counts += np.bincount(cell, minlength=len(counts))
+    return counts
+with ThreadPoolExecutor(cores) as pool:
+    print(sum(pool.map(count, range(cores))).sum())
 """
 
 # The answers by a plain sort, for tables too large for the peer.
@@ -134,8 +171,8 @@ def data(folder, rows, suffix):
     return path
 
 
-def labelled(command, path, *more):
-    return [*COUNTCOST, command, path, "--actual", "actual", *MODEL, "--json", *more]
+def labelled(command, path, *more, model=MODEL):
+    return [*COUNTCOST, command, path, "--actual", "actual", *model, "--json", *more]
 
 
 def model_of(result):
@@ -163,7 +200,24 @@ def against_peer(folder, rows, repeats):
     yield f"{ours.peak / theirs.peak:.2f} of the memory (target 1)", ours.peak <= theirs.peak
 
 
-def growth(folder, rows):
+def by_row_against_peer(folder, rows, repeats):
+    """The two calibrate differently, so their policies are near each other and not the same."""
+    path = data(folder, rows, ".parquet")
+    ours = run(labelled("evaluate", path, model=BY_ROW), repeats)
+    theirs = run([sys.executable, "-c", PEER_BY_ROW, path], repeats)
+    model, peer = model_of(ours), json.loads(theirs.output)
+    gap = model["total_cost"] / peer["total_cost"] - 1
+    bound = (model["error_bounds"] or {"auc": 0})["auc"] + 1e-12
+    if abs(gap) > 0.01 or abs(model["metrics"]["auc"] - peer["auc"]) > bound:
+        sys.exit(f"The answers differ: {model} against {peer}.")
+    print(f"evaluate on {rows:,} rows of Parquet, per-row costs; the costs differ by {gap:.2%}")
+    print(f"  countcost               {ours}\n  pandas and scikit-learn {theirs}")
+    ratio = theirs.seconds / ours.seconds
+    yield f"{ratio:.1f}x as fast (target 5x)", ratio >= 5
+
+
+def growth(folder, rows, per_row):
+    """`per_row` keeps the seconds that a row took, by the table's size and the kind of costs."""
     path, out = data(folder, rows, ".parquet"), folder / "decisions.parquet"
     evaluated = run(labelled("evaluate", path))
     model = model_of(evaluated)
@@ -174,9 +228,20 @@ def growth(folder, rows):
     decided = run([*COUNTCOST, "decide", path, *MODEL, "--out", out])
     out.unlink()
     print(f"{rows:,} rows of Parquet; the answers agree with a plain sort")
-    print(f"  evaluate {evaluated}\n  lift     {lifted}\n  decide   {decided}")
-    peak = max(one.peak for one in (evaluated, lifted, decided))
-    yield f"{peak / 2**30:.2f} GiB at most (target 2)", peak <= MOST_MEMORY
+    by_row = run(labelled("evaluate", path, model=BY_ROW))
+    floor = run([sys.executable, "-c", ONE_PASS, path], 3)
+    print(f"  evaluate {evaluated}\n  per row  {by_row}\n  lift     {lifted}")
+    print(f"  decide   {decided}\n  one pass {floor}")
+    peak = max(one.peak for one in (evaluated, by_row, lifted, decided))
+    yield f"{peak / 2**30:.2f} GiB at most (target 1)", peak <= MOST_MEMORY
+    for costs, one, target in (("constant", evaluated, 5), ("per-row", by_row, 12)):
+        per_row[rows, costs] = one.seconds / rows
+        if rows >= 10**8:
+            ratio = one.seconds / floor.seconds
+            yield f"{costs} costs take {ratio:.1f}x one pass (target {target}x)", ratio <= target
+        if rows > 10**7 and (10**7, costs) in per_row:
+            ratio = per_row[rows, costs] / per_row[10**7, costs]
+            yield f"and {ratio:.2f}x the time a row at 10 million (target 1.5x)", ratio <= 1.5
 
 
 def start_up(folder, repeats):
@@ -191,7 +256,7 @@ def start_up(folder, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--csv-rows", type=int, default=10**7, help="0 leaves this out")
+    parser.add_argument("--csv-rows", type=int, default=10**7, help="for the peers; 0 for none")
     parser.add_argument("--rows", type=int, nargs="*", default=[10**6, 10**7, 10**8])
     parser.add_argument("--repeats", type=int, default=3, help="the Parquet runs are made once")
     parser.add_argument("--folder", type=Path)
@@ -203,7 +268,9 @@ def main():
         trials = [start_up(folder, options.repeats)]
         if options.csv_rows:
             trials.append(against_peer(folder, options.csv_rows, options.repeats))
-        trials += [growth(folder, rows) for rows in options.rows]
+            trials.append(by_row_against_peer(folder, options.csv_rows, options.repeats))
+        per_row = {}
+        trials += [growth(folder, rows, per_row) for rows in options.rows]
         for trial in trials:
             for finding, met in trial:
                 missed |= not met

@@ -86,7 +86,7 @@ def contests(rows, repeats):
             repeats, confusion_matrix_at_thresholds, actual, scores, sample_weight=amounts
         )
         np.testing.assert_allclose(answer, read_sweep(sweep, MISS, ALARM), rtol=1e-9)
-        yield f"With weights, {mix}", "scikit-learn", 7, ours, theirs, floor
+        yield f"With weights, {mix}", "scikit-learn", 8, ours, theirs, floor
 
         ours, answer = timed(repeats, cheapest_by_row, actual, scores, amounts)
         losses = np.where(actual, amounts, ALARM)
