@@ -90,6 +90,6 @@ def test_accuracy_is_said_to_mislead_unless_the_winner_ignores_its_scores():
     models = cc.evaluate(CREDIT, **FOREST | {"score": ["forest", "naive_bayes"]}).models
     everyone = replace(models["forest"], threshold=-np.inf)
     # Under a capacity, that threshold still fills the room by score.
-    capped = replace(everyone, capacity=CapacityUse(500, 1, 1, 0.0, None))
+    capped = replace(everyone, capacity=CapacityUse(500, 1, 1, 0.0, None, "bad"))
     found = [len(list(about_models(models | {"forest": m}, "forest"))) for m in (everyone, capped)]
     assert found == [0, 1]
