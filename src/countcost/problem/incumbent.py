@@ -37,8 +37,8 @@ def margin_of(gate: object) -> float:
     margin = typed_share(gate)
     if not 0 <= margin < math.inf:
         raise InputError(
-            f"The gate is {quote(gate)}. Give how much dearer the new policy may be, such as 1%, "
-            "or 0 to demand a clear win."
+            f"The gate is {quote(gate)}. Give how much dearer the policy may be than what it is "
+            "set against, such as 1%, or 0 for no margin."
         )
     if margin >= 1 and "%" not in str(gate):
         raise InputError(
