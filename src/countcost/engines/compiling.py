@@ -62,7 +62,10 @@ class QueryPlan:
 
     def run(self, native: Any, also_sum: Sequence[str] = ()) -> Any:
         """The answer, as a lazy frame of the same engine."""
-        frame = self.staged(native)
+        return self.grouped(self.staged(native), also_sum)
+
+    def grouped(self, frame: nw.LazyFrame[Any], also_sum: Sequence[str] = ()) -> Any:
+        """The answer from the rows that `staged` gives."""
         figures = {name: getattr(nw.col(of), how)() for name, (how, of) in self.figures.items()}
         figures |= {name: nw.col(name).sum() for name in also_sum}
         figures[ROWS] = nw.len().cast(nw.Int64)

@@ -34,6 +34,8 @@ from countcost.tables.cells.columns import MissingValue, refuse_cell, row_number
 
 # Small enough that the digests of any table add up exactly in 64 bits.
 DIGEST_RANGE = 1_000_003
+# A query with no more stages than this is quick to plan in any form.
+_MOST_UNFENCED = 8
 
 
 class Lookup(NamedTuple):
@@ -55,6 +57,10 @@ class SqlEngine(Protocol):
 
     def coded(self, native: Any, lookups: Mapping[str, Lookup]) -> Any:
         """The frame with a new column of codes under each name."""
+
+    def fenced(self, native: Any) -> Any:
+        """The same rows, in a form that stops the planner from writing staged columns out."""
+        return native
 
     def collect(self, native: Any) -> pl.DataFrame: ...
 
@@ -80,6 +86,11 @@ class DuckDB(SqlEngine):
             frame = frame.with_columns(found.alias(name))
         return frame.to_native()
 
+    def fenced(self, native: Any) -> Any:
+        # With a date among the keys, DuckDB 2.0 tries to push the grouping below the stages, and
+        # takes time that is exponential in their number. It does not look past an unnest.
+        return native.project("*, unnest([0]) as fence")
+
     def collect(self, native: Any) -> pl.DataFrame:
         return pl.DataFrame(native)
 
@@ -99,7 +110,10 @@ class Relation:
         return self.dialect.numbered(self.native)
 
     def total(self, query_plan: QueryPlan, coded: Sequence[Coded]) -> pl.DataFrame:
-        run = query_plan.run(self.inputs(query_plan, coded), [DIGEST] * query_plan.numbered)
+        rows = query_plan.staged(self.inputs(query_plan, coded))
+        if query_plan.keys and len(query_plan.stages) > _MOST_UNFENCED:
+            rows = nw.from_native(self.dialect.fenced(rows.to_native()))
+        run = query_plan.grouped(rows, [DIGEST] * query_plan.numbered)
         return self.unchanged(self.dialect.collect(run))
 
     def inputs(self, query_plan: QueryPlan, coded: Sequence[Coded]) -> Any:
