@@ -63,7 +63,7 @@ def _costs(words: Words, periods: Sequence[Period]) -> Grid:
             columns.append(("labelled", lambda one: percent(one.labelled / one.cases)))
         columns.append((money.noun, cost))
     if any(one.bounds for one in periods):
-        note += f"In brackets: the least and most that the {money.noun} can turn out to be. "
+        note += f"Square brackets hold the least and most the {money.noun} can turn out to be. "
     sides = [side for side, value in vars(periods[0].estimated).items() if value is not None]
     columns += [(side.replace("_", "\n"), guess(side)) for side in sides]
     if sides:
