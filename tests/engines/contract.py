@@ -66,11 +66,6 @@ LIFTS = {
     "crowded scores": CONSTANT | {"score": "crowded", "count": "count"},
     "a budget": BY_ROW | {"score": "good", "weight": "weight", "budget": 400, "contact_cost": 2},
 }
-MONITORED = {
-    "a threshold": CONSTANT | {"score": "good", "threshold": 0.3},
-    "weights and costs by row": BY_ROW | {"score": "good", "weight": "weight"},
-    "three classes": EVALUATIONS["three classes"],
-}
 
 
 def assert_same(ours, theirs, place=""):
@@ -137,6 +132,21 @@ def _near_auc(ours, theirs):
             _near_auc(value, theirs[key])
 
 
+def assert_monitors_as_in_memory(on, options):
+    """`options` are those that the policy is learned with."""
+    row = pl.int_range(pl.len())
+    actual, policy = options["actual"], cc.evaluate(cases(2 * FEW), **options).policy()
+    # The model fails in the second week, and the last still awaits outcomes.
+    table = cases(FEW).with_columns(
+        pl.when(row < 150).then(actual).when(row < 500).then(pl.col(actual).reverse()),
+        date=(row * 7 // 150 + 20_094).cast(pl.Date),
+    )
+    asked = {"policy": policy, "time": "date", "period": "week", "actual": actual, "gate": 0}
+    ours, theirs = (cc.monitor(one, **asked) for one in (on(table), table))
+    assert theirs.alarm and theirs.relearning and theirs.periods[-1].bounds
+    assert_same(ours.to_dict(), theirs.to_dict())
+
+
 def refusal(table, **options):
     with pytest.raises(cc.InputError) as caught:
         cc.evaluate(table, **options)
@@ -179,19 +189,8 @@ class Contract:
         table, options = cases(MANY), LIFTS[name]
         assert_same(cc.lift(on(table), **options).to_dict(), cc.lift(table, **options).to_dict())
 
-    @pytest.mark.parametrize("name", MONITORED)
-    def test_monitors_as_in_memory(self, on, name):
-        options, row = MONITORED[name], pl.int_range(pl.len())
-        actual, policy = options["actual"], cc.evaluate(cases(2 * FEW), **options).policy()
-        # The model fails in the second week, and the last still awaits outcomes.
-        table = cases(FEW).with_columns(
-            pl.when(row < 150).then(actual).when(row < 500).then(pl.col(actual).reverse()),
-            date=(row * 7 // 150 + 20_094).cast(pl.Date),
-        )
-        asked = {"policy": policy, "time": "date", "period": "week", "actual": actual, "gate": 0}
-        ours, theirs = (cc.monitor(one, **asked) for one in (on(table), table))
-        assert theirs.alarm and theirs.relearning and theirs.periods[-1].bounds
-        assert_same(ours.to_dict(), theirs.to_dict())
+    def test_monitors_as_in_memory(self, on):
+        assert_monitors_as_in_memory(on, CONSTANT | {"score": "good", "threshold": 0.3})
 
     @pytest.mark.parametrize("name", FAULTS)
     def test_refuses_a_bad_row_as_in_memory(self, on, name):
