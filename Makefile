@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+NANNYML := $(VENV)/nannyml
 
 .PHONY: demo test lint bench study
 
@@ -36,6 +37,15 @@ study: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.out_of_time
 	$(BIN)/python -m benchmarks.segments
 	$(BIN)/python -m benchmarks.missing_outcomes
+	$(BIN)/python -m benchmarks.monitoring alarms worlds
+	$(MAKE) $(NANNYML)/.ready
+	$(BIN)/python -m benchmarks.monitoring estimates --nannyml $(NANNYML)/bin/python
+
+# NannyML pins packages of its own, needs Python 3.12 or earlier, and does not ask for statsmodels.
+$(NANNYML)/.ready: | $(BIN)/python
+	$(PYTHON) -m venv $(NANNYML)
+	$(NANNYML)/bin/python -m pip install --quiet nannyml==0.13.1 pyarrow statsmodels
+	@touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
