@@ -11,7 +11,7 @@ import numpy as np
 from countcost.core.types import Floats
 from countcost.policy.counts import ScoreCounts
 
-# Chosen by simulation; docs/methods.md gives the method and what it was measured to do.
+# Chosen by simulation; docs/fitting.md gives the method and what it was measured to do.
 _WORTH_A_MODEL, _LOCAL, _COOLINGS = 0.85, 0.72, 3
 # A threshold may be rounded by this much, in log-odds.
 CLOSE = 0.01
