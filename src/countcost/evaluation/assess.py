@@ -21,6 +21,7 @@ from countcost.evaluation.findings import (
 )
 from countcost.evaluation.learned_on import inputs_of
 from countcost.evaluation.measures import auc_tests, counting_for_measure, measure
+from countcost.evaluation.monitoring.corrections import corrections
 from countcost.evaluation.policy_costs import action_shares
 from countcost.evaluation.ranked import hindsight
 from countcost.evaluation.requirements.by_fold import few_periods
@@ -150,6 +151,7 @@ def _model(
     given = (measures.adjusted_confusion or measures.confusion).counts.sum(axis=0)
     shares = dict(zip(problem.schema.costs.actions, (given / given.sum()).tolist(), strict=True))
     has_cut = scores is not None and problem.flagging is not None and not problem.requirements
+    ranking, worth = scores.ranking if scores else None, diagnostics.effective_cases(problem)
     return ModelResult(
         kind=rule.model.kind,
         rule=rule.method,
@@ -187,15 +189,16 @@ def _model(
         costliest=breakdown.costliest(problem, charged, costliest),
         _workings=Workings(
             rule=rule,
-            ranking=scores.ranking if scores else None,
+            ranking=ranking,
             steps=scores.steps.thinned() if scores and scores.steps and not capacity else None,
             hull_applies=rule.method != "threshold"
             and not (problem.schema.options.saved or problem.requirements),
             score_range=problem.ranges[column] if scores else None,
-            effective_cases=diagnostics.effective_cases(problem),
+            effective_cases=worth,
             cost=cost,
             saving=saved,
             frozen=fitted.allocated.frozen,
             inputs=inputs_of(problem, rule),
+            corrections=corrections(problem, rule, ranking, worth),
         ),
     )

@@ -214,6 +214,8 @@ class Workings:
     inputs: Mapping[str, list[float] | None]
     # How many cases the rule was learned on, if they are not those that were charged.
     learned_from: float | None = None
+    # What makes its probabilities right on the charged cases. See `monitoring.corrections`.
+    corrections: list[list[float]] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,6 +63,7 @@ def learned_on(
     known = record(cases, expected.mean_cost, expected.interval, ranking, workings.inputs)
     counts = model._charged.counts
     known |= remembered(rule, ranking, workings.effective_cases, counts, model.cell_costs)
+    known["corrections"] = workings.corrections
     if options is not None and options.per is not None and not rule.capacities:
         known["per"] = {"column": options.per, "period": options.period}
     return known

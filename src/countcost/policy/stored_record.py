@@ -10,7 +10,7 @@ from countcost.policy.stored_values import is_names, is_number, is_numbers, is_t
 
 _KEYS = (
     *("version", "cases", "mean_cost", "interval", "bands", "columns", "quantiles"),
-    *("effective_cases", "cells", "class_costs", "calibration", "per"),
+    *("effective_cases", "cells", "class_costs", "calibration", "corrections", "per"),
 )
 _LARGEST = 1e150
 
@@ -31,6 +31,7 @@ def is_sound(value: Any, rule: DecisionRule) -> bool:
         and _are_cells(known["cells"], rule)
         and (known["bands"] is None or _are_bands(known["bands"], rule))
         and (known["calibration"] is None or _is_calibration(known["calibration"], rule))
+        and (known["corrections"] is None or _are_corrections(known["corrections"], rule))
         and (known["per"] is None or _is_per(known["per"], rule))
     )
 
@@ -59,6 +60,11 @@ def _are_bands(bands: Any, rule: DecisionRule) -> bool:
 
 def _is_calibration(value: Any, rule: DecisionRule) -> bool:
     return rule.model.has_one_score and len(PARTS["calibration"].read(value) or ()) == 1
+
+
+def _are_corrections(rows: Any, rule: DecisionRule) -> bool:
+    is_table = isinstance(rows, list) and len(rows) == len(rule.forced) + 1
+    return is_table and all(_are_sized(x, len(rule.costs.classes)) and min(x) > 0 for x in rows)
 
 
 def _is_per(value: Any, rule: DecisionRule) -> bool:

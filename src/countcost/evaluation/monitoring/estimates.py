@@ -6,12 +6,13 @@ they were. The shares are then found by EM (Saerens, Latinne and Decaestecker), 
 probability is multiplied by its class's new share over its old one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from countcost.core.ops import Ops
 from countcost.core.types import Column, Floats, Ints
 from countcost.evaluation.monitoring.moments import by_period
 from countcost.evaluation.monitoring.promise import Beliefs
@@ -81,19 +82,24 @@ def without_outcomes(
     return Estimates(first, second, np.minimum(believed, shares))
 
 
+def pool_of(chances: Sequence[Column], ops: Ops) -> Column:
+    """The pool of like cases that each row falls in, by its classes' probabilities."""
+    likeliest, least = cheapest([-chance for chance in chances], range(len(chances)), ops)
+    slot = ops.floor((ops.clip(logit(-least, ops), -_REACH, _REACH) + _REACH) / _STEP + 0.3)
+    return likeliest * _SLOTS + slot
+
+
 def _pooled(engine: Engine, actions: RowWise, beliefs: Beliefs, periods: int) -> _Pools:
     def ask(rows: Rows) -> Query:
         ops, action = rows.ops, rows.ops.keep(actions(rows))
         chances = [ops.keep(chance) for chance in beliefs(rows, action)]
-        likeliest, least = cheapest([-chance for chance in chances], range(len(chances)), ops)
-        slot = ops.floor((ops.clip(logit(-least, ops), -_REACH, _REACH) + _REACH) / _STEP + 0.3)
 
         def sums() -> Iterator[Column]:
             for chance, costs in zip(chances, rows.costs, strict=True):
                 yield (weight := ops.keep(rows.total_weight * chance))
                 yield weight * ops.pick(action, costs)
 
-        return Query([rows.role("time"), likeliest * _SLOTS + slot, action], sums())
+        return Query([rows.role("time"), pool_of(chances, ops), action], sums())
 
     found = engine.totals(ask)
     period = np.asarray(found.keys[0], dtype=np.intp)

@@ -1,6 +1,6 @@
 """What a policy's file promises, and what it remembers of the cases that it was learned on."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from countcost.core.types import Column, Floats
 from countcost.evaluation.intervals import TAIL, Estimate, critical_value
 from countcost.evaluation.monitoring.findings import Promised
+from countcost.policy.forced import first_match
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule, ScoreRule
 from countcost.policy.stored_parts import PARTS
@@ -16,6 +17,8 @@ from countcost.problem.rows import Rows
 
 # Each class's probability in each row, given the row's action.
 Beliefs = Callable[[Rows, Column], list[Column]]
+# No factor could move a probability of 0.
+_LEAST = 1e-9
 
 
 @dataclass(frozen=True)
@@ -81,20 +84,43 @@ def is_calibrated(rule: DecisionRule) -> bool:
     return isinstance(rule, ScoreRule) and rule.calibration is not None
 
 
+def calibrated(rule: DecisionRule, curves: Any) -> Beliefs | None:
+    """By the rule's own calibration, or else by `curves`, a stored one of its score."""
+    if is_calibrated(rule):
+        return lambda rows, _: rule.probabilities(rows)
+    if curves is None:
+        return None
+    (curve,) = PARTS["calibration"].read(curves)
+
+    def of_score(rows: Rows, _: Column) -> list[Column]:
+        positive = curve.probability(rows.numbers[rule.model.columns[0]], rows.ops)
+        return [positive, 1 - positive][:: -1 if rule.positive else 1]
+
+    return of_score
+
+
+def corrected(beliefs: Beliefs, rule: DecisionRule, factors: Sequence[Sequence[float]]) -> Beliefs:
+    """Beliefs with each class's probability multiplied by its factor. See `corrections`."""
+
+    def moved(rows: Rows, action: Column) -> list[Column]:
+        ops, part = rows.ops, first_match(rule.forced, rows)
+        pairs = zip(beliefs(rows, action), zip(*factors, strict=True), strict=True)
+        odds = [ops.keep(ops.maximum(p, _LEAST) * ops.pick(part, list(each))) for p, each in pairs]
+        total = ops.keep(sum(odds))
+        return [one / total for one in odds]
+
+    return moved
+
+
 def beliefs_of(stored: PolicyFile) -> Beliefs | None:
     """The best that the file knows: the rule's own calibration, or else one of its score, or else
     the classes' shares under each action. A file that has none of them is taken at its word."""
     rule, promise = stored.rule, promise_of(stored)
-    if promise is None or is_calibrated(rule):
+    if promise is None:
         return (lambda rows, _: rule.probabilities(rows)) if rule.has_probabilities else None
-    if (curves := promise.known["calibration"]) is not None:
-        (curve,) = PARTS["calibration"].read(curves)
-
-        def of_score(rows: Rows, _: Column) -> list[Column]:
-            positive = curve.probability(rows.numbers[rule.model.columns[0]], rows.ops)
-            return [positive, 1 - positive][:: -1 if rule.positive else 1]
-
-        return of_score
+    if (beliefs := calibrated(rule, promise.known["calibration"])) is not None:
+        factors = promise.known["corrections"]
+        return beliefs if factors is None else corrected(beliefs, rule, factors)
     cells = promise.cells
     # An action that was never taken says nothing of the class.
     cells = np.where(cells.any(axis=0), cells, promise.class_shares[:, None])

@@ -29,7 +29,8 @@ def remembered(
         "effective_cases": float(1 / (shares[is_seen] ** 2 / worth[is_seen]).sum()),
         "cells": (counts / counts.sum()).tolist(),
         "class_costs": None if by_class is None else by_class.tolist(),
-        "calibration": None if ranking is None else _calibration(rule, ranking, worth),
+        "calibration": None if ranking is None else kept_calibration(rule, ranking, worth),
+        "corrections": None,
         "per": None,
     }
 
@@ -45,7 +46,7 @@ def of_threshold(rule: ThresholdRule, ranking: Ranking, worth: Floats) -> dict[s
     return remembered(rule, ranking, worth, counts, costs)
 
 
-def _calibration(rule: DecisionRule, ranking: Ranking, worth: Floats) -> Any:
+def kept_calibration(rule: DecisionRule, ranking: Ranking, worth: Floats) -> Any:
     """What a score meant, for a rule that does not need to know, such as a threshold."""
     if is_calibrated(rule) or not (ranking.positives and ranking.negatives):
         return None
