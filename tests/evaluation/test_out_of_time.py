@@ -122,6 +122,34 @@ def test_each_period_is_charged_as_a_policy_saved_from_those_before(name):
     assert model.saving == pytest.approx(sum(one.saving for one in model.periods))
 
 
+@pytest.mark.parametrize("split", [{"test": "month > 1"}, {"time": "month"}])
+def test_trusted_scores_are_moved_to_a_prevalence_from_the_class_shares_of_the_past(split):
+    table, settings = cases(months=2, shifts=[1, -2]), {**PLAIN, "prevalence": {1: 0.1}}
+    past, later = table.filter(month=1), table.filter(month=2)
+    twin = by_hand(past, later, settings | {"rule": "bayes"})[1].models["score"]
+    ours = evaluated(table, rule="bayes", **split, **settings).models["score"]
+    assert ours.total_cost == pytest.approx(twin.total_cost)
+    tuned = evaluated(table, **split, **settings).models["score"]
+    assert tuned.miscalibration.total_cost == pytest.approx(twin.total_cost - tuned.total_cost)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "said"),
+    [
+        ({"test": "copies == 1", "capacity": {1: 9}}, "of the cases with their values of 'day'"),
+        ({"test": "copies == 1", "require": "total(amount, among=1) <= 18"}, "the whole of 'total"),
+        ({"time": "month", "capacity": {1: "9%"}, "per": "region"}, "span several periods"),
+        ({"test": "copies == 1", "capacity": {1: "9%"}}, None),
+        ({"test": "month > 2", "capacity": {1: 9}}, None),
+        ({"time": "month", "capacity": {1: 9}}, None),
+    ],
+)
+def test_a_split_that_cuts_through_the_batches_of_a_limit_is_warned_of(keywords, said):
+    found = evaluated(cases(months=3), **PLAIN, **{"per": "day"} | keywords)
+    messages = [one.message for one in found.warnings if one.code == "batch_divided"]
+    assert [said in message for message in messages] == ([True] if said else [])
+
+
 def test_the_policy_to_save_has_learned_from_every_period(tmp_path):
     table = cases()
     found = evaluated(table, time="month", **BY_ROW)

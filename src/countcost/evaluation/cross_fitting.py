@@ -88,12 +88,16 @@ class Learned:
 
 
 def is_learned(problem: Problem, model: Model) -> bool:
-    """Whether a model's rule depends on the classes. A trusting one's does, under requirements."""
+    """Whether a model's rule depends on the classes.
+
+    A trusting one's does under requirements, and where it moves their shares to a prevalence.
+    """
     options = problem.schema.options
-    is_held = bool(problem.requirements) and options.rule == "bayes" and model.kind != "predicted"
+    trusts = options.rule == "bayes" and model.kind != "predicted"
+    is_moved = trusts and (bool(problem.requirements) or problem.is_adjusted)
     if options.saved is not None or options.threshold_of(model.name) is not None:
         return False
-    return is_held or options.learns(model.kind, model.name)
+    return is_moved or options.learns(model.kind, model.name)
 
 
 def learn(problem: Problem, model: Model) -> Learned:

@@ -20,7 +20,7 @@ from countcost.evaluation.cross_fitting import Fitted, Learned, fit, is_learned,
 from countcost.evaluation.findings import Findings, ModelResult, SplitUsed
 from countcost.evaluation.influence import estimates
 from countcost.evaluation.learned_on import inputs_of
-from countcost.evaluation.out_of_time import notices
+from countcost.evaluation.out_of_time import batches, notices
 from countcost.evaluation.out_of_time.by_period import period_costs
 from countcost.evaluation.out_of_time.checking import checked_over_time
 from countcost.evaluation.out_of_time.splitting import Splitting, splitting
@@ -73,7 +73,7 @@ def assess_out_of_time(parts: Parts, costliest: int = 0) -> Findings:
     assert found.verdict is not None
     results = {n: _as_learned(m, history) if n in finals else m for n, m in found.models.items()}
 
-    warnings: list[Notice] = []
+    warnings = list(batches.divided(parts.whole, plan.split))
     if isinstance(plan.split, Forward):
         base = contrasts.constant.assignment
         for name, model in results.items():

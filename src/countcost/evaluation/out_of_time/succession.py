@@ -92,7 +92,13 @@ def charged_later(
         if any(j in one.without for one in learned) and _usable_without(j, final, checked)
     }
     is_probable = final.trusted is not None and problem.gives_probabilities(context.model)
-    trusted = on_average(fitting.trusting(context)) if is_probable else None
+    trusted = None
+    # A rule that trusts the scores itself has no recalibrated one to be set against.
+    if is_probable and final.rule.method != "bayes":
+        # The factors for a prevalence come from the rows learned from, like the rest of a rule.
+        factors = [one.rule.class_weights for one in learned[: None if problem.is_adjusted else 1]]
+        trusting = [fitting.trusting(replace(context, class_weights=each)) for each in factors]
+        trusted = on_average(chooser_of(trusting, place))
     return replace(
         final,
         in_sample=whole,
