@@ -7,6 +7,7 @@ late it starts. The limit's own error is the same in every period, so pooling do
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -72,14 +73,14 @@ def _scan(
 ) -> dict[int, Sequence[int] | None]:
     """For each period that alarms, the run of periods that bear on it. It never looks ahead."""
     tail = NormalDist().cdf(-CRITICAL[looks])
-    lengths = [2**j for j in range(math.ceil(math.log2(looks)) + 1)]
+    lengths: list[int] = [2**j for j in range(math.ceil(math.log2(looks)) + 1)]
 
     def exceeds(run: Sequence[int], other: Estimate) -> bool:
         own = moments.over(run, floored=True)
         excess = own - other
         if excess.mean <= 0:
             return False
-        return Estimate(**vars(excess) | {"groups": own.groups}).interval(tail)[0] > 0
+        return replace(excess, groups=own.groups).interval(tail)[0] > 0
 
     def alarming(run: Sequence[int]) -> Sequence[int] | None:
         sizes = sorted({min(length, len(run)) for length in lengths}, reverse=True)

@@ -49,7 +49,7 @@ def psi_limit(cases: float, old: Floats, old_cases: float, tail: float) -> float
     # The logarithm magnifies a band that is nearly empty by chance. This allowance is simulated.
     fewest = min(cases, old_cases) * old[old > 0].min()
     allowance = 1 + min(0.3, 3 / fewest)
-    freedom = max(np.count_nonzero(old) - 1, 1)
+    freedom = max(int(np.count_nonzero(old)) - 1, 1)
     return float(chdtri(freedom, tail) * (1 / cases + 1 / old_cases) * allowance)
 
 
@@ -64,7 +64,7 @@ def shifted_scores(engine: Engine, column: str, stored: PolicyFile) -> Iterator[
         return Query([band_of(rows.numbers[column], edges, rows)], [weight, weight * rows.weight])
 
     found = engine.totals(ask)
-    weights = np.bincount(found.keys[0], found.sums[0], len(edges) + 1)
+    weights = np.bincount(found.keys[0], found.sums[0], len(edges) + 1).astype(np.float64)
     cases = weights.sum() ** 2 / found.sums[1].sum()
     yield from unexplained(f"The scores in {quote(column)}", weights, cases, known)
 

@@ -147,7 +147,7 @@ class _Record:
             mean_cost=cost.mean,
             interval=self._interval(cost, run),
             mean_excess=cost.mean - counts.origin if self.promise else None,
-            excess_interval=limit and self._interval(cost - limit, run),
+            excess_interval=self._interval(cost - limit, run) if limit else None,
             class_mix=self._class_mix(run),
             class_shares=_shares(self.schema.classes, self._classes[run].sum(axis=0))
             if is_whole

@@ -101,7 +101,8 @@ def actions(sheet: Sheet) -> None:
     for action, colour, marker in zip(drawn, COLOURS, MARKERS, strict=False):
         sheet.guide(action, at, shares[action], _line(colour, marker, len(at)))
         if found.promised is not None:
-            sheet.ax.axhline(found.promised.action_shares[action], **DASHED | {"color": colour})
+            dashed: dict[str, Any] = DASHED | {"color": colour}
+            sheet.ax.axhline(found.promised.action_shares[action], **dashed)
     sheet.ax.set_ylim(bottom=0)
     sheet.percent("y")
     sheet.label(_axis(found), "Share of the cases")
@@ -121,7 +122,8 @@ def requirements(sheet: Sheet) -> None:
     if len(wanted) > len(colours):
         sheet.notes.append(f"{len(wanted) - len(colours):,} more are not shown.")
     if broken:
-        _dots(sheet, "shown to be broken", *np.transpose(broken), _RED, "D")
+        x, y = np.transpose(broken)
+        _dots(sheet, "shown to be broken", x, y, _RED, "D")
     sheet.ax.axhline(0, color=INK, linewidth=0.9, zorder=1)
     sheet.percent("y")
     sheet.label(_axis(found), "Room to spare")

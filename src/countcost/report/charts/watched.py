@@ -54,6 +54,15 @@ def _has_costs(subject: Any) -> bool:
     return periods[0].estimated.covariate_shift is not None or any(p.labelled for p in periods)
 
 
+def _has_promise(subject: Any) -> bool:
+    return subject.found.promised is not None
+
+
+def _has_requirements(subject: Any) -> bool:
+    checks = (check for one in subject.found.periods for check in one.requirements or ())
+    return any(check.value is not None for check in checks)
+
+
 def _costs(subject: Any) -> str:
     periods, parts = subject.found.periods, []
     if any(one.mean_cost is not None for one in periods):
@@ -75,9 +84,7 @@ CHARTS = {
     ),
     "requirements": Chart(
         "Requirements in each period",
-        lambda s: any(
-            check.value is not None for one in s.found.periods for check in one.requirements or ()
-        ),
+        _has_requirements,
         "a policy with requirements, and any outcomes that they depend on",
         lambda _: (
             "Each line is how far a requirement was from its bound: in points for a share, and as "
@@ -86,7 +93,7 @@ CHARTS = {
     ),
     "drift": Chart(
         "Drift",
-        lambda s: s.found.promised,
+        _has_promise,
         "a policy that holds what it was learned on",
         lambda _: (
             "The higher the PSI, the more a period's cases differ from those that the policy was "
@@ -99,7 +106,7 @@ CHARTS = {
         "nothing",
         lambda s: (
             "Each line is an action's share of the cases."
-            + " A dashed one is its share where the policy was learned." * bool(s.found.promised)
+            + " A dashed one is its share where the policy was learned." * _has_promise(s)
         ),
     ),
 }
