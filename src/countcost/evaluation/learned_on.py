@@ -59,7 +59,9 @@ def learned_on(
     """
     workings, expected = model._workings, expected or model.expected
     rule, ranking = workings.rule, workings.ranking
-    cases = workings.learned_from or model.cases
+    # A number of places for a whole file promises a cost only for a batch as large as was charged.
+    is_one_batch = any(not (one.is_share or one.per) for one in rule.capacities)
+    cases = model.cases if is_one_batch else workings.learned_from or model.cases
     known = record(cases, expected.mean_cost, expected.interval, ranking, workings.inputs)
     counts = model._charged.counts
     known |= remembered(rule, ranking, workings.effective_cases, counts, model.cell_costs)

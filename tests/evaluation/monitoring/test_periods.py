@@ -162,6 +162,12 @@ def test_a_capacity_for_a_whole_file_says_that_a_period_is_another_size():
     assert codes(result) == ["period_as_batch"]
 
 
+@pytest.mark.parametrize(("test", "said"), [("day >= 4", ["period_as_batch"]), ("day < 4", [])])
+def test_after_a_test_set_the_batch_is_the_one_that_was_charged(test, said):
+    found = cc.evaluate(worlds.past(), **worlds.QUEUED, capacity={"review": 30}, test=test)
+    assert codes(cc.monitor(NEW, policy=found.policy(), time="time")) == said
+
+
 @pytest.mark.parametrize(
     ("per", "time", "queues"),
     [
