@@ -1,6 +1,7 @@
 """A real Dask cluster of two worker processes, on this machine's loopback address."""
 
 import polars as pl
+import polars.selectors as cs
 import pytest
 
 import countcost as cc
@@ -29,9 +30,15 @@ def client():
         yield client
 
 
+def in_three_pieces(table):
+    """Dask turns columns of objects into text, so decimals and lists keep their Arrow types."""
+    kept = table.select(cs.decimal() | cs.list()).to_pandas(use_pyarrow_extension_array=True)
+    return dd.from_pandas(table.to_pandas().assign(**kept), npartitions=3)
+
+
 @pytest.fixture
 def on(client):
-    return lambda table: dd.from_pandas(table.to_pandas(), npartitions=3)
+    return in_three_pieces
 
 
 @pytest.fixture

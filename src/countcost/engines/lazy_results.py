@@ -1,8 +1,9 @@
 """A traced policy's results, as new columns on the engine's own lazy frame."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
@@ -53,6 +54,11 @@ class _Partitions:
     action: str
     if_missing: str | None
     figures: Mapping[str, Column]
+    token: str = field(default_factory=lambda: uuid4().hex)
+
+    def __dask_tokenize__(self) -> str:
+        """Dask would name it by walking the program as a tree, which takes exponential time."""
+        return self.token
 
     def __call__(self, piece: Any) -> Any:
         import pandas as pd
