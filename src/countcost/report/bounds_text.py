@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import cast
 
-from countcost.core.errors import join_words
 from countcost.core.rounding import round_together
 from countcost.core.wording import amount, cases
 from countcost.evaluation.bounds.findings import (
@@ -19,7 +18,7 @@ from countcost.evaluation.findings import Findings, Interval
 from countcost.policy.rules import class_name
 from countcost.report import figures, missing_text, policy_text, requirement_text, sentences
 from countcost.report.figures import PER
-from countcost.report.grid import Grid, ordered
+from countcost.report.grid import Grid, ordered, some_of
 from countcost.report.grids import breakdowns
 from countcost.report.incumbent_text import gate_text
 from countcost.report.money import money_of
@@ -75,7 +74,7 @@ def paragraphs(found: Findings) -> list[str]:
     ]
     if failing := [name for name, one in found.models.items() if one._fails]:
         verb = "are" if failing[1:] else "is"
-        parts.append(f"{join_words(failing)} {verb} not shown to meet the requirements.")
+        parts.append(f"{some_of(found, failing)} {verb} not shown to meet the requirements.")
     return [part for part in (*parts, gate_text(found, WHATEVER)) if part]
 
 

@@ -1,9 +1,15 @@
 """A table of text, for the terminal and the page alike."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from countcost.core.errors import join_words
 from countcost.evaluation.findings import Findings, ModelResult
+from countcost.report.money import money_of
+
+MOST_NAMED = 4
+_LONG_HEADING = 24
 
 
 @dataclass(frozen=True)
@@ -42,3 +48,21 @@ def ordered(found: Findings) -> dict[str, ModelResult]:
     if found.verdict is None:
         return found.models
     return dict(sorted(found.models.items(), key=lambda item: (item[1]._fails, item[1]._ranked_by)))
+
+
+def some_of(found: Findings, names: Collection[str]) -> str:
+    """Some models, for a sentence. Of many, the cheapest are named and the rest are counted."""
+    if len(names) <= MOST_NAMED:
+        return join_words(names)
+    first = [name for name in ordered(found) if name in names][: MOST_NAMED - 1]
+    return join_words([*first, f"{len(names) - len(first):,} others"])
+
+
+def saving_heading(found: Findings) -> str:
+    """The heading of a saving on the baseline, which must not be taken for one on an incumbent."""
+    return money_of(found.costs).saving + " vs\nbaseline" * (found.incumbent is not None)
+
+
+def requirement_heading(text: str) -> str:
+    """A requirement as a column's heading, with its bound on a line of its own if it is long."""
+    return re.sub(r" (?=[<>]=? [^ ]+$)", "\n", text) if len(text) > _LONG_HEADING else text

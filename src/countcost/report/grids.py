@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from countcost.core.costs import Costs
@@ -21,7 +22,7 @@ from countcost.report import (
     switches,
 )
 from countcost.report.figures import PER
-from countcost.report.grid import Grid, ordered
+from countcost.report.grid import MOST_NAMED, Grid, ordered, saving_heading
 from countcost.report.money import money_of
 
 MOST_CLASSES_SHOWN = 30
@@ -58,7 +59,7 @@ def summary(found: Findings) -> Grid:
         capped: cut,
         total: lambda m: money(m.total_cost),
         "its own\nbaseline": lambda m: "" if found.baseline else money(m.baseline.total_cost),
-        words.saving: lambda m: figures.total(found, m.saving),
+        saving_heading(found): lambda m: figures.total(found, m.saving),
         expected: lambda m: new_cases[m],
         hindsight: lambda m: money(m.hindsight.total_cost) if m.hindsight else "",
         "accuracy": metric("accuracy"),
@@ -71,7 +72,7 @@ def summary(found: Findings) -> Grid:
         known = {total: money(getattr(found, key).total_cost), expected: str(mark)}
         rows.append([f"({key.replace('_', ' ')})", *(known.get(title, "") for title in cells)])
     header = ["model", *cells]
-    spare = ("kappa", words.saving, "AUC", "accuracy", hindsight, "threshold", capped)
+    spare = ("kappa", saving_heading(found), "AUC", "accuracy", hindsight, "threshold", capped)
     title = "Profit" if words.is_profit else "Costs"
     return Grid(title, header, rows, spare=[header.index(t) for t in spare if t in cells])
 
@@ -237,8 +238,13 @@ def breakdowns(found: Findings, details: bool = True) -> Iterator[Grid]:
     yield from incumbent_text.grids(found)
     yield from split_text.period_grids(found)
     money = money_of(found.costs)
-    for name, model in ordered(found).items():
-        yield from segment_grids.grids(found, name, details)
+    most = len(found.models) if details else MOST_NAMED
+    for place, (name, model) in enumerate(ordered(found).items(), start=1):
+        segments = list(segment_grids.grids(found, name, details)) if place <= most else []
+        if segments and place == most < len(found.models):
+            note = f"{segments[-1].note} --details gives the other models' segments too."
+            segments[-1] = replace(segments[-1], note=note.strip())
+        yield from segments
         if model.costliest:
             files = {"".join(case.place.rpartition(", ")[:2]) for case in model.costliest}
             file = files.pop() if len(files) == 1 else ""

@@ -90,6 +90,8 @@ def gate_text(found: Findings, throughout: str = "") -> str | None:
     claim = f"beat the {gate.against}"
     if gate.margin:
         claim = f"{money.cost} at most {percent(gate.margin)} {money.more} than the {gate.against}"
+    if gate.against in found._unbound:
+        claim += f", {sentences.UNBOUND}"
     if found.models[best]._fails:
         return f"The gate fails: {name} is not shown to meet the requirements."
     if gate.headroom is None:

@@ -9,12 +9,12 @@ import polars as pl
 from countcost.core.wording import amount, percent
 from countcost.evaluation.monitoring.findings import MonitorFindings, Period, RequirementCheck
 from countcost.report import monitor_text, sentences
-from countcost.report.grid import Grid
+from countcost.report.grid import Grid, requirement_heading
 from countcost.report.monitor_text import Words
 from countcost.report.terminal import paragraphs, table
 
 _LATEST, _MOST_ACTIONS = 26, 8
-_STATES = {True: "ALARM", False: "", None: "open"}
+_STATES = {True: "ALARM", False: "", None: "waiting"}
 _Column = tuple[str, Callable[[Period], str]]
 
 
@@ -112,7 +112,9 @@ def _requirements(words: Words, periods: Sequence[Period]) -> Grid:
         return lambda one: value((one.requirements or ())[place], is_total)
 
     wanted = enumerate(words.found._rule.requirements)
-    columns = [(one.text, cell(place, bool(one.amount))) for place, one in wanted]
+    columns = [
+        (requirement_heading(one.text), cell(place, bool(one.amount))) for place, one in wanted
+    ]
     note = (
         "A period can miss a bound by chance. BROKEN means that recent periods show it beyond that."
     )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import fmean
 
 from countcost.core.costs import is_constant
 from countcost.core.errors import join_words, quote
@@ -19,6 +20,7 @@ from countcost.report.money import Money, money_of
 
 # Estimates that have erred by this share of the cost, where that can be checked, are pointed out.
 _WORTH_SAYING = 0.1
+_FEWEST_TO_AVERAGE = 3
 
 
 @dataclass(frozen=True)
@@ -223,13 +225,30 @@ def _awaited(words: Words) -> str | None:
         text += f"By its {_source(found)}, {words.name(last.period)} should {money.cost} about "
         text += f"{words.cost(first)} {words.per} if the mix of cases has moved"
         text += "." if second is None else f", or {words.cost(second)} if the class shares have."
-        text += f" {_blind(words, second is not None)}"
+        text += f"{_track_record(words)} {_blind(words, second is not None)}"
         if found._shifted == last.period:
             text += (
                 " Its scores have moved in a way that no class mix explains, so rely on neither "
                 "until you know why."
             )
     return text.strip() or None
+
+
+def _track_record(words: Words) -> str:
+    """Each estimate's mean absolute error over the periods whose cost is known."""
+    known = [(vars(one.estimated), one.mean_cost) for one in words.found.periods]
+    errors = [
+        [abs(guess - cost) for guess in guesses.values() if guess is not None]
+        for guesses, cost in known
+        if cost is not None
+    ]
+    if len(errors) < _FEWEST_TO_AVERAGE:
+        return ""
+    first, *second = (about(fmean(each) * PER, 2) for each in zip(*errors, strict=True))
+    start = f" In the {words.count(len(errors))} with outcomes,"
+    if not second:
+        return f"{start} that estimate was off by {first} on average."
+    return f"{start} the first was off by {first} on average, and the second by {second[0]}."
 
 
 def _source(found: MonitorFindings) -> str:

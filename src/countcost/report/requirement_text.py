@@ -8,7 +8,7 @@ from countcost.core.wording import about, amount, percent
 from countcost.evaluation.findings import Findings, RequirementResult
 from countcost.report import figures, split_text
 from countcost.report.figures import PER
-from countcost.report.grid import Grid, ordered
+from countcost.report.grid import MOST_NAMED, Grid, ordered, some_of
 from countcost.report.money import money_of
 
 _BASELINES = {"baseline": "baseline", "no_model": "no model", "perfect": "perfect"}
@@ -17,19 +17,29 @@ _BASELINES = {"baseline": "baseline", "no_model": "no model", "perfect": "perfec
 def notes(found: Findings) -> Iterator[str]:
     """What each requirement costs the best model, and why any is not met."""
     models = ordered(found)
-    best = next(iter(models))
-    for name, model in models.items():
+    (best, first), *others = models.items()
+    for one in first.requirements or ():
+        if one.reason:
+            yield f"For {best}, {_reason(one)}" if others else _reason(one)
+        if one.mean_cost is not None:
+            yield _price(found, one, one.mean_cost)
+    whose: dict[str, list[str]] = {}
+    for name, model in others:
         for one in model.requirements or ():
-            if one.reason and (name == best or one._fails):
-                whose = f"For {name}, " if len(models) > 1 else ""
-                state = "is met" if one.met else "is not shown to hold"
-                yield f"{whose}{one.requirement} {state}. {one.reason}"
-            if name == best and one.mean_cost is not None:
-                yield _price(found, one, one.mean_cost)
+            if one.reason and one._fails:
+                whose.setdefault(_reason(one), []).append(name)
+    for reason, failing in list(whose.items())[:MOST_NAMED]:
+        yield f"For {some_of(found, failing)}, {reason}"
+    if len(whose) > MOST_NAMED:
+        yield "The JSON gives the reason for each other requirement that is not met."
     if found._unbound:
         names = join_words(f"({_BASELINES[name]})" for name in found._unbound)
         rows = "rows {} ignore" if found._unbound[1:] else "row {} ignores"
         yield f"The {rows.format(names)} the requirements, which cannot be met in that way."
+
+
+def _reason(one: RequirementResult) -> str:
+    return f"{one.requirement} {'is met' if one.met else 'is not shown to hold'}. {one.reason}"
 
 
 def unmet(found: Findings) -> str:

@@ -15,7 +15,7 @@ from countcost.evaluation.findings import (
     SegmentDifference,
 )
 from countcost.report import figures, missing_text
-from countcost.report.grid import Grid
+from countcost.report.grid import Grid, saving_heading
 from countcost.report.money import money_of
 
 _MOST_DIFFERENCES = 12
@@ -70,7 +70,7 @@ def _costs(found: Findings, segments: Sequence[Segment], where: str) -> Grid:
     note = "A segment with too few cases has no interval." if 0 < sure < len(segments) else ""
     if missing_text.are_estimates(found):
         note = f"{_ESTIMATED} {note}".strip()
-    header = ["segment", "cases", money.noun, per, money.saving]
+    header = ["segment", "cases", money.noun, per, saving_heading(found)]
     return Grid(f"{money.noun.capitalize()} {where}", header, rows, note)
 
 
@@ -87,6 +87,8 @@ def _bounds(found: Findings, segments: Sequence[Segment], where: str) -> Grid:
     ]
     header = [f"{end}\n{noun}" for noun in (money.noun, money.saving) for end in ("least", "most")]
     note = _ESTIMATED * missing_text.are_estimates(found)
+    if found.incumbent is not None:
+        note = f"The {money.saving} is against the baseline, not the incumbent. {note}".strip()
     return Grid(f"{money.noun.capitalize()} {where}", ["segment", "cases", *header], rows, note)
 
 

@@ -17,11 +17,13 @@ from countcost.policy.rules import DecisionRule
 from countcost.policy.rules import class_name as as_class
 from countcost.report import figures, missing_text, requirement_text
 from countcost.report.figures import PER
+from countcost.report.grid import MOST_NAMED, some_of
 from countcost.report.money import money_of
 
 MOST_COSTS_SPELT_OUT = 6
 # Of a rival that the winner does not clearly beat.
 CLOSE = "close behind, and may be as good"
+UNBOUND = "which does not meet the requirements"
 
 
 def for_everyone(costs: Costs, action: str, whom: str = "everyone") -> str:
@@ -94,7 +96,7 @@ def verdict(found: Findings) -> str:
     if len(failing) == len(found.models):
         return requirement_text.unmet(found)
     verb = "is" if len(failing) == 1 else "are"
-    left_out = f" {join_words(failing)} {verb} left out, as not shown to meet the requirements."
+    left_out = f" {some_of(found, failing)} {verb} left out, as not shown to meet the requirements."
     return _among_rivals(found) + left_out * bool(failing)
 
 
@@ -110,29 +112,35 @@ def _among_rivals(found: Findings) -> str:
     if is_the_baseline(found):
         return f"{no_win(found, name, base, against)}: no threshold is worth using."
     picked = ", allowing for luck in picking it" if allows_for_selection(found) else ""
-    if (saved := figures.settled_mean(found, base.mean_saving)) <= 0:
+    saved = figures.settled_mean(found, base.mean_saving)
+    if saved <= 0 and is_an_option(found, base):
         start = no_win(found, name, base, against)
         start += ": it" if alone else f": the {money.cheapest}, {best},"
         if saved == 0:
             return f"{start} {money.costs} the same{picked}."
-        interval = base.interval and (-base.interval[1], -base.interval[0])
-        worse = _money(found, -base.mean_saving, interval, f" {money.more}")
-        return f"{start} {money.costs} {worse}{picked}."
+        return f"{start} {money.costs} {_loss(found, base)}{picked}."
     saving = _money(found, base.mean_saving, base.interval, " more" * money.is_profit)
     saving = f"earns {saving} than" if money.is_profit else f"saves {saving} against"
+    if saved == 0:
+        saving = f"{money.costs} the same as"
+    elif saved < 0:
+        saving = f"{money.costs} {_loss(found, base)} than"
     start = name if alone else f"{name} is {money.cheapest}. "
     if not alone:
         start += "Allowing for luck in picking it, it" if picked else "It"
     text = f"{start} {saving} {against}"
     if base.interval is None:
+        text += "" if is_an_option(found, base) else f", {UNBOUND}"
         return f"{text}, but these cases cannot say how sure that is."
-    if not base.is_clear:
+    if not is_an_option(found, base):
+        text += f", {UNBOUND}"
+    elif not base.is_clear:
         text += ", but that could be luck"
     elif not all(c.is_clear for c in comparisons if c.kind == "baseline"):
         text += ", but with so many choices compared, that could be luck"
     text += "."
     if close := found.verdict.too_close:
-        text += f" {join_words(close)} {'is' if len(close) == 1 else 'are'} {CLOSE}."
+        text += f" {some_of(found, close)} {'is' if len(close) == 1 else 'are'} {CLOSE}."
     elif not alone:
         text += f" It is clearly {money.cheaper} than every other model."
     settling, amounts = _settling(found, comparisons), comparisons[-1]
@@ -141,7 +149,12 @@ def _among_rivals(found: Findings) -> str:
         return text + settling
     # The number of cases follows the last doubt that it would settle.
     alone_too = f" {_against_amounts(found, amounts)}"
-    return text + (settling + alone_too if amounts.is_clear else alone_too + settling)
+    return text + (alone_too + settling if _is_open(found, amounts) else settling + alone_too)
+
+
+def is_an_option(found: Findings, rival: Comparison) -> bool:
+    """Whether a rival could be used instead. One that breaks the requirements could not."""
+    return rival.kind not in found._unbound
 
 
 def is_the_baseline(found: Findings) -> bool:
@@ -159,7 +172,7 @@ def loses_to(found: Findings) -> Comparison | None:
     for one in found.verdict.comparisons:
         rival = headline_saving(found) if one.kind == "baseline" else one
         is_lost = figures.settled_mean(found, rival.mean_saving) <= 0 or is_the_baseline(found)
-        if rival.kind != "model" and is_lost:
+        if rival.kind != "model" and is_lost and is_an_option(found, rival):
             return rival
     return None
 
@@ -177,12 +190,21 @@ def _money(found: Findings, mean: float, interval: Interval | None, more: str = 
     return f"about {figures.saving(found, mean, interval)}{unit}{more} per {PER:,} cases"
 
 
+def _loss(found: Findings, rival: Comparison) -> str:
+    interval = rival.interval and (-rival.interval[1], -rival.interval[0])
+    return _money(found, -rival.mean_saving, interval, f" {money_of(found.costs).more}")
+
+
 def _against_amounts(found: Findings, rival: Comparison) -> str:
     saving, money = figures.saving(found, rival.mean_saving, rival.interval), money_of(found.costs)
     amounts = "deciding by the amounts alone, with no model"
-    if rival.is_clear:
-        return f"Against {amounts}, it {money.saves} {saving}."
     start = f"It is not shown to beat {amounts}: it"
+    if not is_an_option(found, rival):
+        start = f"Against {amounts}, {UNBOUND}, it"
+    elif rival.is_clear:
+        start = f"Against {amounts}, it"
+    elif rival.interval and figures.settled_mean(found, rival.interval[1]) < 0:
+        start = f"It loses to {amounts}: it"
     if figures.settled_mean(found, rival.mean_saving) >= 0:
         return f"{start} {money.saves} {saving}."
     interval = rival.interval and (-rival.interval[1], -rival.interval[0])
@@ -190,11 +212,15 @@ def _against_amounts(found: Findings, rival: Comparison) -> str:
     return f"{start} {money.costs} {worse} {money.more}."
 
 
+def _is_open(found: Findings, rival: Comparison) -> bool:
+    """Whether the best model leads a rival that matters, but not clearly."""
+    leads = figures.settled_mean(found, rival.mean_saving) > 0
+    return leads and not rival.is_clear and is_an_option(found, rival)
+
+
 def _settling(found: Findings, comparisons: tuple[Comparison, ...]) -> str:
     """How many cases would settle the doubts. A rough count is all that a sample can give."""
-    open_ones = [
-        c for c in comparisons if not c.is_clear and figures.settled_mean(found, c.mean_saving) > 0
-    ]
+    open_ones = [c for c in comparisons if _is_open(found, c)]
     if not open_ones:
         return ""
     gaps = [c for c in open_ones if c.cases_to_settle is not None]
@@ -204,7 +230,9 @@ def _settling(found: Findings, comparisons: tuple[Comparison, ...]) -> str:
     if len(gaps) == len(open_ones):
         return f" Settling that would take {needed}."
     names = {"baseline": "the baseline", "no_model": "the amounts alone"}
-    rivals = join_words(names.get(c.kind, c.against) for c in gaps)
+    models = [c.against for c in gaps if c.kind not in names]
+    models = [f"{len(models):,} of those models"] if len(models) > MOST_NAMED else models
+    rivals = join_words([*models, *(names[c.kind] for c in gaps if c.kind in names)])
     return f" Settling that for {rivals} would take {needed}; the rest may never be settled."
 
 

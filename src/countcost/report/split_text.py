@@ -8,7 +8,7 @@ from countcost.core.wording import amount, cases, percent
 from countcost.evaluation.findings import Findings, ModelResult, PeriodCost, RequirementResult
 from countcost.report import figures
 from countcost.report.figures import PER
-from countcost.report.grid import Grid, ordered
+from countcost.report.grid import Grid, ordered, requirement_heading, saving_heading
 from countcost.report.money import money_of
 
 _MOST_PERIODS, _MOST_MODELS = 60, 4
@@ -86,16 +86,15 @@ def period_grids(found: Findings) -> Iterator[Grid]:
     if found.split.fits > 1 and all(one.threshold is not None for one in periods):
         columns["threshold"] = lambda t: figures.model_threshold(model, periods[t].threshold or 0)
     columns[money.noun] = lambda t: figures.outcome(found, periods[t].total_cost)
-    columns[money.saving] = lambda t: figures.total(found, periods[t].saving)
+    saving = saving_heading(found)
+    columns[saving] = lambda t: figures.total(found, periods[t].saving)
     header = [found.split.period or "period", *columns, f"{money.noun} per {PER:,}\n(95% interval)"]
     header += [f"per {PER:,}:\n{name}" for name, _ in others]
     rows = [
         [periods[t].period, *(cell(t) for cell in columns.values()), *per_thousand(t)]
         for t in range(first, len(periods))
     ]
-    spare = [
-        header.index(title) for title in (money.saving, money.noun, "threshold") if title in columns
-    ]
+    spare = [header.index(title) for title in (saving, money.noun, "threshold") if title in columns]
     note = f"The {first:,} earlier periods are in the JSON and the chart." if first else ""
     title = f"{money.noun.capitalize()} by {header[0]} under {best}"
     yield Grid(title, header, rows, note, spare)
@@ -103,7 +102,7 @@ def period_grids(found: Findings) -> Iterator[Grid]:
         wanted = model.requirements
         rows = [[one.period, *(_in_period(one, r) for r in wanted)] for one in periods[first:]]
         note = "A * marks a miss. Requirements are on all the periods together, so some may miss."
-        header = [header[0], *(one.requirement for one in wanted)]
+        header = [header[0], *(requirement_heading(one.requirement) for one in wanted)]
         is_marked = any(cell.endswith("*") for row in rows for cell in row[1:])
         yield Grid(f"Requirements by {header[0]} under {best}", header, rows, note * is_marked)
 

@@ -19,6 +19,7 @@ from countcost.report import (
     switches,
 )
 from countcost.report.grid import Grid, panels, span
+from countcost.report.money import money_of
 
 WIDTH = 80
 _WIDEST_NAME = 28
@@ -50,7 +51,11 @@ def evaluation(
         answer.append(policy_text.shares(found, name, named=len(found.models) > 1))
     if best.hindsight and rule.threshold is None:
         cut = figures.model_threshold(best, best.hindsight.threshold)
-        answer.append(f"Best single threshold, in hindsight: {cut}.")
+        one, own = (figures.outcome(found, x.total_cost) for x in (best.hindsight, best))
+        answer.append(
+            f"Best single threshold, in hindsight: {cut}. It {money_of(found.costs).costs} {one}, "
+            f"against {own} for this policy."
+        )
     if use := policy_text.capacity(found, name):
         answer.append(f"Capacity: {use}")
     answer += requirement_text.notes(found)

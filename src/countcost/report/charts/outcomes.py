@@ -36,6 +36,7 @@ def costs(sheet: Sheet) -> None:
         "baseline": sentences.baseline(found),
         "perfect": "a perfect model",
     }
+    words |= {key: f"{words[key]}, {sentences.UNBOUND}" for key in found._unbound}
     if found.incumbent is not None:
         mean, today = figures.incumbent_cost(found)
         bars.append((f"the incumbent ({found.incumbent.name})", GREY, mean, None, str(today)))

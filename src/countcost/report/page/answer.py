@@ -4,7 +4,14 @@ from dataclasses import dataclass, field, replace
 
 from countcost.core.rounding import Rounded
 from countcost.evaluation.findings import Findings
-from countcost.report import figures, incumbent_text, policy_text, requirement_text, sentences
+from countcost.report import (
+    figures,
+    incumbent_text,
+    missing_text,
+    policy_text,
+    requirement_text,
+    sentences,
+)
 from countcost.report.figures import PER
 from countcost.report.money import money_of
 
@@ -23,18 +30,25 @@ class Tile:
 
 @dataclass(frozen=True)
 class Answer:
-    """`is_sure` says that the headline is a clear win. `steps` starts with the instruction."""
+    """`is_sure` says that the headline is a clear win. `steps` starts with the instruction.
+
+    `summary` comes before the tiles, and the paragraphs in `more` after them.
+    """
 
     headline: str
     summary: str
     is_sure: bool = False
     tiles: list[Tile] = field(default_factory=list)
     steps: list[str] = field(default_factory=list)
+    more: list[str] = field(default_factory=list)
 
 
 def of_evaluation(found: Findings) -> Answer:
     found = incumbent_text.among_models(found)
-    return _at_gate(found, _over_incumbent(found, _among_models(found)))
+    answer = _at_gate(found, _over_incumbent(found, _among_models(found)))
+    # That outcomes were estimated is no answer by itself.
+    texts, lead = incumbent_text.paragraphs(found), 1 + bool(missing_text.counts(found))
+    return replace(answer, summary=" ".join(texts[:lead]), more=texts[lead:])
 
 
 def _over_incumbent(found: Findings, answer: Answer) -> Answer:
@@ -97,7 +111,8 @@ def _among_models(found: Findings) -> Answer:
         sentences.subject(found, best),
     )
     alone, steps = len(found.models) == 1, _steps(found, best)
-    is_sure = found.verdict.beats_baseline and saved.is_clear
+    marks_to_beat = [saved, *(one for one in found.verdict.comparisons if one.kind != "model")]
+    is_sure = all(one.is_clear for one in marks_to_beat if sentences.is_an_option(found, one))
     if found.models[best]._fails:
         headline, is_sure = "The requirements are not met", False
         policy = policy_text.policy_of(found, best)
@@ -121,6 +136,10 @@ def _among_models(found: Findings) -> Answer:
     elif close := found.verdict.too_close:
         rivals = f"{close[0]} is" if len(close) == 1 else "others are"
         headline = f"{name} is {money.cheapest}, but {rivals} close behind"
+    elif alone and not saved.is_clear:
+        # It saves nothing for sure, but the baseline is no option.
+        is_sure = all(one.met for one in found.models[best].requirements or ())
+        headline = f"{name} {'meets' if is_sure else 'is not shown to break'} the requirements"
     else:
         headline = f"{name} is worth using" if alone else f"{name} is {money.cheapest}"
 

@@ -66,6 +66,6 @@ def _answer(found: Findings) -> Answer:
         Tile(f"{capital(money.noun)} on these cases", cost, unit, capital(WHATEVER)),
         Tile("Unknown outcomes", amount(unknown), "", f"{percent(unknown / found.cases)} of cases"),
     ]
-    summary = " ".join(bounds_text.paragraphs(found))
+    summary, *more = bounds_text.paragraphs(found)
     steps = steps if is_sure else [first, *steps]
-    return Answer(headline, summary, is_sure and not doubts, tiles, steps)
+    return Answer(headline, summary, is_sure and not doubts, tiles, steps, more)

@@ -1,6 +1,7 @@
 """A policy's record, as a page and for a notebook."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from countcost.core.rounding import Rounded
@@ -20,9 +21,9 @@ def page(found: MonitorFindings, how: Sequence[str]) -> str:
     texts = [text for text in (monitor_text.record(found), *monitor_text.findings(found)) if text]
     return rendering.filled(
         found,
-        _answer(found, " ".join(texts[:2])),
+        replace(_answer(found, " ".join(texts[:2])), more=texts[2:]),
         how,
-        context=[*texts[2:], *monitor_text.context(found)],
+        context=monitor_text.context(found),
         leading=rendering.pictures_of(Watched(found)),
         tables=monitor_grids.grids(found, found.periods),
     )
