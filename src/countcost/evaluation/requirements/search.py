@@ -155,7 +155,7 @@ class PriceSearch:
         """
         every = range(len(judge.requirements))
         start = last = [0] * len(every)
-        found = []
+        found: list[list[int]] = []
         for turn in range(_ROUNDS):
             rungs = list(start)
             for j in every:
