@@ -72,7 +72,7 @@ def _step(problem: Problem, rule: DecisionRule, beliefs: Beliefs) -> Floats:
     step = np.ones((len(rule.forced) + 1, pools.shape[1]))
     for j in np.unique(part[squares > 0]):
         own = (part == j) & (squares > 0)
-        seen = np.bincount(actual[own], pools[own].sum(axis=1), pools.shape[1])
+        seen = np.bincount(actual[own], pools[own].sum(axis=1), pools.shape[1]).astype(np.float64)
         step[j] = _closing(pools[own], seen, float(squares[own].sum() / seen.sum()))
     return step
 
