@@ -205,7 +205,7 @@ if __name__ == "__main__":
     asked = parser.parse_args()
     parts = {
         "alarms": lambda: alarms(asked.samples or 1_000),
-        "worlds": lambda: worlds(asked.samples or 200),
+        "worlds": lambda: worlds(asked.samples or 100),
         "estimates": lambda: estimates(asked.nannyml),
     }
     for part in asked.parts or parts:
