@@ -40,10 +40,13 @@ def test_a_cheaper_baseline_that_breaks_the_requirements_does_not_rule_a_model_o
     text, top = words(result), answer.of_evaluation(result)
     assert "more per 1,000 cases than classifying everyone as class 1, which does not meet" in text
     assert "Policy: " in text and "not beat" not in text
+    assert "loses_to_baseline" not in [one.code for one in result.warnings]
     assert top.headline == "score meets the requirements"
     assert top.steps[0].startswith("Classify a case")
     # With nothing required, the same policy is turned down.
-    assert answer.of_evaluation(judged(loans, fn=fn)).steps[0].startswith("Do not deploy")
+    free = judged(loans, fn=fn)
+    assert answer.of_evaluation(free).steps[0].startswith("Do not deploy")
+    assert "loses_to_baseline" in [one.code for one in free.warnings]
 
 
 def test_a_gate_says_when_its_baseline_breaks_the_requirements(loans):

@@ -63,6 +63,9 @@ def assess(
         warnings += diagnostics.about_model(problem, name, model)
         warnings += settings.about_threshold(problem.engine, one.rule, scores, is_whole_sample=True)
         warnings += diagnostics.row_order(name, model, found.costs[one.randomised].total_cost)
+    if "baseline" in found.baselines.unbound:
+        # It breaks the requirements, so that it costs less is no fault of a model.
+        warnings = [one for one in warnings if one.code != "loses_to_baseline"]
     compared = {name: model for name, model in models.items() if not model._fails} or models
     findings = Findings(
         cases=cases,

@@ -167,5 +167,8 @@ def _steps(found: Findings, best: str) -> list[str]:
     if use := policy_text.capacity(found, best):
         steps.append(f"Capacity: {use}")
     if rule.method != "predicted" and rule.threshold is None and not policy_text.bands(model):
-        steps.append("To apply it, save it with --save-policy and run countcost decide.")
+        steps.append(
+            "To apply it, save it with --save-policy and run countcost decide. countcost explain "
+            "then says why a case gets its action."
+        )
     return steps
