@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -121,7 +121,8 @@ class _Header(EngineTable):
     notices: Sequence[Notice] = ()
 
     def load(self, labels: Sequence[str], numbers: Sequence[str], options: Options) -> Loaded:
-        return self
+        # A schema asks only for spellings and notices.
+        return cast(Loaded, self)
 
     def spellings(self, column: str) -> list[str]:
         return []
