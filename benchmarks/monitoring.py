@@ -129,7 +129,7 @@ def worlds(samples):
     for place, (name, (draw, learned, size, options)) in enumerate(WORLDS.items()):
         found = []
         for sample in range(samples):
-            random = np.random.default_rng([SEED, 1, place, sample])
+            random = np.random.default_rng([SEED, 3, place, sample])
             past = draw(random, learned, size)
             policy = cc.evaluate(past, actual="actual", score="score", **options).policy()
             year = watched(draw(random, YEAR * size, size), policy)

@@ -137,9 +137,9 @@ def assert_monitors_as_in_memory(on, options):
     row = pl.int_range(pl.len())
     actual, policy = options["actual"], cc.evaluate(cases(2 * FEW), **options).policy()
     # The model fails in the second week, and the last still awaits outcomes.
-    table = cases(FEW).with_columns(
-        pl.when(row < 150).then(actual).when(row < 500).then(pl.col(actual).reverse()),
-        date=(row * 7 // 150 + 20_094).cast(pl.Date),
+    table = cases(4 * FEW).with_columns(
+        pl.when(row < FEW).then(actual).when(row < 2_000).then(pl.col(actual).reverse()),
+        date=(row * 7 // FEW + 20_094).cast(pl.Date),
     )
     asked = {"policy": policy, "time": "date", "period": "week", "actual": actual, "gate": 0}
     ours, theirs = (cc.monitor(one, **asked) for one in (on(table), table))

@@ -150,3 +150,12 @@ def test_the_gate_never_goes_by_estimates():
         cc.monitor(
             table.with_columns(actual=None), policy=SURE, time="time", actual="actual", gate=0
         )
+
+
+def test_one_huge_loss_in_an_ordinary_period_is_no_alarm():
+    options = {"actual": "actual", "predicted": "said", "count": "n"}
+    past = mistakes(*[100] * 100).with_columns(amount=1.0)
+    policy = cc.evaluate(past, **options, fn="amount", fp=1).policy()
+    loss = pl.DataFrame({"time": 1, "actual": 1, "said": 0, "n": 1, "amount": 500.0})
+    table = pl.concat([mistakes(100, 110).with_columns(amount=1.0), loss], how="vertical_relaxed")
+    assert states(cc.monitor(table, policy=policy, time="time", actual="actual")) == ".."

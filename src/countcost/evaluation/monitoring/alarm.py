@@ -20,6 +20,9 @@ FALSE_ALARMS = 0.05
 # found by simulation. A limit with an error of its own ties them together, and lowers the chance.
 CRITICAL = {12: 2.86, 52: 3.38, 365: 3.95}
 _LOOKS = {"day": 365, "month": 12, "quarter": 12, "year": 12}
+# A skew to the right narrows the lower limit. So far out in the tail, that holds only for a slight
+# one: with one huge amount in a pool, it would leave no room for the other cases' noise.
+_MOST_SKEW = 0.2
 EXACTLY_ZERO = Estimate(0.0, 0.0, 0.0, 0.0, 0.0)
 
 
@@ -80,7 +83,8 @@ def _scan(
         excess = own - other
         if excess.mean <= 0:
             return False
-        return replace(excess, groups=own.groups).interval(tail)[0] > 0
+        third = min(excess.third, _MOST_SKEW / 2 * excess.variance**1.5)
+        return replace(excess, third=third, groups=own.groups).interval(tail)[0] > 0
 
     def alarming(run: Sequence[int]) -> Sequence[int] | None:
         sizes = sorted({min(length, len(run)) for length in lengths}, reverse=True)
