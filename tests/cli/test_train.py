@@ -50,7 +50,9 @@ def test_evaluate_reads_the_predictions_as_they_are(countcost, tmp_path):
         model = judged["models"][candidate["name"]]
         assert candidate["total_cost"] == pytest.approx(model["total_cost"])
         assert candidate["interval"] == pytest.approx(model["expected"]["interval"])
-    assert judged["no_model"] == pytest.approx(trained["no_model"])
+    # Beside a model that is calibrated here, the no-model rule would learn from the amounts too.
+    labels_only = json.loads(countcost(*evaluate, *models)[1])
+    assert labels_only["no_model"] == pytest.approx(trained["no_model"])
     assert judged["models"]["naive_bayes:{}"]["metrics"]["auc"] > 0.7
 
 

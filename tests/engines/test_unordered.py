@@ -18,7 +18,8 @@ QUERIES = {
     "group by": "select avg(good) as good, id, max(actual) as actual, sum(amount) as amount "
     f"from {MOVING} group by id",
     "join": f"select a.id, a.good, b.actual, b.amount from {MOVING} a join {MOVING} b using (id)",
-    "window": f"select id, good, actual, max(amount) over (partition by id) amount from {MOVING}",
+    "window": "select id, good, actual, max(amount) over (partition by kind rows current row) "
+    f"amount from {MOVING}",
     "sorted with ties": f"from (select distinct * from {MOVING}) order by kind",
 }
 

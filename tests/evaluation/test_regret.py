@@ -102,6 +102,6 @@ def test_a_large_file_is_sampled_alike_on_every_engine(monkeypatch):
 def test_a_score_of_noise_takes_no_credit_for_what_the_amounts_say():
     world = replace(BY_NAME["large amounts safer"], size=5_000)
     table = world.draw(np.random.default_rng(0))
-    table = {**table, "score": np.random.default_rng(1).random(5_000)}
+    table = table.with_columns(score=np.random.default_rng(1).random(5_000))
     rival = world.evaluate(table).verdict.comparisons[-1]
     assert rival.kind == "no_model" and not rival.is_clear

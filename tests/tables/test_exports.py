@@ -101,7 +101,9 @@ def test_each_file_is_a_model_and_its_policy_decides_a_plain_file(tmp_path, form
         saved(tmp_path, "second.csv", id=range(5, -1, -1), y=Y[::-1], **columns([0.6] * 6)),
     ]
     model = {"{0}": {"score": "p_1"}, "-q": {"score": "-q"}, "vector": {"proba": "v"}}
-    result = cc.evaluate(files, id="id", actual="y", **model.get(form, {"proba": form}), **T)
+    # A negated column's threshold is in that column's own terms.
+    given = T | {"threshold": -0.5} if form == "-q" else T
+    result = cc.evaluate(files, id="id", actual="y", **model.get(form, {"proba": form}), **given)
     assert costs(result) == {"first": 6, "second": 3}
     if form != "-q":
         decided = result.policy("first").decide(columns(P))
