@@ -14,7 +14,7 @@ from countcost.problem.engine import Query, Totals
 from countcost.problem.rows import Rows
 
 # Short runs stay in the cache. Long ones suit a query with many groups, which each run repeats.
-_RUN, _LONG_RUN = 2**16, 2**19
+_RUN, _LONG_RUN = 2**17, 2**19
 _WORKERS = min(os.cpu_count() or 1, 8)
 _DENSE_GROUPS = 2**18
 _MOST_AXES = 32
@@ -69,7 +69,7 @@ def merged(parts: Sequence[Totals]) -> Totals:
 
 def folds_of(fold: Callable[[Rows], Column], rows: Rows, size: int) -> Column:
     """Each row's fold, worked out in runs that stay in the cache."""
-    runs = [fold(take(rows, span)) for span in threads.blocks(size, _RUN // 2)]
+    runs = [fold(take(rows, span)) for span in threads.blocks(size, _RUN)]
     return np.concatenate(runs) if np.ndim(runs[0]) else runs[0]
 
 

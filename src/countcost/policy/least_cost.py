@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -43,13 +45,24 @@ def expected_costs(
     >>> expected_costs([0.5, 0.5], [[0, 10_000], [10, 0]])
     [5.0, 5000.0]
     """
-    is_large = len(costs) > _FEW_CLASSES and all(isinstance(p, np.ndarray) for p in probabilities)
-    if is_large and all(set(map(type, row)) <= {int, float} for row in costs):
-        return list(np.array(costs, dtype=float).T @ np.array(probabilities))
+    if all(isinstance(p, np.ndarray) for p in probabilities):
+        return _of_arrays(probabilities, costs)
     return [
         ops.keep(sum(p * row[action] for p, row in zip(probabilities, costs, strict=True)))
         for action in range(len(costs[0]))
     ]
+
+
+def _of_arrays(probabilities: Sequence[Floats], costs: Sequence[Sequence[Column]]) -> list[Column]:
+    """The same sums, without the terms of costs that are 0."""
+    if len(costs) > _FEW_CLASSES and all(set(map(type, row)) <= {int, float} for row in costs):
+        return list(np.array(costs, dtype=float).T @ np.array(probabilities))
+    found = []
+    for column in zip(*costs, strict=True):
+        pairs = list(zip(probabilities, column, strict=True))
+        kept = [(p, cost) for p, cost in pairs if isinstance(cost, np.ndarray) or cost != 0]
+        found.append(reduce(add, (p * cost for p, cost in kept or pairs[:1])))
+    return found
 
 
 def least_cost_action(
