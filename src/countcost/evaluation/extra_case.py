@@ -27,9 +27,11 @@ def of_average_cases(
     present, actions = problem.weights > 0, problem.cost_sums.shape[1]
     costs, occurs = problem.mean_costs[present], one.total_weight > 0
     if other is None:
-        losses = costs[:, np.unique(one.action[occurs])]
+        losses = costs[:, np.flatnonzero(np.bincount(one.action, occurs))]
     else:
-        pairs = np.unique((one.action.astype(np.intp) * actions + other.action)[occurs])
+        pairs = np.flatnonzero(
+            np.bincount(one.action.astype(np.intp) * actions + other.action, occurs)
+        )
         losses = costs[:, pairs // actions] - costs[:, pairs % actions]
     scale = (problem.units * problem.class_weights / problem.total_weight)[present]
     return np.asarray((losses - centres[present, None]) * scale[:, None])

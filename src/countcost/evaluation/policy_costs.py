@@ -71,7 +71,7 @@ class PolicyCosts:
         """Each action's shadow price, which is 0 unless it is capped."""
         return _shadow_prices(self.problem, self.assignment)
 
-    @property
+    @cached_property
     def class_losses(self) -> Floats:
         """The total of `loss` for each class, in deployment."""
         losses = self.cost + self.shadow_cost
