@@ -1,6 +1,6 @@
 """Time one model on Spark beside MLlib's BinaryClassificationEvaluator, and count the jobs.
 
-    python -m benchmarks.spark [--rows 10000000] [--repeats 3]
+    python -m benchmarks.spark [--rows 2000000] [--repeats 2]
 
 Spark runs on this machine's cores and its loopback address, and reads a Parquet file that is not
 cached. Each time is the best of the repeats, so the first run's compiling is left out. The
@@ -85,8 +85,8 @@ def by_countcost(frame, miss):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--repeats", type=int, default=2)
     given = parser.parse_args()
     contestants = {
         "BinaryClassificationEvaluator": (partial(by_mllib, bins=1_000), math.inf),
