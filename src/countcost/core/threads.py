@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -35,9 +36,14 @@ def spread(
 
 
 def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`work` applied to items as they come, on threads, with only a few of them held at once."""
+    """`work` applied to items as they come, on threads, with only a few of them held at once.
+
+    The first is finished before any other is begun.
+    """
     from concurrent.futures import Future, ThreadPoolExecutor
 
+    items = iter(items)
+    yield from map(work, islice(items, 1))
     with ThreadPoolExecutor(WORKERS) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:

@@ -29,8 +29,8 @@ def one_pass(stream: batches.Batched, engine: SharedPasses, asked: Sequence[Aske
     labels = list({coded[j].column: None for j in used.get("label", ())})
     numbers = used.get("number", [])
     unread = dict.fromkeys(number_columns(schema), np.float64(1))
-    # The latest answers, which show how long a run suits each query.
-    latest: list[Totals | None] = [None] * len(asked)
+    # The first batch shows how long a run suits each query. Sums then round alike every time.
+    runs = [memory.run_for(None)] * len(asked)
 
     def answer(start: int, read: Columns) -> tuple[list[Totals], dict[str, int]]:
         def codes(one: Coded) -> Column:
@@ -41,10 +41,11 @@ def one_pass(stream: batches.Batched, engine: SharedPasses, asked: Sequence[Aske
         if schema.options.folds:
             rows = replace(rows, fold=memory.folds_of(schema.split.fold, rows, read.rows))
         found = []
-        for j, one in enumerate(asked):
-            spans = threads.blocks(read.rows, memory.run_for(latest[j]))
-            latest[j] = whole = memory.merged([memory.answered(one.ask, rows, s) for s in spans])
-            found.append(whole)
+        for one, run in zip(asked, runs, strict=True):
+            spans = threads.blocks(read.rows, run)
+            found.append(memory.merged([memory.answered(one.ask, rows, span) for span in spans]))
+        if not start:
+            runs[:] = map(memory.run_for, found)
         return found, batches.digests(read, start) if ROW in used else {}
 
     parts: list[list[Totals]] = []
