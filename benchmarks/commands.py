@@ -161,14 +161,30 @@ def simulate(path, rows):
     table.write_csv(path) if path.suffix == ".csv" else table.write_parquet(path)
 
 
-def data(folder, rows, suffix):
-    """A table's path. Another process makes it, as a child's peak starts from its parent's."""
-    path = folder / f"{rows}{suffix}"
+def made(path, make, *arguments):
+    """The path, once it exists. Another process makes it, as a child's peak starts from its
+    parent's."""
     if not path.exists():
-        maker = get_context("spawn").Process(target=simulate, args=(path, rows))
+        maker = get_context("spawn").Process(target=make, args=(path, *arguments))
         maker.start()
         maker.join()
     return path
+
+
+def data(folder, rows, suffix):
+    return made(folder / f"{rows}{suffix}", simulate, rows)
+
+
+def judged(findings_in, folder):
+    """Print the findings for data in a folder, or in a temporary one. 1 if a target is missed."""
+    missed = False
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = folder or Path(temporary)
+        folder.mkdir(parents=True, exist_ok=True)
+        for finding, met in findings_in(folder):
+            missed |= not met
+            print(f"  {finding}{'' if met else '  missed'}", flush=True)
+    return int(missed)
 
 
 def labelled(command, path, *more, model=MODEL):
@@ -261,21 +277,17 @@ def main():
     parser.add_argument("--repeats", type=int, default=3, help="the Parquet runs are made once")
     parser.add_argument("--folder", type=Path)
     options = parser.parse_args()
-    missed = False
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = options.folder or Path(temporary)
-        folder.mkdir(parents=True, exist_ok=True)
-        trials = [start_up(folder, options.repeats)]
+
+    def findings_in(folder):
+        yield from start_up(folder, options.repeats)
         if options.csv_rows:
-            trials.append(against_peer(folder, options.csv_rows, options.repeats))
-            trials.append(by_row_against_peer(folder, options.csv_rows, options.repeats))
+            yield from against_peer(folder, options.csv_rows, options.repeats)
+            yield from by_row_against_peer(folder, options.csv_rows, options.repeats)
         per_row = {}
-        trials += [growth(folder, rows, per_row) for rows in options.rows]
-        for trial in trials:
-            for finding, met in trial:
-                missed |= not met
-                print(f"  {finding}{'' if met else '  missed'}", flush=True)
-    return int(missed)
+        for rows in options.rows:
+            yield from growth(folder, rows, per_row)
+
+    return judged(findings_in, options.folder)
 
 
 if __name__ == "__main__":

@@ -14,13 +14,11 @@ import re
 import subprocess
 import sys
 import tarfile
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks.commands import COUNTCOST, run
+from benchmarks.commands import COUNTCOST, judged, made, run
 
 RELEASE = "5c24aed"
 COSTS = ["--actual", "actual", "--fn", "5", "--fp", "1"]
@@ -152,19 +150,10 @@ def old_release(folder):
     return ["env", f"PYTHONPATH={root / 'src'}", *COUNTCOST]
 
 
-def made(folder, name):
-    """A job's data. Another process makes it, as a child's peak starts from its parent's."""
-    path = folder / (name if name == "files" else f"{name}.parquet")
-    if not path.exists():
-        maker = get_context("spawn").Process(target=JOBS[name].make, args=(path,))
-        maker.start()
-        maker.join()
-    return path
-
-
 def trial(folder, name, repeats):
     job = JOBS[name]
-    arguments = [job.command[0], made(folder, name), *job.command[1:], *job.output]
+    path = made(folder / (name if name == "files" else f"{name}.parquet"), job.make)
+    arguments = [job.command[0], path, *job.command[1:], *job.output]
     now, before = run([*COUNTCOST, *arguments], repeats), run([*old_release(folder), *arguments])
     print(f"{job.title}\n  now         {now}\n  release 1.0 {before}")
     results = [now.output, before.output]
@@ -186,15 +175,12 @@ def main():
     parser.add_argument("--repeats", type=int, default=2, help="release 1.0 is run once")
     parser.add_argument("--folder", type=Path)
     options = parser.parse_args()
-    missed = False
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = options.folder or Path(temporary)
-        folder.mkdir(parents=True, exist_ok=True)
+
+    def findings_in(folder):
         for name in options.only:
-            for finding, met in trial(folder, name, options.repeats):
-                missed |= not met
-                print(f"  {finding}{'' if met else '  missed'}", flush=True)
-    return int(missed)
+            yield from trial(folder, name, options.repeats)
+
+    return judged(findings_in, options.folder)
 
 
 if __name__ == "__main__":

@@ -109,9 +109,13 @@ def tally(read: Columns, start: int, query_plan: QueryPlan, coded: Sequence[Code
 
 
 def merge(query_plan: QueryPlan, tallies: Sequence[BatchTotals]) -> BatchTotals:
-    sums = {name: sum(one.digests[name] for one in tallies) for name in tallies[0].digests}
     answer = query_plan.merge([one.answer for one in tallies])
-    return BatchTotals(answer, {name: digest % 2**64 for name, digest in sums.items()})
+    return BatchTotals(answer, added([one.digests for one in tallies]))
+
+
+def added(parts: Sequence[Mapping[str, int]]) -> dict[str, int]:
+    """The digests of whole columns, from those of their batches."""
+    return {name: sum(part[name] for part in parts) % 2**64 for name in parts[0]}
 
 
 def digests(read: Columns, start: int) -> dict[str, int]:

@@ -49,13 +49,13 @@ def one_pass(stream: batches.Batched, engine: SharedPasses, asked: Sequence[Aske
         return found, batches.digests(read, start) if ROW in used else {}
 
     parts: list[list[Totals]] = []
-    digests: dict[str, int] = {}
+    digests = []
     for totals, more in stream.each(answer, labels, numbers):
         parts.append(totals)
-        digests = {name: (digests.get(name, 0) + more[name]) % 2**64 for name in more}
+        digests.append(more)
         if len(parts) > _MERGED_EVERY:
             parts = [_merged(parts)]
-    check_digests(stream.digests, digests)
+    check_digests(stream.digests, batches.added(digests))
     return _merged(parts)
 
 
