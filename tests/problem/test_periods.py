@@ -9,7 +9,7 @@ import pytest
 
 import countcost as cc
 from countcost.engines.choosing import open_cases
-from countcost.problem.options import options_of
+from countcost.problem.keywords import options_of
 from countcost.problem.periods import time_codes
 from countcost.problem.schema import read_schema
 

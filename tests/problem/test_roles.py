@@ -12,7 +12,7 @@ from countcost import learn
 from countcost.cli.main import app
 from countcost.engines import choosing
 from countcost.problem.engine import Query
-from countcost.problem.options import options_of
+from countcost.problem.keywords import options_of
 from countcost.problem.roles import ROLES, Role, flag_of
 from countcost.problem.schema import read_schema
 from countcost.report.page.reproduce import python_call

@@ -9,7 +9,8 @@ from countcost.api.parameters import documented
 from countcost.api.probabilities import decided
 from countcost.engines.engine_table import engine_of
 from countcost.problem.given_costs import CostsLike
-from countcost.problem.options import Settings, texts_of
+from countcost.problem.keywords import texts_of
+from countcost.problem.options import Settings
 
 
 @documented

@@ -13,7 +13,8 @@ from countcost.api.policy import Policy, apply
 from countcost.core.errors import InputError, Notice
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule
-from countcost.problem.options import Options, models_of, options_of, paths_of
+from countcost.problem.keywords import models_of, options_of, paths_of
+from countcost.problem.options import Options
 from countcost.tables.writing import check_output, check_room, write_table
 
 

@@ -22,8 +22,9 @@ from countcost.evaluation.out_of_time.assess import assess_out_of_time
 from countcost.evaluation.settings import drift, winners_confidence
 from countcost.policy.policy_file import PolicyFile
 from countcost.problem.given_costs import CostsLike
+from countcost.problem.keywords import ColumnNames, options_of
 from countcost.problem.missing_outcomes import offering_options
-from countcost.problem.options import ColumnNames, Options, Settings, options_of
+from countcost.problem.options import Options, Settings
 from countcost.problem.parts import Parts
 from countcost.problem.problem import resolve
 from countcost.problem.schema import CaseSource

@@ -22,7 +22,8 @@ from countcost.policy import fitting
 from countcost.policy.policy_file import PolicyFile
 from countcost.problem.cost_checks import check_costs
 from countcost.problem.given_costs import CostsLike, load_costs
-from countcost.problem.options import Options, classes_of, models_of
+from countcost.problem.keywords import classes_of, models_of
+from countcost.problem.options import Options
 from countcost.problem.schema import Loaded, read_schema
 
 

@@ -11,7 +11,8 @@ from countcost.core.costs import Entry
 from countcost.core.errors import InputError, quote
 from countcost.evaluation.lift import check_budget, checked_depths, lift_tables
 from countcost.problem.given_costs import CostsLike
-from countcost.problem.options import ColumnNames, Settings, is_number, options_of
+from countcost.problem.keywords import ColumnNames, is_number, options_of
+from countcost.problem.options import Settings
 from countcost.problem.problem import resolve
 
 

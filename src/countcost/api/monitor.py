@@ -19,7 +19,7 @@ from countcost.evaluation.monitoring.notices import check_gate, not_relearned
 from countcost.evaluation.monitoring.relearning import relearning
 from countcost.evaluation.monitoring.watch import watch
 from countcost.problem.checks import check_rows
-from countcost.problem.options import column_name, options_of
+from countcost.problem.keywords import column_name, options_of
 from countcost.problem.problem import totalled
 from countcost.problem.schema import Loaded, Schema, read_schema
 

@@ -15,7 +15,7 @@ from countcost.core.labels import Names, label_text, settle_classes
 from countcost.core.wording import typed_share
 from countcost.evaluation.unlabelled import decide_rows
 from countcost.problem.given_costs import costs_of, load_costs
-from countcost.problem.options import classes_of
+from countcost.problem.keywords import classes_of
 from countcost.report.one_case_text import OneCase
 
 # The keywords that bear on one case. Its output always has what `details` asks for.

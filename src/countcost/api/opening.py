@@ -13,8 +13,9 @@ from countcost.core.labels import label_text
 from countcost.engines.choosing import open_cases
 from countcost.engines.engine_table import engine_of
 from countcost.policy.policy_file import PolicyFile
+from countcost.problem.keywords import column_name, paths_of
 from countcost.problem.models import Given, given_models
-from countcost.problem.options import Options, column_name, paths_of
+from countcost.problem.options import Options
 from countcost.problem.source import CaseSource
 from countcost.tables.joined import Joined
 from countcost.tables.table import Table, open_table

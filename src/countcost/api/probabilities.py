@@ -14,7 +14,8 @@ from countcost.engines.choosing import refuse_engine
 from countcost.engines.loading import WholeTable
 from countcost.evaluation.unlabelled import Unlabelled, decide_rows, prepare
 from countcost.problem.given_costs import CostsLike, load_costs
-from countcost.problem.options import Options, classes_of, models_of
+from countcost.problem.keywords import classes_of, models_of
+from countcost.problem.options import Options
 from countcost.tables.cells.arrays import library
 from countcost.tables.table import open_table
 

@@ -12,7 +12,7 @@ import typer
 
 from countcost.api.shown import Shown, check_chart, save_chart, save_page
 from countcost.core.errors import InputError, Notice, quote
-from countcost.problem.options import paths_of
+from countcost.problem.keywords import paths_of
 from countcost.report.charts import catalogue
 from countcost.report.terminal import paragraphs
 from countcost.tables.writing import check_output, format_of, table_format

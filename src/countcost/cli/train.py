@@ -8,7 +8,7 @@ from countcost.api.opening import open_local
 from countcost.cli.output import checked_files, say, show
 from countcost.cli.repeats import with_repeats
 from countcost.core.errors import InputError
-from countcost.problem.options import paths_of
+from countcost.problem.keywords import paths_of
 from countcost.tables.writing import check_output, table_format, write_table
 
 

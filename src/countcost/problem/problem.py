@@ -24,7 +24,8 @@ from countcost.problem.engine import Engine, Query, Sharing, Task, expect
 from countcost.problem.flagging import without_classes
 from countcost.problem.forcing import forcing_of
 from countcost.problem.missing_outcomes import MissingOutcomes, Viewed, missing_outcomes
-from countcost.problem.options import Options, class_mix
+from countcost.problem.options import Options
+from countcost.problem.prevalence import class_mix
 from countcost.problem.rows import Rows
 from countcost.problem.schema import CaseSource, Schema, read_schema
 

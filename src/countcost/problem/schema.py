@@ -30,8 +30,9 @@ from countcost.problem.cut_off_dates import cut_off_in
 from countcost.problem.given_costs import load_costs
 from countcost.problem.incumbent import action_places, blamed_on_incumbent, seen_by
 from countcost.problem.inputs import cost_formulas, limit_formulas, refuse_actual, rule_columns
+from countcost.problem.keywords import pairs_of
 from countcost.problem.models import given_models, probability_columns
-from countcost.problem.options import Options, pairs_of
+from countcost.problem.options import Options
 from countcost.problem.periods import coded_role
 from countcost.problem.roles import ROLES
 from countcost.problem.rows import Entries, Rows

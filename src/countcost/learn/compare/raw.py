@@ -13,7 +13,8 @@ from countcost.learn.compare.features import TableReader, choose_features
 from countcost.learn.compare.folds import TrainingCases
 from countcost.learn.estimators.row_costs import Values
 from countcost.problem.cut_off_dates import cut_off_in
-from countcost.problem.options import ColumnNames, Options, _names
+from countcost.problem.keywords import ColumnNames, named_columns
+from countcost.problem.options import Options
 from countcost.problem.problem import Problem, resolve
 from countcost.tables.table import Table
 
@@ -51,7 +52,12 @@ def read_raw(
     for_costs = list(dict.fromkeys(column for entry in entries for column in entry.columns))
     for_split = _split_columns(table, problem)
     features, left_out = choose_features(
-        table, target, for_costs, _names(ignore, "ignore"), _names(keep, "keep"), list(for_split)
+        table,
+        target,
+        for_costs,
+        named_columns(ignore, "ignore"),
+        named_columns(keep, "keep"),
+        list(for_split),
     )
     places = np.arange(features.height)
     if features.height > problem.engine.size:

@@ -10,9 +10,9 @@ import polars as pl
 from countcost.api.evaluate import evaluate
 from countcost.api.notebook import displayed
 from countcost.api.parameters import documented
-from countcost.core.column_names import column_key
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, listing, quote
+from countcost.core.named_columns import column_key
 from countcost.core.types import Ints
 from countcost.engines.choosing import refuse_engine
 from countcost.evaluation import diagnostics
@@ -28,7 +28,7 @@ from countcost.learn.compare.result import Training
 from countcost.learn.estimators.base import whole_number
 from countcost.learn.estimators.row_costs import RowCosts, row_costs
 from countcost.problem.given_costs import CostsLike, costs_of
-from countcost.problem.options import ColumnNames, _names, classes_of, column_name, paths_of
+from countcost.problem.keywords import ColumnNames, classes_of, column_name, named_columns, paths_of
 from countcost.problem.problem import Problem
 from countcost.tables.cells.arrays import library
 from countcost.tables.sources import reading
@@ -131,7 +131,7 @@ def train(
         time=None if time is None else column_name(time, "time"),
         period=period,
     )
-    ignore, keep = _names(ignore, "ignore"), _names(keep, "keep")
+    ignore, keep = named_columns(ignore, "ignore"), named_columns(keep, "keep")
     raw = read_raw(table, options, ignore, keep, folds)
     cases, schema = raw.cases, raw.problem.schema
     by_row = row_costs(schema.costs, cases.classes, schema.positive, cases.actual, cases.X)

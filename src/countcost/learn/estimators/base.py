@@ -23,7 +23,7 @@ from countcost.learn.estimators.row_costs import RowCosts, Values, row_costs, wa
 from countcost.learn.estimators.scoring import CostScorer
 from countcost.policy import policy_file
 from countcost.problem.given_costs import CostsLike
-from countcost.problem.options import ColumnNames
+from countcost.problem.keywords import ColumnNames
 
 # What every classifier takes. It stands for "{shared parameters}" in their docstrings.
 _SHARED_PARAMETERS = """\

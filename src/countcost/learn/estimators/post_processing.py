@@ -24,7 +24,7 @@ from countcost.policy.rules import Context, DecisionRule, ExpectedCostRule, Thre
 from countcost.policy.sample import CaseSample
 from countcost.policy.threshold import tuned_threshold
 from countcost.problem.given_costs import CostsLike
-from countcost.problem.options import ColumnNames
+from countcost.problem.keywords import ColumnNames
 from countcost.problem.rows import Rows
 
 _FOLDS = 5

@@ -13,7 +13,7 @@ from countcost.learn.estimators.row_costs import RowCosts, as_rows
 from countcost.policy.allocation import Allocation, Forcing
 from countcost.policy.requirement import confidence_of, parse_requirement
 from countcost.policy.rules import DecisionRule, ExpectedCostRule, ThresholdRule
-from countcost.problem.options import texts_of
+from countcost.problem.keywords import texts_of
 
 
 def required(

@@ -21,7 +21,7 @@ from countcost.learn.estimators.parts import is_frozen, weight_keyword
 from countcost.learn.estimators.row_costs import RowCosts, Values
 from countcost.policy.least_cost import expected_costs, least_cost_action
 from countcost.problem.given_costs import CostsLike
-from countcost.problem.options import ColumnNames
+from countcost.problem.keywords import ColumnNames
 
 
 def has_probabilities(classifier: CostClassifier) -> bool:
