@@ -10,9 +10,9 @@ import polars as pl
 from countcost.api.evaluate import evaluate
 from countcost.api.notebook import displayed
 from countcost.api.parameters import documented
+from countcost.core.column_names import column_key
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, listing, quote
-from countcost.core.named_columns import column_key
 from countcost.core.types import Ints
 from countcost.engines.choosing import refuse_engine
 from countcost.evaluation import diagnostics
