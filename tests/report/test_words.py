@@ -146,7 +146,7 @@ def test_the_text_does_not_recommend_a_policy_that_the_page_advises_against(judg
 def test_w6_the_cut_that_a_capacity_imposes_is_shown(judge, credit, page):
     result = judge(score="forest", capacity={"bad": "30%"})
     for text in (words(result), page(result)):
-        assert "bad needs forest >= 0.405" in text and "forest 0.208 0.405" in text
+        assert "bad needs forest >= 0.405" in text and "forest 0.21 0.405" in text
     assert (credit["forest"] > 0.405).sum() <= 300 <= (credit["forest"] >= 0.405).sum()
     assert "needs" not in words(judge(score="forest", capacity={"bad": "90%"}))
 

@@ -28,7 +28,7 @@ _WAVES = np.arange(2, 7)
 _SOUND = 0.5
 # A fault too small to detect can still be dear, so full trust moves an estimate by no more than
 # this many standard errors (limited translation).
-_MOST_MOVED = 0.5
+_MOST_MOVED = 1 / 3
 _LEAST_SLOPE = 0.25
 # A score of exactly 0 or 1 is believed only this far beyond what the cases showed.
 _BEYOND = 2.0
