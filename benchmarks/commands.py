@@ -103,14 +103,14 @@ print(json.dumps({{
 THREE_MODELS = f"""
 import time
 import numpy as np
-import countcost as cc
+from countcost import evaluate
 
 rng = np.random.default_rng(0)
 actual = rng.random(1000) < 0.3
 table = {{name: 1 / (1 + np.exp(1.5 - rng.normal(1.5 * actual))) for name in "abc"}}
 table["actual"] = actual
 start = time.perf_counter()
-cc.evaluate(table, actual="actual", score=list("abc"), fn={MISS}, fp={ALARM})
+evaluate(table, actual="actual", score=list("abc"), fn={MISS}, fp={ALARM})
 print(time.perf_counter() - start)
 """
 

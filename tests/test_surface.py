@@ -12,11 +12,10 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-import typer
 
 import countcost as cc
 from countcost import learn
-from countcost.cli.main import app
+from countcost.cli.application import application
 
 ROOT = Path(__file__).parents[1]
 PINNED, EXAMPLES = ROOT / "tests/fixtures/surface.json", ROOT / "examples"
@@ -57,7 +56,7 @@ def python_names():
 
 
 def flags():
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in application().commands.items():
         for parameter in command.params:
             yield from (f"{name} {flag}" for flag in parameter.opts if flag.startswith("-"))
 

@@ -11,9 +11,6 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from countcost.api.policy import Policy
-from countcost.core.costs import Costs
-
 
 class _Plan(dict[str, Any]):
     """1.0's decision rule, which fills itself with the policy file that says the same."""
@@ -58,11 +55,11 @@ def _floats(values: Any) -> list[float]:
     return list(map(float, values))
 
 
-# By module, what 1.0 named. None is a class that `learn` still knows by that name. A module that
+# By module, what 1.0 named. None is a class that is still known by that name. A module that
 # exists today is found first, and must keep its names until it goes.
 _NAMES: dict[str, dict[str, type | None]] = {
-    "api.policy": {"Policy": Policy},
-    "core.costs": {"Costs": Costs},
+    "api.policy": {"Policy": None},
+    "core.costs": {"Costs": None},
     "policy.calibration": {"Calibration": SimpleNamespace},
     "policy.capacity": {"Capacity": SimpleNamespace},
     "policy.plan": {"Plan": _Plan, "Model": SimpleNamespace},
@@ -92,20 +89,17 @@ class _GoneModules:
 
     def exec_module(self, module: ModuleType) -> None:
         for name, kind in _NAMES[module.__name__.partition(".")[2]].items():
-            setattr(module, name, kind or _in_learn(name))
+            setattr(module, name, kind or _known(name))
 
 
-def _in_learn(name: str) -> Any:
+def _known(name: str) -> Any:
+    package = import_module("countcost")
+    if name in package.__all__:
+        return getattr(package, name)
     known = import_module("countcost.learn.pickling").BY_NAME
     return known["ToPandas"]() if name == "to_pandas" else known[name]
 
 
 def install() -> None:
-    """Let 1.0's names be found, and have new pickles use the public ones."""
+    """Let 1.0's names be found."""
     sys.meta_path.append(_GoneModules())
-    for kind in (Costs, Policy):
-        # The methods go with their class, or doctest would look for their examples in neither.
-        methods = [getattr(member, "__func__", member) for member in vars(kind).values()]
-        own = [one for one in methods if getattr(one, "__module__", None) == kind.__module__]
-        for one in (kind, *own):
-            one.__module__ = "countcost"

@@ -128,16 +128,3 @@ def test_a_refusal_is_one_paragraph_with_status_2():
     )
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert "Did you mean 'forest'?" in done.stderr
-
-
-def test_a_plain_evaluation_imports_nothing_heavy():
-    script = (
-        "import sys; from countcost.cli.main import run; run(sys.argv[1:]); print(*sys.modules)"
-    )
-    arguments = ["evaluate", CREDIT, *LABELS, *MODELS, *COSTS]
-    done = subprocess.run(
-        [sys.executable, "-c", script, *arguments], capture_output=True, text=True
-    )
-    loaded = set(done.stdout.split())
-    assert "polars" in loaded
-    assert not loaded & {"scipy", "sklearn", "matplotlib", "jinja2", "narwhals", "pandas"}

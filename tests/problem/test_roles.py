@@ -5,11 +5,10 @@ import inspect
 import duckdb
 import polars as pl
 import pytest
-import typer
 
 import countcost as cc
 from countcost import learn
-from countcost.cli.main import app
+from countcost.cli.application import application
 from countcost.engines import choosing
 from countcost.problem.engine import Query
 from countcost.problem.keywords import options_of
@@ -37,7 +36,7 @@ def keywords(keyword):
 
 @pytest.mark.parametrize("keyword", ROLES)
 def test_a_role_is_a_flag_of_its_own_commands_alone(keyword):
-    commands = typer.main.get_command(app).commands
+    commands = application().commands
     taking = {
         name
         for name, command in commands.items()

@@ -11,7 +11,6 @@ SCRIPT = """
 import json, os, signal, sys
 import pandas as pd, polars as pl
 import countcost as cc
-from countcost import learn
 
 path, asked = sys.argv[1], dict(actual="actual", positive="bad", score="forest", fn=5, fp=1)
 
@@ -26,8 +25,12 @@ def forked(call):
     return {0: "works", 2: "refused"}.get(os.waitstatus_to_exitcode(os.wait()[1]), "fails")
 
 first = forked("cc.evaluate(path, **asked)")
-result, pandas, polars = cc.evaluate(path, **asked), pd.read_csv(path), pl.read_csv(path)
-print(json.dumps([first, {call: forked(call) for call in sys.argv[2:]}]))
+polars = pl.read_csv(path)
+before_any_call = forked("cc.evaluate(path, **asked)")
+
+from countcost import learn
+result, pandas = cc.evaluate(path, **asked), pd.read_csv(path)
+print(json.dumps([first, before_any_call, {call: forked(call) for call in sys.argv[2:]}]))
 """
 AFTER_USE = {
     "cc.evaluate(path, **asked)": "refused",
@@ -51,4 +54,4 @@ def test_w26_a_forked_worker_never_hangs():
     path = Path(__file__).parents[2] / "examples" / "german_credit.csv"
     command = [sys.executable, "-c", SCRIPT, path, *AFTER_USE]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert json.loads(output) == ["works", AFTER_USE]
+    assert json.loads(output) == ["works", "refused", AFTER_USE]

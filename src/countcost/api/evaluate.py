@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any
 
 from countcost.api.against import about_incumbent, incumbent_of
-from countcost.api.bounded_result import BoundedEvaluation
 from countcost.api.opening import as_counted, joined_stems, open_data
 from countcost.api.parameters import documented
 from countcost.api.policy import Policy
@@ -15,17 +14,14 @@ from countcost.api.results import Evaluation
 from countcost.api.shown import Origin, parts_of, reading_of
 from countcost.core.costs import Entry
 from countcost.core.errors import InputError, Notice, quote
-from countcost.engines.subsets import subset
 from countcost.evaluation.assess import counting
 from countcost.evaluation.missing_outcomes import assess_with_missing
-from countcost.evaluation.out_of_time.assess import assess_out_of_time
 from countcost.evaluation.settings import drift, winners_confidence
 from countcost.policy.policy_file import PolicyFile
 from countcost.problem.given_costs import CostsLike
 from countcost.problem.keywords import ColumnNames, options_of
 from countcost.problem.missing_outcomes import offering_options
 from countcost.problem.options import Options, Settings
-from countcost.problem.parts import Parts
 from countcost.problem.problem import resolve
 from countcost.problem.schema import CaseSource
 
@@ -157,15 +153,27 @@ def evaluate(
         inputs += old._inputs
     notices += winners_confidence(problem, source.columns)
     if options.is_split:
+        from countcost.engines.subsets import subset
+        from countcost.evaluation.out_of_time.assess import assess_out_of_time
+        from countcost.problem.parts import Parts
+
         found = assess_out_of_time(Parts(problem, subset), int(costliest))
     else:
         found = assess_with_missing(problem, int(costliest))
     found = replace(found, warnings=(*notices, *found.warnings))
     frozen = saved._stored.frozen if saved and saved._stored.is_frozen else None
-    return (BoundedEvaluation if problem.is_bounded else Evaluation)(
+    return _kind_of_result(problem.is_bounded)(
         **parts_of(found),
         _origin=Origin(options, inputs, reading_of(locals()), joined_stems(source), frozen),
     )
+
+
+def _kind_of_result(is_bounded: bool) -> type[Evaluation]:
+    if not is_bounded:
+        return Evaluation
+    from countcost.api.bounded_result import BoundedEvaluation
+
+    return BoundedEvaluation
 
 
 def _as_saved(

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from countcost.api import shipping
-from countcost.api.decisions import Decisions, decisions
 from countcost.core.costs import Costs
 from countcost.core.errors import InputError, printable, quote
+from countcost.core.public import pickled_by_public_name
 from countcost.engines.engine_table import engine_of
 from countcost.policy import policy_file
 from countcost.policy.policy_file import PolicyFile
@@ -21,9 +21,13 @@ from countcost.report import part_grids, sentences
 from countcost.tables.table import Table, open_table
 from countcost.tables.writing import format_of, whole_file
 
+if TYPE_CHECKING:
+    from countcost.api.decisions import Decisions
+
 MAX_POLICY_BYTES = 64 * 2**20
 
 
+@pickled_by_public_name
 @dataclass(frozen=True, repr=False)
 class Policy:
     """A rule that turns one model's output into actions. `Evaluation.policy()` makes one."""
@@ -226,8 +230,10 @@ def apply(
     prefix: str,
     positive: object = None,
     if_missing: object = None,
-) -> Decisions:
+) -> "Decisions":
     """Decide a table by a saved policy. A `positive` class must be the policy's own."""
+    from countcost.api.decisions import decisions
+
     stored, capacity = policy._stored, policy._stored.rule.capacity
     weight = None
     if capacity is not None and stored.count is not None and table.has(stored.count):

@@ -10,7 +10,6 @@ from countcost.evaluation.findings import Findings
 from countcost.evaluation.learned_on import learned_on
 from countcost.policy.policy_file import PolicyFile
 from countcost.report import as_json, grid, terminal
-from countcost.report.working import working_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,7 +64,11 @@ class Evaluation(Findings, Shown):
         """
         options = self._origin.options
         text = terminal.evaluation(self, details, options.seed, options.threshold_probability)
-        return f"{text}\n\n{working_of(self)}" if working else text
+        if not working:
+            return text
+        from countcost.report.working import working_of
+
+        return f"{text}\n\n{working_of(self)}"
 
     def __repr__(self) -> str:
         return with_warnings(self.to_text(), self.warnings)

@@ -1,15 +1,17 @@
 """A policy outside a table: for one case, as SQL, or as a Python file."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from countcost.core.errors import InputError, join_words, listing, quote
 from countcost.core.labels import Names
-from countcost.engines.export import python
-from countcost.engines.export.program import Program, trace
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule
 from countcost.report import limit_text, sentences
+
+if TYPE_CHECKING:
+    from countcost.engines.export.program import Program
+    from countcost.engines.export.python import Working
 
 
 class Decision(NamedTuple):
@@ -38,11 +40,15 @@ def missing_action(rule: DecisionRule, if_missing: object) -> str | None:
     return actions[place]
 
 
-def one_case_function(stored: PolicyFile) -> Callable[[Mapping[str, Any]], python.Working]:
+def one_case_function(stored: PolicyFile) -> Callable[[Mapping[str, Any]], "Working"]:
+    from countcost.engines.export import python
+
     return python.compiled(row_wise(stored), stored.rule.costs.classes)
 
 
 def as_python(stored: PolicyFile, if_missing: object) -> str:
+    from countcost.engines.export import python
+
     program, action = row_wise(stored), missing_action(stored.rule, if_missing)
     return python.source(program, _about(stored, program, action, "raises ValueError"), action)
 
@@ -54,8 +60,10 @@ def as_sql(stored: PolicyFile, dialect: str, table: str, if_missing: object) -> 
     return sql.query(program, _about(stored, program, action, "gets NULL"), action, dialect, table)
 
 
-def row_wise(stored: PolicyFile) -> Program:
+def row_wise(stored: PolicyFile) -> "Program":
     """The traced rule of a policy that decides each case by itself."""
+    from countcost.engines.export.program import trace
+
     if capped := [stored.rule.costs.actions[action] for action in stored.rule.capped]:
         raise InputError(
             f"This policy has a capacity for {listing(capped)}, so a case's action depends on the "
@@ -64,7 +72,7 @@ def row_wise(stored: PolicyFile) -> Program:
     return trace(stored)
 
 
-def _about(stored: PolicyFile, program: Program, if_missing: str | None, fails: str) -> list[str]:
+def _about(stored: PolicyFile, program: "Program", if_missing: str | None, fails: str) -> list[str]:
     """The policy in words, for the top of its code."""
     rule = stored.rule
     positive = None if rule.positive is None else rule.costs.classes[rule.positive]

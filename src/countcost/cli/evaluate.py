@@ -5,6 +5,7 @@ from typing import Any
 import typer
 
 import countcost
+from countcost.api import evaluate as evaluating
 from countcost.cli import first_run
 from countcost.cli.output import checked_files, say, show
 from countcost.cli.repeats import with_repeats
@@ -37,7 +38,7 @@ def evaluate(
     inputs = [*file, keywords["costs"], keywords["policy"], keywords["against"]]
     files = checked_files(context, report, chart, inputs, save_policy)
     note = _freeze(keywords) if freeze else None
-    result = countcost.evaluate(file, **keywords)
+    result = evaluating.evaluate(file, **keywords)
     result = with_repeats(result, context)
     notices = files.write(result)
     failure = "The gate failed" if result.gate and not result.gate.passed else None

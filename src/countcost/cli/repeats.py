@@ -36,6 +36,12 @@ class Command(PlainCommand):
         ]
         return super().parse_args(ctx, args)
 
+    def invoke(self, ctx: Any) -> Any:
+        # Typer imports much while it parses, so only now is all loaded. See `main.run`.
+        if when_loaded := ctx.obj:
+            when_loaded()
+        return super().invoke(ctx)
+
 
 def repeated(context: typer.Context) -> list[Notice]:
     """A warning for each such flag."""

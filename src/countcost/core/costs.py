@@ -15,6 +15,7 @@ import numpy as np
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.formulas import constant_value, negation
 from countcost.core.labels import Names, label_text, listed_names, need_positive
+from countcost.core.public import pickled_by_public_name
 from countcost.core.types import Floats
 
 Entry: TypeAlias = float | str
@@ -24,6 +25,7 @@ MAX_COST = 1e50
 _UNLABELLED = ("positive", "negative")
 
 
+@pickled_by_public_name
 @dataclass(frozen=True, init=False)
 class Costs:
     """The cost of each action for each actual class. Lower is better; a reward is negative.

@@ -9,7 +9,6 @@ from countcost.core.labels import MISSING
 from countcost.core.types import Column
 from countcost.core.wording import about, amount, cases, percent
 from countcost.evaluation.assess import assess
-from countcost.evaluation.bounds.assess import assess_bounds
 from countcost.evaluation.findings import Findings, UnlabelledCases
 from countcost.evaluation.propensity import THIN, design
 from countcost.policy.cases import Model
@@ -34,6 +33,8 @@ def assess_with_missing(problem: Problem, costliest: int = 0) -> Findings:
     if missing is not None:
         notices += _about_propensities(problem, missing)
     if problem.is_bounded:
+        from countcost.evaluation.bounds.assess import assess_bounds
+
         notices += [*_untested(problem), *_learned(problem)]
         found = assess_bounds(problem, costliest)
     else:
