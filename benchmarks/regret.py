@@ -28,7 +28,7 @@ def trial(world: Population | World, random: np.random.Generator) -> tuple[float
     return world.regret(result.policy()), "risk_not_monotone" in codes
 
 
-def main(samples: int = 60, seed: int = 2_027, names: tuple[str, ...] = ("",)) -> None:
+def main(samples: int = 60, seed: int = 3_119, names: tuple[str, ...] = ("",)) -> None:
     print("| World | Cases | Regret | Warns of a turn |\n|---|--:|--:|--:|")
     populations = [p if _CAN_ADJUST else replace(p, options={}) for p in POPULATIONS]
     # A useless score has no saving to lose a share of.
