@@ -1,8 +1,10 @@
 """What every result can do: show itself, and save its page and charts."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
@@ -10,10 +12,13 @@ import polars as pl
 
 from countcost.api.notebook import displayed
 from countcost.api.to_pandas import to_pandas
+from countcost.core.column_names import column_key
 from countcost.core.errors import Notice
 from countcost.evaluation.findings import Findings
 from countcost.evaluation.lift_findings import LiftFindings
 from countcost.policy.policy_file import PolicyFile
+from countcost.policy.probes import inputs
+from countcost.policy.renaming import renamed
 from countcost.problem.options import Options
 from countcost.report import (
     as_frames,
@@ -44,22 +49,18 @@ class Origin:
     frozen: Mapping[str, Any] | None = None
 
     def for_one_file(self, stored: PolicyFile) -> PolicyFile:
-        """A policy that reads `score`, where these files were joined and it read `score@first`."""
+        """A policy that reads `score`, where these files were joined and it read `score@first`.
 
-        def plain(name: str) -> str:
-            for stem in sorted(self.stems, key=len, reverse=True):
-                name = name.replace(f"@{stem}", "")
-            return name
-
-        model, known = stored.rule.model, stored.learned_on
-        source, columns = model.source and plain(model.source), tuple(map(plain, model.columns))
-        if model.source is None and columns != model.columns:
-            source = plain(model.name)
-        rule = replace(stored.rule, model=replace(model, columns=columns, source=source))
-        if known is not None:
-            quantiles = {plain(column): values for column, values in known["quantiles"].items()}
-            known = {**known, "columns": list(quantiles), "quantiles": quantiles}
-        return replace(stored, rule=rule, learned_on=known)
+        One that reads both `score@first` and `score@second` keeps its names, to tell them apart.
+        """
+        if not self.stems:
+            return stored
+        # A name ends with its text, a backtick, an entry's place, or an argument of a requirement.
+        marks = re.compile(rf"@(?:{'|'.join(map(re.escape, self.stems))})(?=\s*(?:$|[`[,)]))")
+        plain = partial(marks.sub, "")
+        marked = list(filter(marks.search, inputs(stored.rule, stored.columns)))
+        before, after = ({*map(column_key, names)} for names in (marked, map(plain, marked)))
+        return renamed(stored, plain) if len(after) == len(before) else stored
 
 
 def reading_of(keywords: Mapping[str, Any]) -> dict[str, Any]:

@@ -65,12 +65,9 @@ class EngineTable:
         return self.columns[at] if entry is None else f"{self.columns[at]}[{entry}]"
 
     def place(self, name: str) -> Place:
-        if not matching_columns(name := str(name), self.columns):
-            if (entry := self._entry(name)) is not None:
-                return entry
-            # A policy that was learned on joined files names its column's file: "score@first".
-            if self.has(own := name.rpartition("@")[0]):
-                return self.place(own)
+        name = str(name)
+        if not matching_columns(name, self.columns) and (entry := self._entry(name)) is not None:
+            return entry
         return Place(self.columns.index(find_column(name, self.columns, self.name)))
 
     def _entry(self, name: str) -> Place | None:

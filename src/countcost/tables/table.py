@@ -173,8 +173,7 @@ class Table:
             vector = self.find(element[1])
             self._derived[f"{vector}[{place}]"] = Element((vector,), place, length)
             return [f"{vector}[{place}]"]
-        # A policy that was learned on joined files names its column's file, as in "score@first".
-        return self._matches(name.rpartition("@")[0]) if name.count("@") in (1, 2) else []
+        return []
 
     def vector_length(self, name: str) -> int | None:
         """The length of a column's vectors, whose elements are NAME[0], NAME[1]...; or None."""
