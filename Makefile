@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NANNYML := $(VENV)/nannyml
 
-.PHONY: demo test lint bench study
+.PHONY: demo test lint docs pictures bench study
 
 demo: $(VENV)/.has-core
 	$(BIN)/countcost evaluate examples/german_credit.csv --actual actual --positive bad \
@@ -18,6 +18,13 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.has-docs
+	$(BIN)/mkdocs build --strict
+	@echo "To read and search it at http://localhost:8000, run: $(BIN)/mkdocs serve"
+
+pictures: $(VENV)/.has-test
+	MPLBACKEND=agg $(BIN)/python docs/tools/pictures.py
 
 bench: $(VENV)/.has-bench $(VENV)/.has-spark
 	$(BIN)/python -m benchmarks.speed
