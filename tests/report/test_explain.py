@@ -155,7 +155,7 @@ def test_format_1_policies_are_explained(name):
 def test_a_case_gets_the_action_and_the_figures_of_decide(kind):
     result, table = made(kind, 1)
     policy = result.policy()
-    with pytest.raises(cc.InputError, match="The case has no") as refusal:
+    with pytest.raises(cc.InputError, match="The case lacks") as refusal:
         told(policy, {})
     columns = set(re.findall(r"'(\w+)'", str(refusal.value)))
     decided = policy.decide(table.head(6), details=True)
@@ -200,7 +200,7 @@ def test_a_queued_case_is_told_what_it_gets_without_room():
 @pytest.mark.parametrize(
     ("case", "message"),
     [
-        ({"p": 0.2}, "The case has no 'amount'"),
+        ({"p": 0.2}, "The case lacks 'amount'"),
         ({"p": 0.2, "amout": 1}, "reads no column 'amout'. Did you mean 'amount'"),
         ({"p": 0.2, "amount": "ten"}, "'amount' holds 'ten', which is not a number. Give a number"),
         ({"p": 0.2, "amount": "1,500"}, "'amount' holds '1,500'.* Give a number such as"),

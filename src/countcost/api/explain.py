@@ -119,7 +119,7 @@ def _cells(stored: PolicyFile, case: Any) -> dict[str, Any]:
         cells[found[0]] = value
     if missing := [name for name in needed if name not in cells]:
         raise InputError(
-            f"The case has no {listing(missing)}. The policy reads {listing(needed)}: give each "
+            f"The case lacks {listing(missing)}. The policy reads {listing(needed)}: give each "
             "a value."
         )
     return {name: cells[name] for name in needed}

@@ -27,6 +27,7 @@ from countcost.report import (
     terminal,
 )
 from countcost.report.charts import catalogue
+from countcost.report.notices import warning_lines
 from countcost.report.page.reproduce import python_call
 from countcost.tables.writing import Where, check_output, format_of, whole_file
 
@@ -214,5 +215,5 @@ def parts_of(found: Any) -> dict[str, Any]:
 
 def with_warnings(text: str, warnings: Iterable[Notice]) -> str:
     """A result's text with its warnings below."""
-    below = terminal.paragraphs(f"Warning: {notice.message}" for notice in warnings)
+    below = terminal.paragraphs(warning_lines(warnings))
     return f"{text}\n\n{below}" if below else text

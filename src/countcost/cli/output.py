@@ -14,6 +14,7 @@ from countcost.api.shown import Shown, check_chart, save_chart, save_page
 from countcost.core.errors import InputError, Notice, quote
 from countcost.problem.keywords import paths_of
 from countcost.report.charts import catalogue
+from countcost.report.notices import warning_lines
 from countcost.report.terminal import paragraphs
 from countcost.tables.writing import check_output, format_of, table_format
 
@@ -99,8 +100,8 @@ def show(result: Any, as_json: bool, **style: bool) -> None:
 
 
 def warn(notices: Iterable[Notice]) -> None:
-    for notice in notices:
-        say(f"Warning: {notice.message}")
+    for line in warning_lines(notices):
+        say(line)
 
 
 def say(text: str) -> None:

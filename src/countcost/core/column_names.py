@@ -46,6 +46,12 @@ def find_column(name: str, columns: Sequence[str], table: str) -> str:
             f"In {table}, the column {quote(name)} could be any of {listing(matches)}. "
             "Spell it exactly as one of them."
         )
+    parts = [part.strip() for part in name.split(",")]
+    if not matches and parts[1:] and all(matching_columns(part, columns) for part in parts):
+        raise InputError(
+            f"There is no column {quote(name)} in {table}. Name {listing(parts)} one at a time: "
+            "a flag that takes several columns is repeated for each (a list in Python)."
+        )
     if not matches:
         hint = " The first row must name the columns." if has_number(columns) else ""
         raise InputError(

@@ -22,15 +22,22 @@ def _learns(options: Options) -> bool:
     return options.folds and any(options.learns(*model) for model in options.models)
 
 
+def _capped_policy(options: Options) -> str | None:
+    """The saved policy whose capacity needs the rows at hand, if there is one."""
+    if options.saved and options.saved.capacity and (options.actual or options.watching):
+        return "the policy"
+    if options.against and options.against.rule and options.against.rule.capacities:
+        return "the policy in --against (against=)"
+    return None
+
+
 def _reasons_for_memory(options: Options, costliest: int) -> Iterator[str]:
     """What needs the rows at hand, and so is refused on an engine and loads a large file whole."""
     roles = {f"{flag_of(keyword)} ({keyword}=)": ROLES[keyword] for keyword in options.roles}
-    if (options.actual is not None or options.watching) and (
-        options.capacity or (options.saved and options.saved.capacity)
-    ):
+    if policy := _capped_policy(options):
+        yield f"the capacity of {policy} puts every case in line"
+    if options.capacity and (options.actual is not None or options.watching):
         yield "--capacity (capacity=) puts every case in line"
-    if options.against and options.against.rule and options.against.rule.capacities:
-        yield "the capacity of the policy in --against (against=) puts every case in line"
     yield from (f"{name} {why}" for name, role in roles.items() if (why := role.needs_memory))
     if options.requirements and not options.watching:
         if options.keeps_unlabelled:
@@ -122,7 +129,8 @@ class OnEngine(EngineTable):
         from countcost.engines import counting, dask, ordering, spark, sql
 
         if (reason := _why_in_memory(options, self._costliest)) is not None:
-            raise self._refusal(reason, "Leave that out")
+            frozen = "Give policy.freeze(), whose capacity is a price"
+            raise self._refusal(reason, frozen if _capped_policy(options) else "Leave that out")
         if options.drop_missing:
             raise self._refusal("drop_missing= renumbers the rows", "Filter out incomplete rows")
         native, positions = self.laid_out([*labels, *numbers])

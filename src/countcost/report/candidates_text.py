@@ -72,8 +72,9 @@ def summary(found: TrainingFindings) -> str:
     rivals = {c.kind: c for c in found.verdict.comparisons}
     if not rivals["baseline"].is_clear or expected.saving_interval[0] <= 0:
         text += ", but that could be luck"
-    if "no_model" in rivals:
-        verb = "clearly beats" if rivals["no_model"].is_clear else "is not shown to beat"
+    if amounts := rivals.get("no_model"):
+        verb = "clearly beats" if amounts.is_clear else "is not shown to beat"
+        verb = "loses to" if sentences.is_a_clear_loss(found._found, amounts) else verb
         text += f". It {verb} deciding by the amounts alone, with no model"
     close = found.verdict.too_close
     if len(close) > 1:

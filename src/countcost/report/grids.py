@@ -29,7 +29,7 @@ MOST_CLASSES_SHOWN = 30
 
 
 def summary(found: Findings) -> Grid:
-    """Each model's costs, beside the baselines."""
+    """Each model's costs, beside the incumbent's and the baselines'."""
     models, words = ordered(found), money_of(found.costs)
 
     def metric(name: str) -> Callable[[ModelResult], str]:
@@ -68,6 +68,8 @@ def summary(found: Findings) -> Grid:
     }
     cells = {title: cell for title, cell in cells.items() if any(map(cell, models.values()))}
     rows = [[name, *(cell(model) for cell in cells.values())] for name, model in models.items()]
+    if found.incumbent is not None:
+        marks = {"incumbent": figures.incumbent_cost(found)[1], **marks}
     for key, mark in marks.items():
         known = {total: money(getattr(found, key).total_cost), expected: str(mark)}
         rows.append([f"({key.replace('_', ' ')})", *(known.get(title, "") for title in cells)])

@@ -143,7 +143,8 @@ def _record(words: Words) -> Iterator[str]:
     did = "earned" if money.is_profit else "cost"
     against = "".join(f", against a promise of {promise}" for promise in promises)
     where = words.span(change.first, change.last)
-    yield f"On {cases(change.cases)} {where}, it {did} {figure} {words.per}{against}."
+    who = "the policy" if found.alarm is None else "it"
+    yield f"On {cases(change.cases)} {where}, {who} {did} {figure} {words.per}{against}."
     if found.alarm is not None or change.excess_interval is None:
         return
     if earlier := [one.period for one in found.periods if one.alarm]:

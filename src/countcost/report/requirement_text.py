@@ -34,8 +34,8 @@ def notes(found: Findings) -> Iterator[str]:
         yield "The JSON gives the reason for each other requirement that is not met."
     if found._unbound:
         names = join_words(f"({_BASELINES[name]})" for name in found._unbound)
-        rows = "rows {} ignore" if found._unbound[1:] else "row {} ignores"
-        yield f"The {rows.format(names)} the requirements, which cannot be met in that way."
+        rows = "rows {} do" if found._unbound[1:] else "row {} does"
+        yield f"The {rows.format(names)} not meet the requirements."
 
 
 def _reason(one: RequirementResult) -> str:
@@ -75,9 +75,7 @@ def grids(found: Findings, every_model: bool = False) -> Iterator[Grid]:
         if model.requirements and model._workings.learned_from:
             yield split_text.requirement_grid(found, name, model)
         elif model.requirements:
-            rows = [
-                [r.requirement, *_figures(r), "yes" if r.met else "no"] for r in model.requirements
-            ]
+            rows = [[r.requirement, *_figures(r), split_text.met(r)] for r in model.requirements]
             sure = f"{'all ' if rows[1:] else ''}hold with {percent(found._confidence)} confidence"
             title = f"Requirements under {name}, to {sure}"
             yield Grid(

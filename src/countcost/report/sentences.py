@@ -195,6 +195,11 @@ def _loss(found: Findings, rival: Comparison) -> str:
     return _money(found, -rival.mean_saving, interval, f" {money_of(found.costs).more}")
 
 
+def is_a_clear_loss(found: Findings, rival: Comparison) -> bool:
+    """Whether the whole interval of the saving on a rival is below 0."""
+    return rival.interval is not None and figures.settled_mean(found, rival.interval[1]) < 0
+
+
 def _against_amounts(found: Findings, rival: Comparison) -> str:
     saving, money = figures.saving(found, rival.mean_saving, rival.interval), money_of(found.costs)
     amounts = "deciding by the amounts alone, with no model"
@@ -203,7 +208,7 @@ def _against_amounts(found: Findings, rival: Comparison) -> str:
         start = f"Against {amounts}, {UNBOUND}, it"
     elif rival.is_clear:
         start = f"Against {amounts}, it"
-    elif rival.interval and figures.settled_mean(found, rival.interval[1]) < 0:
+    elif is_a_clear_loss(found, rival):
         start = f"It loses to {amounts}: it"
     if figures.settled_mean(found, rival.mean_saving) >= 0:
         return f"{start} {money.saves} {saving}."

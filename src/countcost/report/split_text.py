@@ -108,20 +108,25 @@ def period_grids(found: Findings) -> Iterator[Grid]:
 
 
 def _in_period(period: PeriodCost, result: RequirementResult) -> str:
-    one = result._requirement
     if math.isnan(value := (period.requirements or {})[result.requirement]):
         return "undefined"
-    is_met = value >= one.bound if one.at_least else value <= one.bound
-    return _value(result, value, None) + ("" if is_met else " *")
+    return _value(result, value, None) + ("" if _is_within(result, value) else " *")
+
+
+def _is_within(result: RequirementResult, value: float) -> bool:
+    one = result._requirement
+    return value >= one.bound if one.at_least else value <= one.bound
+
+
+def met(result: RequirementResult) -> str:
+    """A table's answer. A plain "no" beside a value within its bound would read as a mistake."""
+    return "yes" if result.met else "not shown" if _is_within(result, result.value) else "no"
 
 
 def requirement_grid(found: Findings, name: str, model: ModelResult) -> Grid:
     """The requirements of a policy that was held to them on other rows than these."""
     wanted = model.requirements or ()
-    rows = [
-        [one.requirement, _value(one, one.value, one.interval), "yes" if one.met else "no"]
-        for one in wanted
-    ]
+    rows = [[one.requirement, _value(one, one.value, one.interval), met(one)] for one in wanted]
     note = (
         f"A requirement is met if it was shown, with {percent(found._confidence)} confidence, on "
         "the cases that were learned from, and then held on these."

@@ -62,7 +62,7 @@ def test_a_baseline_that_cannot_meet_them_ignores_them_and_says_so():
         table, **FIXED, threshold=0.5, fn=5, fp=1, require=["precision >= 50%", "recall >= 50%"]
     )
     assert (result.baseline.total_cost, both.baseline.total_cost) == pytest.approx((150, 70))
-    assert "The row (baseline) ignores the requirements" in str(both)
+    assert "The row (baseline) does not meet the requirements" in str(both)
 
 
 @pytest.mark.parametrize("slope", [0, -1.5])

@@ -56,7 +56,9 @@ def unmet_in_past(name: str, periods: Sequence[str]) -> Iterator[Notice]:
     if periods:
         yield Notice(
             "requirement_unmet_in_past",
-            f"For {quote(name)}, the cases before {listing(periods)} did not show all the "
-            "requirements to hold. It was charged there under the cheapest policy that met those "
-            "that could be met, the first given first.",
+            f"For {quote(name)}, no policy learned before {listing(periods)} could be shown to "
+            "meet every requirement, as often happens while the past is short. The cases there "
+            "were decided by a policy that left out the later requirements that it could not "
+            "meet, so their cost may be too low. The final policy, learned on all the cases, "
+            "leaves out none.",
         )

@@ -155,18 +155,20 @@ class Sheet:
 def tick(value: float, _: object = None) -> str:
     """A short number for an axis.
 
-    >>> tick(2500.0), tick(250_000.0), tick(-1.5e6)
-    ('2,500', '250k', '-1.5M')
+    >>> tick(250.0), tick(2500.0), tick(250_000.0), tick(-1.5e6)
+    ('250', '2.5k', '250k', '-1.5M')
     """
     for unit, suffix in ((1e9, "bn"), (1e6, "M"), (1e3, "k")):
-        if max(unit, 1e4) <= abs(value) < 1e12:
+        if unit <= abs(value) < 1e12:
             return amount(value / unit, 7) + suffix
     return amount(value, 8) if abs(value) < 1e12 else f"{value:.6g}"
 
 
 def _tick_on(axis: Axis, value: float, _: object) -> str:
     low, high = axis.get_view_interval()
-    return tick(denoised(value, high - low))
+    value = denoised(value, high - low)
+    # The axis's reach decides, and not each tick's size, or 8,000 would stand beside 10k.
+    return amount(value, 8) if max(abs(low), abs(high)) < 1e5 else tick(value)
 
 
 def _columns(widths: list[float], room: float) -> int:

@@ -10,6 +10,7 @@ from countcost.report import monitor_grids, monitor_text, sentences
 from countcost.report.as_json import plain
 from countcost.report.charts.watched import Watched
 from countcost.report.monitor_text import Words
+from countcost.report.notices import warning_lines
 from countcost.report.page import pieces, rendering
 from countcost.report.page.answer import Answer, Tile
 
@@ -38,7 +39,7 @@ def fragment(found: MonitorFindings) -> str:
             *monitor_grids.grids(found, found.periods[-_LATEST:]),
             *[f'These are the last {_LATEST} periods. .table("periods") has all.'] * more,
             sentences.entries(found.costs, found.positive),
-            *(f"Warning: {notice.message}" for notice in found.warnings),
+            *warning_lines(found.warnings),
         ]
     )
 

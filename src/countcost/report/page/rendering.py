@@ -20,7 +20,7 @@ from countcost.evaluation.curves.what_if import WhatIf, what_if
 from countcost.evaluation.findings import Findings
 from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.operating_points import OperatingPoints
-from countcost.report import grids, incumbent_text, lift_text, sentences, switches
+from countcost.report import grids, incumbent_text, lift_text, notices, sentences, switches
 from countcost.report.as_json import plain
 from countcost.report.charts import catalogue
 from countcost.report.grid import Grid, panels
@@ -187,7 +187,9 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    loaded.filters.update(prose=_prose, figure=_figure, on_paper=_on_paper)
+    loaded.filters.update(
+        prose=_prose, figure=_figure, on_paper=_on_paper, messages=notices.messages
+    )
     loaded.globals.update(class_name=sentences.class_name, money_of=money_of)
     return loaded
 

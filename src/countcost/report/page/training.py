@@ -13,6 +13,7 @@ from countcost.report.as_json import plain
 from countcost.report.charts import catalogue
 from countcost.report.figures import PER
 from countcost.report.money import money_of
+from countcost.report.notices import warning_lines
 from countcost.report.page import pieces, rendering
 from countcost.report.page.answer import Answer, Tile, capital
 
@@ -60,7 +61,7 @@ def fragment(found: TrainingFindings) -> str:
             candidates_text.summary(found),
             replace(ranking, note=note),
             sentences.entries(found.costs, found.positive),
-            *(f"Warning: {notice.message}" for notice in found.warnings),
+            *warning_lines(found.warnings),
         ]
     )
 
