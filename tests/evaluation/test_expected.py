@@ -151,7 +151,6 @@ def test_comparisons_are_paired_and_corrected_for_every_pair():
     )
     needed = (stats.norm.isf(0.025 / 6) + stats.norm.ppf(0.8)) ** 2 * gaps.var() / gaps.mean() ** 2
     assert 0.98 * needed < found.cases_to_settle < needed + 10 ** np.floor(np.log10(needed))
-    assert not found.shows_no_difference
 
 
 def test_a_model_gets_no_credit_for_what_the_amounts_save():

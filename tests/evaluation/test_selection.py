@@ -76,5 +76,5 @@ def test_cases_to_settle_holds_still_over_seeds(table):
         run(table, score=MODELS[:2], threshold=None, seed=seed).verdict.comparisons[0]
         for seed in range(12)
     ]
-    assert any(c.shows_no_difference for c in found)
+    assert any(c.interval[0] <= 0 and c.cases_to_settle is None for c in found)
     assert all(500 < c.cases_to_settle <= 6_000 for c in found if c.cases_to_settle)

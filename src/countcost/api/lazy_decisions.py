@@ -86,7 +86,7 @@ def by_costs(
         stored = PolicyFile(fitting.trusting(schema.context(model, flagging)))
         return trace(_knowing(stored, table), schema.proba_columns[model.name])
 
-    positive = None if schema.positive is None else schema.classes.index(schema.positive)
+    positive = schema.positive_place
     is_two_way = positive is not None and len(costs.classes) == len(costs.actions) == 2
     flagging = Names(costs.actions).find(schema.positive) if is_two_way else None
     # Which action wins a tie depends on the mean costs, unless one is named for the class.

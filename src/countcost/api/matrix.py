@@ -65,7 +65,7 @@ def matrix(
     rows = axes.given_rows(rows)
     written = costs_of(locals())
     read = [_counts(one, rows, _costs_sheet(one, written)) for one in given]
-    names = list(map(str, counts)) if isinstance(counts, Mapping) else column_names(read, given)
+    names = list(map(str, counts)) if isinstance(counts, Mapping) else _model_names(read, given)
     options = options_of({**locals(), "predicted": names})
     options = replace(
         options, costs=_sharing_rows(written, dict(zip(names, read, strict=True)), rows)
@@ -138,7 +138,7 @@ def _several(counts: Any) -> list[Any]:
     return [counts] if is_row or getattr(first, "ndim", None) == 1 else list(counts)
 
 
-def column_names(read: Sequence[Counts], given: Sequence[Any]) -> list[str]:
+def _model_names(read: Sequence[Counts], given: Sequence[Any]) -> list[str]:
     """A file's stem, or its path where two share one. Other matrices are A, B and so on."""
     stems = [one.name for one in read]
     letters = (chr(65 + j) if j < 26 else f"M{j + 1}" for j in range(2 * len(read)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from countcost.core.types import Column
 from countcost.engines.memory import Memory, take
-from countcost.problem.engine import Engine, Query, Totals
+from countcost.problem.engine import Engine, Query, Totals, total_of
 from countcost.problem.rows import Rows
 
 
@@ -16,8 +16,8 @@ def subset(engine: Engine, keeps: Callable[[Rows], Column]) -> Engine:
     if (rows := engine.arrays) is not None:
         kept = np.flatnonzero(np.broadcast_to(keeps(rows), engine.size))
         return Memory(take(rows, kept), len(kept))
-    counted = engine.totals(lambda rows: Query(sums=[rows.ops.where(keeps(rows), 1.0, 0.0)]))
-    return _Filtered(engine, keeps, int(counted.sums[0][0]))
+    counted = total_of(engine, lambda rows: rows.ops.where(keeps(rows), 1.0, 0.0))
+    return _Filtered(engine, keeps, int(counted))
 
 
 @dataclass(frozen=True)

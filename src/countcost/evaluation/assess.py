@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from countcost.core.errors import Notice
+from countcost.core.sums import case_count, shares_by_name
 from countcost.evaluation import breakdown, diagnostics, settings
 from countcost.evaluation.against import with_gate, with_incumbent
 from countcost.evaluation.baselines import baseline
@@ -152,13 +153,13 @@ def _model(
         total = lost.mean * problem.total_weight
         miscalibration = Miscalibration(lost.mean, lost.interval() if sure else None, total)
     given = (measures.adjusted_confusion or measures.confusion).counts.sum(axis=0)
-    shares = dict(zip(problem.schema.costs.actions, (given / given.sum()).tolist(), strict=True))
+    shares = shares_by_name(problem.schema.costs.actions, given)
     has_cut = scores is not None and problem.flagging is not None and not problem.requirements
     ranking, worth = scores.ranking if scores else None, diagnostics.effective_cases(problem)
     return ModelResult(
         kind=rule.model.kind,
         rule=rule.method,
-        cases=int(total_cases) if (total_cases := problem.all_cases) < 2**53 else total_cases,
+        cases=case_count(problem.all_cases),
         baseline=found.baseline,
         perfect=found.perfect,
         threshold=rule.threshold,

@@ -293,12 +293,6 @@ class Comparison:
         """Whether the best model is surely the cheaper."""
         return self.interval is not None and self.interval[0] > 0
 
-    @property
-    def shows_no_difference(self) -> bool:
-        """Whether the gap is within a standard error of zero, and so has no `cases_to_settle`."""
-        is_open = self.interval is not None and self.interval[0] <= 0 <= self.interval[1]
-        return is_open and self.cases_to_settle is None
-
 
 @dataclass(frozen=True)
 class Incumbent:

@@ -9,7 +9,7 @@ from countcost.core.types import Column
 from countcost.core.wording import amount
 from countcost.policy.capacity import ROUNDING
 from countcost.policy.forced import Forced, first_match
-from countcost.problem.engine import Engine, Query
+from countcost.problem.engine import Engine, Query, total_of
 from countcost.problem.rows import Rows
 from countcost.problem.schema import Schema
 
@@ -20,11 +20,11 @@ def unused(engine: Engine, forced: Sequence[Forced], taken: Sequence[float]) -> 
         if cases:
             continue
 
-        def ask(rows: Rows, rule: Forced = rule) -> Query:
-            return Query(sums=[rows.ops.where(rule.holds(rows), rows.count, 0.0)])
+        def meeting(rows: Rows, rule: Forced = rule) -> Column:
+            return rows.ops.where(rule.holds(rows), rows.count, 0.0)
 
         why = "No case meets its condition. Check the column's values and units."
-        if engine.totals(ask).sums[0][0]:
+        if total_of(engine, meeting):
             why = "An earlier rule takes every case that meets its condition. Check their order."
         yield Notice("forced_unused", f"The forced action {quote(rule)} takes no case. {why}")
 

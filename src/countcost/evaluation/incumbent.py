@@ -21,7 +21,7 @@ from countcost.policy.capacity import ROUNDING, Capacity
 from countcost.policy.forced import overruled
 from countcost.policy.requirement import Requirement
 from countcost.policy.rules import DecisionRule, LabelRule
-from countcost.problem.engine import Query, Totals
+from countcost.problem.engine import Query, Totals, total_of
 from countcost.problem.incumbent import action_places
 from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows
@@ -206,12 +206,12 @@ def unfair(problem: Problem, incumbent: Assignment) -> Iterator[Notice]:
         )
     if schema.forced:
 
-        def ask(rows: Rows) -> Query:
+        def unforced(rows: Rows) -> Column:
             chosen = incumbent.actions(rows)
             differs = overruled(chosen, schema.forced, actions, rows) != chosen
-            return Query(sums=[rows.ops.where(differs, rows.count, 0.0)])
+            return rows.ops.where(differs, rows.count, 0.0)
 
-        if broken := float(totals(ask).sums[0][0]):
+        if broken := total_of(problem.engine, unforced):
             yield Notice(
                 "incumbent_not_forced",
                 f"The incumbent does not give the forced action to {cases(broken)}. The models "

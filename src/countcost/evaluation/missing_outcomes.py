@@ -12,7 +12,7 @@ from countcost.evaluation.assess import assess
 from countcost.evaluation.findings import Findings, UnlabelledCases
 from countcost.evaluation.propensity import THIN, design
 from countcost.policy.cases import Model
-from countcost.problem.engine import Query
+from countcost.problem.engine import Query, total_of
 from countcost.problem.missing_outcomes import SAMPLED, MissingOutcomes
 from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows
@@ -103,19 +103,19 @@ def _outside(problem: Problem, model: Model) -> float:
     """How many cases have a score that is above or below every labelled case's."""
     if not model.has_one_score:
         return 0.0
-    column, totals = model.columns[0], problem.engine.totals
+    column = model.columns[0]
 
     def ends(rows: Rows) -> Query:
         score = rows.numbers[column]
         return Query([rows.ops.where(rows.labelled, 0, 1)], lows=[score], highs=[score])
 
-    def beyond(rows: Rows) -> Query:
+    def beyond(rows: Rows) -> Column:
         is_beyond = (rows.numbers[column] < low) | (rows.numbers[column] > high)
-        return Query(sums=[rows.ops.where(is_beyond, rows.count, 0.0)])
+        return rows.ops.where(is_beyond, rows.count, 0.0)
 
-    found = totals(ends)
+    found = problem.engine.totals(ends)
     low, high = float(found.lows[0][0]), float(found.highs[0][0])
-    return float(totals(beyond).sums[0][0])
+    return total_of(problem.engine, beyond)
 
 
 def _about_propensities(problem: Problem, missing: MissingOutcomes) -> Iterator[Notice]:

@@ -47,7 +47,7 @@ def design(problem: Problem) -> Design:
         return Query([is_thin], [size, size * if_seen, ops.where(is_sampled, rows.total_weight, 0)])
 
     found = problem.engine.totals(ask)
-    sizes, squares, seen = (np.bincount(found.keys[0], column, 2) for column in found.sums)
+    sizes, squares, seen = found.by_code(2)
     plain, thin = np.divide(squares, sizes, out=np.zeros(2), where=sizes > 0)
     return Design(float(max(plain, min(thin, sizes[1]))), float(sizes[1]), float(seen[1]))
 

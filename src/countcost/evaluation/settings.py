@@ -3,7 +3,7 @@
 import math
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from countcost.evaluation.monitoring.drift import shifted_scores
 from countcost.policy.capacity import Capacity
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule
-from countcost.problem.engine import Engine, Query
+from countcost.problem.engine import Engine, Query, total_of
 from countcost.problem.options import Options
 from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows
@@ -39,13 +39,8 @@ def about_threshold(
     are_shares = low >= 0 and high <= 1 and not rule.model.negated
     is_share = 0 < threshold < 1
 
-    def count(test: str) -> float:
-        def ask(rows: Rows) -> Query:
-            score = rows.numbers[column]
-            passes = score == single if test == "short" else score >= threshold
-            return Query(sums=[rows.ops.where(passes, 1.0, 0.0)])
-
-        return float(engine.totals(ask).sums[0][0])
+    def count(passes: Callable[[Column], Column]) -> float:
+        return total_of(engine, lambda rows: rows.ops.where(passes(rows.numbers[column]), 1.0, 0.0))
 
     model = rule.model
     typed, ends = exact(model.shown(threshold)), sorted(map(model.shown, scores))
@@ -65,14 +60,14 @@ def about_threshold(
     elif not are_shares and (is_whole_sample or is_share):
         share = float(threshold <= low)
         if is_share and 0 <= low < threshold:
-            share = count("flagged") / engine.size
+            share = count(lambda score: score >= threshold) / engine.size
         if share >= _NEARLY_ALL or (threshold > high and is_whole_sample):
             yield Notice(
                 "scores_out_of_range",
                 f"{lie} {amount(ends[0])} to {amount(ends[1])}, so the threshold {typed} "
                 f"flags {percent(share)} of the cases. Check that it is on their scale.",
             )
-    if single < threshold and (short := count("short")):
+    if single < threshold and (short := count(lambda score: score == single)):
         yield Notice(
             "single_precision",
             f"In {quote(model.negated or column)}, {amount(short)} of the scores are {typed} in "
@@ -164,7 +159,7 @@ def _strays(engine: Engine, column: str, stored: PolicyFile) -> Iterator[Notice]
         score = rows.numbers[column]
         return rows.ops.where((score < low) | (score > high), 1.0, 0.0)
 
-    share = float(engine.totals(lambda rows: Query(sums=[outside(rows)])).sums[0][0]) / engine.size
+    share = total_of(engine, outside) / engine.size
     if share > _MOST_STRAYS:
         yield Notice(
             "scores_out_of_range",

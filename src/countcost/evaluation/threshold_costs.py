@@ -14,13 +14,13 @@ _STRETCHES = 300
 class ThresholdCosts:
     """From flagging nobody downwards: each threshold, the weight it flags, and its total cost.
 
-    `flagging` is the index of the action that the flagged cases get. An older pickle lacks it.
+    `flagging` is the index of the action that the flagged cases get.
     """
 
     thresholds: Floats
     flagged: Floats
     costs: Floats
-    flagging: int | None = None
+    flagging: int
 
     @property
     def rounding(self) -> float:

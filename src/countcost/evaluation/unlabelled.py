@@ -9,9 +9,8 @@ from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.core.types import Column, Floats, Ints
 from countcost.evaluation import forced_warnings, settings
 from countcost.policy import fitting
-from countcost.policy.allocation import Forcing
 from countcost.policy.policy_file import PolicyFile
-from countcost.policy.queued_allocation import allocation_of
+from countcost.policy.queued_allocation import allocation_for
 from countcost.policy.rules import DecisionRule
 from countcost.problem.checks import check_rows
 from countcost.problem.cost_checks import check_costs
@@ -41,10 +40,9 @@ def prepare(source: CaseSource, options: Options, stored: PolicyFile | None = No
     ranges = check_rows(engine, schema, loaded.where)
     costs, model = schema.costs, schema.models[0]
     warnings = list(schema.notices)
-    positive = None if schema.positive is None else schema.classes.index(schema.positive)
     flagging = None
     if stored is None:
-        means, flagging, is_settled = without_classes(engine, costs, positive)
+        means, flagging, is_settled = without_classes(engine, costs, schema.positive_place)
         if not is_settled and _turns_on_flagging(schema):
             raise InputError(
                 f"Which of {listing(costs.actions)} is for the class {quote(schema.positive)} "
@@ -85,9 +83,6 @@ def decide_rows(
 
     A batch cannot fill a capacity by itself, so it comes with a function that has `allocated` it.
     """
-    size, weights = len(rows.number), rows.total_weight if np.ndim(rows.total_weight) else None
-    if allocated is None:
-        forcing = Forcing(rule.forced, rule.costs.actions)
-        allocated = allocation_of(rule.capacities, forcing, rows, lambda: weights).actions(rule)
+    allocated = allocated or allocation_for(rule, rows).actions(rule)
     costs = rule.expected_costs(rows) if rule.has_probabilities else None
-    return np.broadcast_to(allocated(rows), size), costs
+    return np.broadcast_to(allocated(rows), len(rows.number)), costs

@@ -255,3 +255,10 @@ def allocation_of(
     scarce = tuple(forcing.actions.index(one.action) for one in capacities)
     limits = tuple(Queue.of(one, len(rows.number), rows.period, sizes) for one in capacities)
     return QueuedAllocation(forcing, rows, scarce, limits, charged)
+
+
+def allocation_for(rule: DecisionRule, rows: Any) -> Allocation:
+    """The allocation under a finished rule's own limits, for rows that need have no classes."""
+    weights = rows.total_weight if np.ndim(rows.total_weight) else None
+    forcing = Forcing(rule.forced, rule.costs.actions)
+    return allocation_of(rule.capacities, forcing, rows, lambda: weights)

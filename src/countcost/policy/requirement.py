@@ -80,6 +80,10 @@ class Requirement:
         """Whether its value depends on the cases' classes, and not only on their actions."""
         return len(set(self.counted)) > 1 or len(set(self.among)) > 1
 
+    def is_met_by(self, value: float) -> bool:
+        """Whether a value is on the right side of the bound. An undefined one is not."""
+        return bool(value >= self.bound if self.at_least else value <= self.bound)
+
     def loosened(self, bound: float) -> float:
         """A bound to three digits, rounded to the side on which it is easier to meet."""
         way = ROUND_FLOOR if self.at_least else ROUND_CEILING

@@ -31,7 +31,7 @@ _KEYS = ["period", "first", "second"]
 
 
 @dataclass(frozen=True)
-class Cutoffs:
+class QueueEnds:
     """For each period, the first priority that is not served in full, and what is left for it.
 
     `first` and `second` rise with priority. `left` is used up as the batches go by, in order.
@@ -184,7 +184,7 @@ def _best(waiting: pl.DataFrame, capacity: Floats) -> pl.DataFrame:
 
 def _cut(
     rule: DecisionRule, queue: pl.DataFrame, capacity: Floats, *, always: bool = False
-) -> Cutoffs:
+) -> QueueEnds:
     last = queue.unique("period", keep="last")
     if not always:
         last = last.filter(pl.col("used") > capacity[last["period"].to_numpy()])
@@ -193,4 +193,4 @@ def _cut(
     first[period], second[period] = last["first"].to_numpy(), last["second"].to_numpy()
     left = np.full(len(capacity), np.inf)
     left[period] = np.maximum(capacity[period] - (last["used"] - last["size"]).to_numpy(), 0)
-    return Cutoffs(rule, first, second, left)
+    return QueueEnds(rule, first, second, left)

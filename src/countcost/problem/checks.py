@@ -24,7 +24,7 @@ _LEAST_PROPENSITY = 1e-15
 
 
 @dataclass(frozen=True)
-class _Check:
+class RowCheck:
     """A value must lie between two limits. The complaint is given the row's place and value."""
 
     value: Callable[[Rows], Column]
@@ -37,7 +37,7 @@ def check_rows(
     engine: Engine, schema: Schema, where: Callable[[int], str]
 ) -> dict[str, tuple[float, float]]:
     """Refuse impossible probabilities and costs. Return each score column's least and greatest."""
-    scores = [c for model in schema.models if model.kind != "predicted" for c in model.columns]
+    scores = schema.score_columns
     # Arrays had their weights checked as they were loaded, before any row was repeated.
     named = (schema.options.count, schema.options.weight) if engine.arrays is None else ()
     weights = [column for column in named if column is not None]
@@ -63,12 +63,12 @@ def check_rows(
     return {column: (float(low[0]), float(high[0])) for column, low, high in ends}
 
 
-def _passes(check: _Check, rows: Rows) -> Column:
+def _passes(check: RowCheck, rows: Rows) -> Column:
     value = check.value(rows)
     return (value >= check.low) & (value <= check.high)
 
 
-def _refuse(engine: Engine, check: _Check, where: Callable[[int], str]) -> None:
+def _refuse(engine: Engine, check: RowCheck, where: Callable[[int], str]) -> None:
     first = engine.totals(
         lambda rows: Query(lows=[rows.ops.where(_passes(check, rows), np.inf, rows.number)])
     )
@@ -86,12 +86,12 @@ def _refuse(engine: Engine, check: _Check, where: Callable[[int], str]) -> None:
     raise InputError(check.complaint(where(row), value))
 
 
-def _is_weight(column: str) -> _Check:
-    return _Check(lambda rows: rows.numbers[column], 0, np.inf, partial(negative_weight, column))
+def _is_weight(column: str) -> RowCheck:
+    return RowCheck(lambda rows: rows.numbers[column], 0, np.inf, partial(negative_weight, column))
 
 
-def _is_whole(column: str) -> _Check:
-    return _Check(
+def _is_whole(column: str) -> RowCheck:
+    return RowCheck(
         lambda rows: rows.ops.where(rows.numbers[column] % 1.0 == 0, 0.0, rows.numbers[column]),
         0,
         0,
@@ -105,28 +105,28 @@ def broken_count(column: str, place: str, value: float) -> str:
     return str(refuse_cell(place, column, problem))
 
 
-def _checks(schema: Schema) -> Iterator[_Check]:
+def _checks(schema: Schema) -> Iterator[RowCheck]:
     rule = schema.options.saved
     trusted = rule.needs_probabilities if rule else schema.options.rule == "bayes"
     scores = [model.source for model in schema.models]
     for formula in schema.formulas:
-        yield _is_finite("score" if formula.text in scores else "formula", formula.text)
+        yield is_finite("score" if formula.text in scores else "formula", formula.text)
     for model in schema.models:
         if model.kind == "proba":
             columns = schema.proba_columns[model.name]
-            yield from map(_is_probability, columns)
+            yield from map(is_probability, columns)
             if len(columns) > 1:
-                yield _sum_to_one(columns)
+                yield sum_to_one(columns)
         elif model.kind == "score" and trusted:
-            yield _is_probability(model.columns[0])
+            yield is_probability(model.columns[0])
     if schema.options.propensity is not None:
         yield from _of_propensity(schema.options.propensity, schema.options.keep_unlabelled)
-    yield from (_is_cost(entry, k, a) for k, a, entry in formula_cells(schema.costs))
+    yield from (is_cost(entry, k, a) for k, a, entry in formula_cells(schema.costs))
     if schema.incumbent is not None and schema.incumbent.options.saved is not None:
         yield from (_for_incumbent(schema.incumbent, one) for one in _checks(schema.incumbent))
 
 
-def _for_incumbent(own: Schema, check: _Check) -> _Check:
+def _for_incumbent(own: Schema, check: RowCheck) -> RowCheck:
     return replace(
         check,
         value=lambda rows: check.value(own.as_incumbent(rows)),
@@ -134,8 +134,8 @@ def _for_incumbent(own: Schema, check: _Check) -> _Check:
     )
 
 
-def _is_probability(column: str) -> _Check:
-    return _Check(
+def is_probability(column: str) -> RowCheck:
+    return RowCheck(
         lambda rows: rows.numbers[column],
         0,
         1,
@@ -147,7 +147,7 @@ def _is_probability(column: str) -> _Check:
     )
 
 
-def _of_propensity(column: str, has_bounds: bool) -> Iterator[_Check]:
+def _of_propensity(column: str, has_bounds: bool) -> Iterator[RowCheck]:
     def refusal(why: str) -> Callable[[str, float], str]:
         return lambda place, value: str(refuse_cell(place, column, f"is {exact(value)}, {why}"))
 
@@ -157,23 +157,23 @@ def _of_propensity(column: str, has_bounds: bool) -> Iterator[_Check]:
         return lambda rows: rows.ops.where(rows.labelled, otherwise, rows.numbers[column])
 
     why = "but a propensity is a probability, from 0 to 1. Divide percentages by 100."
-    yield _Check(lambda rows: rows.numbers[column], 0, 1, refusal(why))
+    yield RowCheck(lambda rows: rows.numbers[column], 0, 1, refusal(why))
     why = (
         "so the case's outcome could not be seen, and yet it has one. Give the chance that the "
         "outcome would be seen, which is 1 where it always is."
     )
-    yield _Check(among(True, 1.0), _LEAST_PROPENSITY, 1, refusal(why))
+    yield RowCheck(among(True, 1.0), _LEAST_PROPENSITY, 1, refusal(why))
     why = (
         "so the case's outcome was sure to be seen, and yet it has none. Correct the propensity "
         "or, if the outcome is late or lost, add --keep-unlabelled to get bounds for such cases."
     )
     if not has_bounds:
-        yield _Check(among(False, 0.0), 0, 1 - sys.float_info.epsilon / 2, refusal(why))
+        yield RowCheck(among(False, 0.0), 0, 1 - sys.float_info.epsilon / 2, refusal(why))
 
 
-def _sum_to_one(columns: Sequence[str]) -> _Check:
+def sum_to_one(columns: Sequence[str]) -> RowCheck:
     slack = min(_ROUNDING * len(columns), _MOST_ROUNDING)
-    return _Check(
+    return RowCheck(
         lambda rows: sum(rows.numbers[column] for column in columns),
         1 - slack,
         1 + slack,
@@ -184,8 +184,8 @@ def _sum_to_one(columns: Sequence[str]) -> _Check:
     )
 
 
-def _is_finite(what: str, formula: str) -> _Check:
-    return _Check(
+def is_finite(what: str, formula: str) -> RowCheck:
+    return RowCheck(
         lambda rows: rows.numbers[formula],
         -sys.float_info.max,
         sys.float_info.max,
@@ -201,8 +201,8 @@ def _not_finite(what: str, formula: str, place: str, value: float) -> str:
     )
 
 
-def _is_cost(formula: str, k: int, a: int) -> _Check:
-    return _Check(
+def is_cost(formula: str, k: int, a: int) -> RowCheck:
+    return RowCheck(
         lambda rows: rows.costs[k][a],
         -MAX_COST,
         MAX_COST,

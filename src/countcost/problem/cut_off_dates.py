@@ -14,7 +14,7 @@ _COMPARISON = rf"([<>]=?)\s*[{_QUOTES}]?(\d{{4}}-\d\d-\d\d)[{_QUOTES}]?"
 _WHOLE = re.compile(rf"\s*(?:`([^`]+)`|([^`<>=]+?))\s*{_COMPARISON}\s*")
 
 
-class CutOff(NamedTuple):
+class DateTest(NamedTuple):
     """A column, the sign that compares it, and a day."""
 
     column: str
@@ -34,11 +34,11 @@ class CutOff(NamedTuple):
         return list(map(int, met))
 
 
-def cut_off_in(test: str | None) -> CutOff | None:
+def cut_off_in(test: str | None) -> DateTest | None:
     """The comparison, if a condition is one with a date.
 
     >>> cut_off_in('`paid on` >= "2024-03-01"')
-    CutOff(column='paid on', sign='>=', day=datetime.date(2024, 3, 1))
+    DateTest(column='paid on', sign='>=', day=datetime.date(2024, 3, 1))
     """
     if test is None or not re.search(_COMPARISON, test):
         return None
@@ -48,7 +48,7 @@ def cut_off_in(test: str | None) -> CutOff | None:
             "condition, as in 'day >= 2024-03-01'."
         )
     try:
-        return CutOff(found[1] or found[2], found[3], date.fromisoformat(found[4]))
+        return DateTest(found[1] or found[2], found[3], date.fromisoformat(found[4]))
     except ValueError:
         raise InputError(
             f"In --test, {quote(found[4])} is no date. Write the year, the month and then the day."

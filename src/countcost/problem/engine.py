@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias, runtime_checkable
 
+from countcost.core.sums import total_by
 from countcost.core.types import Column, Floats
 from countcost.problem.rows import Rows
 
@@ -32,6 +33,10 @@ class Totals:
     lows: list[Floats]
     highs: list[Floats]
 
+    def by_code(self, size: int) -> list[Floats]:
+        """Each sum for every code of the first key, from 0, whether or not that code occurs."""
+        return [total_by(self.keys[0], column, size) for column in self.sums]
+
 
 class Engine(Protocol):
     """Where the rows are."""
@@ -46,6 +51,11 @@ class Engine(Protocol):
 
     def totals(self, ask: Callable[[Rows], Query]) -> Totals:
         """Answer a query in one pass. `ask` may be called for several runs of rows at once."""
+
+
+def total_of(engine: Engine, values: Callable[[Rows], Column]) -> float:
+    """The sum of one value over all the rows."""
+    return float(engine.totals(lambda rows: Query(sums=[values(rows)])).sums[0][0])
 
 
 # Work that asks an engine some queries, and has no other effect.

@@ -30,7 +30,7 @@ def forcing_of(
             yield from (each * cost for cost in (*rows.own_costs, least))
 
     found = engine.totals(lambda rows: Query([first_match(rules, rows)], sums(rows)))
-    cases, *costs = (np.bincount(found.keys[0], x, len(rules) + 1)[:-1] for x in found.sums)
+    cases, *costs = (totals[:-1] for totals in found.by_code(len(rules) + 1))
     counted = Forcing(rules, actions, tuple(int(n) if n % 1 == 0 else n for n in cases.tolist()))
     if weight is None:
         return counted

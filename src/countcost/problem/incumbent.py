@@ -17,7 +17,7 @@ from countcost.policy.rules import DecisionRule
 from countcost.problem.rows import Entries, Rows
 
 # Its labels and periods have codes of their own, so they travel as roles that no option has.
-_LABELS, PERIODS = "incumbent's labels", "incumbent's periods"
+_LABELS, INCUMBENT_PERIODS = "incumbent's labels", "incumbent's periods"
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def action_places(own: Costs, costs: Costs) -> list[int]:
 
 def beside(rows: Rows, own: Rows) -> Rows:
     """The rows, carrying the columns of the incumbent's own reading of them."""
-    carried = {_LABELS: tuple(own.predicted.values()), PERIODS: own.roles.get("per", ())}
+    carried = {_LABELS: tuple(own.predicted.values()), INCUMBENT_PERIODS: own.roles.get("per", ())}
     return replace(
         rows,
         numbers={**own.numbers, **rows.numbers},
@@ -88,6 +88,6 @@ def beside(rows: Rows, own: Rows) -> Rows:
 def seen_by(rows: Rows, entries: Entries, columns: Sequence[str]) -> Rows:
     """The rows as an incumbent decides them, given its costs and its model's columns."""
     roles = {keyword: values for keyword, values in rows.roles.items() if keyword != "per"}
-    roles |= {"per": rows.roles[PERIODS]} if rows.roles[PERIODS] else {}
+    roles |= {"per": rows.roles[INCUMBENT_PERIODS]} if rows.roles[INCUMBENT_PERIODS] else {}
     labels = dict(zip(columns, rows.roles[_LABELS], strict=False))
     return replace(rows, entries=entries, predicted=labels, roles=roles)

@@ -10,8 +10,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from countcost.core.column_names import column_key
 from countcost.core.errors import InputError, quote
 from countcost.core.types import Column, Floats
@@ -105,8 +103,7 @@ def missing_outcomes(engine: Engine, options: Options) -> MissingOutcomes | None
         yield rows.total_weight * seen * _inverse(rows)
 
     found = engine.totals(lambda rows: Query([_stratum(rows, True)], sums(rows)))
-    totals = (np.bincount(found.keys[0], column, 3).astype(np.float64) for column in found.sums)
-    missing = MissingOutcomes(engine, *totals)
+    missing = MissingOutcomes(engine, *found.by_code(3))
     if not missing.labelled.any():
         raise no_outcomes(options)
     return missing if missing.unlabelled.any() or missing.is_sampled else None

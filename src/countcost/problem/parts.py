@@ -9,14 +9,14 @@ import numpy as np
 from countcost.core.types import Column, Ints
 from countcost.problem.checks import check_rows
 from countcost.problem.engine import Engine, Query
-from countcost.problem.incumbent import PERIODS
+from countcost.problem.incumbent import INCUMBENT_PERIODS
 from countcost.problem.missing_outcomes import Viewed
 from countcost.problem.problem import Problem, totalled
 from countcost.problem.rows import Rows
 
 Keeps: TypeAlias = Callable[[Rows], Column]
 # The roles whose codes are counted, so that none of them may be left without a row.
-_COUNTED = ("per", "group", "by", PERIODS)
+_COUNTED = ("per", "group", "by", INCUMBENT_PERIODS)
 
 
 @dataclass(frozen=True)

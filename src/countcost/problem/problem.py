@@ -20,7 +20,7 @@ from countcost.policy.requirement import Requirement, confidence_of, parse_requi
 from countcost.policy.rules import Context
 from countcost.problem import drawing
 from countcost.problem.checks import check_rows
-from countcost.problem.engine import Engine, Query, Sharing, Task, expect
+from countcost.problem.engine import Engine, Query, Sharing, Task, expect, total_of
 from countcost.problem.flagging import without_classes
 from countcost.problem.forcing import forcing_of
 from countcost.problem.missing_outcomes import MissingOutcomes, Viewed, missing_outcomes
@@ -96,8 +96,7 @@ class Problem:
 
     @property
     def positive(self) -> int | None:
-        positive = self.schema.positive
-        return None if positive is None else self.schema.classes.index(positive)
+        return self.schema.positive_place
 
     @cached_property
     def mean_costs(self) -> Floats:
@@ -173,11 +172,10 @@ class Problem:
         if self.missing is None:
             return float(self.cases.sum() - sum(self.allocation.forcing.cases))
 
-        def ask(rows: Rows) -> Query:
-            labelled = rows.ops.where(rows.labelled, rows.count, 0.0)
-            return Query(sums=[self.unless_forced(labelled, rows)])
+        def cases(rows: Rows) -> Column:
+            return self.unless_forced(rows.ops.where(rows.labelled, rows.count, 0.0), rows)
 
-        return float(self.engine.totals(ask).sums[0][0])
+        return total_of(self.engine, cases)
 
     def class_weight(self, rows: Rows) -> Column:
         """Each row's class weight."""
@@ -247,8 +245,7 @@ def resolve(
 def _guessed(schema: Schema, engine: Sharing, where: Callable[[int], str]) -> Problem | None:
     """The problem as far as it is known before any query. Its figures must never be reported."""
     (cases, ranges), options = engine.outline(), schema.options
-    scores = {c for model in schema.models if model.kind != "predicted" for c in model.columns}
-    if options.keeps_unlabelled or not scores.issubset(ranges):
+    if options.keeps_unlabelled or not set(schema.score_columns).issubset(ranges):
         return None
     try:
         class_weights = _class_weights(schema, cases)
@@ -289,8 +286,8 @@ def totalled(
             yield from (rows.total_weight * term for term in terms.values())
 
     found = engine.totals(lambda rows: Query([rows.actual], sums(rows)))
-    by_class = (np.bincount(found.keys[0], column, classes) for column in found.sums)
-    cases, weights, squares = (np.asarray(next(by_class), dtype=float) for _ in range(3))
+    by_class = iter(found.by_code(classes))
+    cases, weights, squares = next(by_class), next(by_class), next(by_class)
     if not 1e-100 < weights.sum() < 1e100:
         raise InputError(
             f"The weights add up to {weights.sum():g}, which is too near zero or too large to "

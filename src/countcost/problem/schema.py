@@ -77,6 +77,16 @@ class Schema:
         return seen_by(rows, self.entries, self.models[0].columns)
 
     @property
+    def positive_place(self) -> int | None:
+        """Where the positive class stands among the classes."""
+        return None if self.positive is None else self.classes.index(self.positive)
+
+    @property
+    def score_columns(self) -> list[str]:
+        """The columns of all the models' scores and probabilities."""
+        return [c for model in self.models if model.kind != "predicted" for c in model.columns]
+
+    @property
     def cost_formulas(self) -> list[Formula]:
         """The costs that are not plain numbers."""
         entries = (self.entries[k][a] for k, a, _ in formula_cells(self.costs))
@@ -109,7 +119,7 @@ class Schema:
         class_weights: tuple[float, ...] | None = None,
     ) -> Context:
         """What a rule for one of the models is for."""
-        positive = None if self.positive is None else self.classes.index(self.positive)
+        positive = self.positive_place
         return Context(
             model, self.costs, positive, flagging, class_weights, self.capacities, self.forced
         )

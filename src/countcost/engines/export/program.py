@@ -126,25 +126,25 @@ def trace(stored: PolicyFile, checked: Sequence[str] = ()) -> Program:
 
 
 def _checks(rule: DecisionRule, cases: Any, checked: Sequence[str]) -> Iterator[Check]:
-    def traced(check: checks._Check, what: str) -> Check:
+    def traced(check: checks.RowCheck, what: str) -> Check:
         return Check(check.value(cases), max(check.low, -LARGEST), min(check.high, LARGEST), what)
 
     columns = checked or (rule.model.columns if rule.model.kind != "predicted" else ())
     for column in columns:
         if rule.needs_probabilities:
-            yield traced(checks._is_probability(column), f"The probability {quote(column)}")
+            yield traced(checks.is_probability(column), f"The probability {quote(column)}")
         else:
-            yield traced(checks._is_finite("score", column), f"The score {quote(column)}")
+            yield traced(checks.is_finite("score", column), f"The score {quote(column)}")
     if len(columns) > 1:
-        yield (total := traced(checks._sum_to_one(columns), "The sum of the probabilities"))
+        yield (total := traced(checks.sum_to_one(columns), "The sum of the probabilities"))
         cases.ops.name(total.value, "total")
     formulas = [one.condition for one in rule.forced] + [one.amount for one in rule.requirements]
     for text in filter(None, formulas):
-        yield traced(checks._is_finite("formula", text), f"The formula {quote(text)}")
+        yield traced(checks.is_finite("formula", text), f"The formula {quote(text)}")
     for k, row in enumerate(rule.costs.entries):
         for a, entry in enumerate(row):
             if isinstance(entry, str):
-                yield traced(checks._is_cost(entry, k, a), f"The cost {quote(entry)}")
+                yield traced(checks.is_cost(entry, k, a), f"The cost {quote(entry)}")
 
 
 def _may_fail(check: Check, graph: Graph) -> bool:

@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from countcost.core.errors import Notice
 from countcost.core.types import Column
 from countcost.evaluation import breakdown, diagnostics, settings
@@ -168,8 +166,7 @@ def _unknown_cases(problem: Problem, assignment: Assignment) -> list[float]:
         counted = rows.ops.where(missing.stratum(rows) == UNKNOWN, rows.count, 0.0)
         return Query([assignment.actions(rows)], [counted])
 
-    found, actions = problem.engine.totals(ask), len(problem.schema.costs.actions)
-    return list(np.bincount(found.keys[0], found.sums[0], actions))
+    return list(problem.engine.totals(ask).by_code(len(problem.schema.costs.actions))[0])
 
 
 def _requirement(one: Checked) -> RequirementResult:

@@ -43,7 +43,7 @@ class Difference(NamedTuple):
         return [rows.ops.keep(a - b) for a, b in zip(own, less, strict=True)]
 
 
-class Parts(NamedTuple):
+class BoundsByPart(NamedTuple):
     """For each part of the rows: the total over those that are not unknown, and the least and the
     most that the unknown ones add."""
 
@@ -58,10 +58,10 @@ class Parts(NamedTuple):
 
 def bounded(
     problem: Problem, wanted: Sequence[Difference], part: RowWise = lambda _: 0, parts: int = 1
-) -> dict[Difference, Parts]:
+) -> dict[Difference, BoundsByPart]:
     """Bound some totals on these cases."""
     missing, wanted = problem.missing, list(dict.fromkeys(wanted))
-    found: dict[Difference, Parts] = {}
+    found: dict[Difference, BoundsByPart] = {}
     assert missing is not None
 
     def sums(rows: Rows, some: Sequence[Difference]) -> Iterator[Column]:
@@ -75,8 +75,8 @@ def bounded(
     for start in range(0, len(wanted), _MOST_AT_ONCE):
         some = wanted[start : start + _MOST_AT_ONCE]
         totals = problem.engine.totals(lambda r, some=some: Query([part(r)], sums(r, some)))  # type: ignore[misc]
-        each = (np.bincount(totals.keys[0], x, parts).astype(np.float64) for x in totals.sums)
-        found |= {one: Parts(next(each), next(each), next(each)) for one in some}
+        each = iter(totals.by_code(parts))
+        found |= {one: BoundsByPart(next(each), next(each), next(each)) for one in some}
     return found
 
 

@@ -7,7 +7,7 @@ from countcost.evaluation.bounds.extremes import Difference, bounded
 from countcost.evaluation.bounds.findings import BoundedSegment, only, settled
 from countcost.evaluation.cross_fitting import Fitted
 from countcost.evaluation.findings import Segment
-from countcost.evaluation.segments.by_column import Table, intervals_at
+from countcost.evaluation.segments.by_column import SegmentTable, intervals_at
 from countcost.evaluation.segments.cells import count_cells
 from countcost.evaluation.segments.sampled import within
 from countcost.evaluation.segments.shares import shares_of
@@ -18,7 +18,7 @@ from countcost.problem.rows import Rows
 
 def tables(
     problem: Problem, place: int, fits: Mapping[str, Fitted], baseline: Assignment, sure: bool
-) -> Iterator[Table]:
+) -> Iterator[SegmentTable]:
     """Each model in the segments of one column. Only the shares are compared."""
     coded = problem.schema.codes["by"][place]
     size = len(coded.names)
@@ -50,4 +50,4 @@ def tables(
                     saving_bounds=saved,
                 )
             )
-        yield Table(coded.column, segments, shares.ratios, shares.tested)
+        yield SegmentTable(coded.column, segments, shares.ratios, shares.tested)

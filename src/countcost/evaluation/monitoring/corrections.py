@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from countcost.core.sums import total_by
 from countcost.core.types import Column, Floats
 from countcost.evaluation.monitoring.estimates import MOST_CLASSES, pool_of
 from countcost.evaluation.monitoring.promise import Beliefs, calibrated, corrected, is_calibrated
@@ -72,7 +73,7 @@ def _step(problem: Problem, rule: DecisionRule, beliefs: Beliefs) -> Floats:
     step = np.ones((len(rule.forced) + 1, pools.shape[1]))
     for j in np.unique(part[squares > 0]):
         own = (part == j) & (squares > 0)
-        seen = np.bincount(actual[own], pools[own].sum(axis=1), pools.shape[1]).astype(np.float64)
+        seen = total_by(actual[own], pools[own].sum(axis=1), pools.shape[1])
         step[j] = _closing(pools[own], seen, float(squares[own].sum() / seen.sum()))
     return step
 

@@ -63,9 +63,8 @@ def shifted_scores(engine: Engine, column: str, stored: PolicyFile) -> Iterator[
         weight = rows.total_weight
         return Query([band_of(rows.numbers[column], edges, rows)], [weight, weight * rows.weight])
 
-    found = engine.totals(ask)
-    weights = np.bincount(found.keys[0], found.sums[0], len(edges) + 1).astype(np.float64)
-    cases = weights.sum() ** 2 / found.sums[1].sum()
+    weights, squares = engine.totals(ask).by_code(len(edges) + 1)
+    cases = weights.sum() ** 2 / squares.sum()
     yield from unexplained(f"The scores in {quote(column)}", weights, cases, known)
 
 

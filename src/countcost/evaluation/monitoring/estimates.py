@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from countcost.core.ops import Ops
+from countcost.core.sums import total_by
 from countcost.core.types import Column, Floats, Ints
-from countcost.evaluation.monitoring.moments import by_period
 from countcost.evaluation.monitoring.promise import Beliefs
 from countcost.policy.allocation import RowWise
 from countcost.policy.calibration import logit
@@ -56,8 +56,8 @@ class _Pools:
 
     def mean(self, values: Floats) -> Floats:
         """By period and class, for each unit of weight. It is 0 for a period with none."""
-        sums = np.column_stack([by_period(self.period, x, self.periods) for x in values.T])
-        totals = by_period(self.period, self.weights.sum(axis=1), self.periods)
+        sums = np.column_stack([total_by(self.period, x, self.periods) for x in values.T])
+        totals = total_by(self.period, self.weights.sum(axis=1), self.periods)
         return sums / np.where(totals > 0, totals, 1.0)[:, None]
 
 

@@ -8,21 +8,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from countcost.core.sums import total_by
 from countcost.core.types import Bools, Floats, Ints
 from countcost.evaluation.monitoring.alarm import EXACTLY_ZERO, alarms
 from countcost.evaluation.monitoring.findings import RequirementCheck
 from countcost.evaluation.monitoring.moments import (
     POWERS,
     Moments,
-    by_period,
     greatest,
     power_terms,
 )
 from countcost.evaluation.monitoring.promise import Beliefs
 from countcost.evaluation.monitoring.tally import Tally
-from countcost.policy.allocation import Assignment, Forcing, RowWise
+from countcost.policy.allocation import Assignment, RowWise
 from countcost.policy.least_cost import expected_costs
-from countcost.policy.queued_allocation import allocation_of
+from countcost.policy.queued_allocation import allocation_for
 from countcost.policy.requirement import Requirement
 from countcost.policy.rules import DecisionRule
 from countcost.problem.engine import Engine, Query
@@ -35,9 +35,7 @@ def assignment_of(engine: Engine, rule: DecisionRule, beliefs: Beliefs | None) -
         return Assignment(rule.decide)
     assert engine.arrays is not None
     rows = in_batches(rule, engine.arrays)
-    weights = rows.total_weight if np.ndim(rows.total_weight) else None
-    forcing = Forcing(rule.forced, rule.costs.actions)
-    allocation = allocation_of(rule.capacities, forcing, rows, lambda: weights)
+    allocation = allocation_for(rule, rows)
     if beliefs is None:
         return Assignment(allocation.actions(rule))
 
@@ -128,15 +126,16 @@ def _of_total(
     found, periods = engine.totals(ask), counts.periods
     time, *per = (np.asarray(key, dtype=np.intp) for key in found.keys)
     batch = _batch_codes(time, per[0] if per else None)
-    totals = np.bincount(batch, found.sums[0]).astype(np.float64)
+    totals = total_by(batch, found.sums[0])
     # A batch that is longer than a period belongs to the last that it reaches.
     period = greatest(batch, time.astype(np.float64), len(totals)).astype(np.intp)
     usage, none = one.sign * (totals - one.bound), np.zeros(periods)
-    sums = np.column_stack([by_period(period, x, periods) for x in power_terms(1.0, 1.0, usage)])
+    terms = power_terms(np.ones(len(usage)), 1.0, usage)
+    sums = np.column_stack([total_by(period, x, periods) for x in terms])
     high, low = greatest(period, usage, periods), -greatest(period, -usage, periods)
     moments, sizes = Moments(sums, high, low, none, none, are_batches=True), sums[:, 0]
     states = alarms(moments, moments, sizes > 0, sizes > 0, EXACTLY_ZERO, looks).states
-    return _listed(one, by_period(period, totals, periods), sizes, sizes > 0, states)
+    return _listed(one, total_by(period, totals, periods), sizes, sizes > 0, states)
 
 
 def _listed(

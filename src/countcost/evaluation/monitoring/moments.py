@@ -74,11 +74,6 @@ class Moments:
         )
 
 
-def by_period(period: Ints, values: Column, periods: int) -> Floats:
-    """The total of some groups' values in each period."""
-    return np.bincount(period, np.broadcast_to(values, len(period)), periods).astype(np.float64)
-
-
 def greatest(period: Ints, values: Floats, periods: int) -> Floats:
     """The greatest of some groups' values in each period."""
     found = np.full(periods, -np.inf)

@@ -7,12 +7,12 @@ from functools import cached_property, reduce
 import numpy as np
 
 from countcost.core.costs import constant_matrix, is_constant
+from countcost.core.sums import total_by
 from countcost.core.types import Bools, Column, Floats, Ints
 from countcost.evaluation.monitoring.drift import band_of
 from countcost.evaluation.monitoring.moments import (
     POWERS,
     Moments,
-    by_period,
     greatest,
     power_terms,
 )
@@ -48,9 +48,9 @@ class Tally:
         """Each group's sum of a power of its cases' weights."""
         return self.sums[0][:, power]
 
-    def total(self, values: Column) -> Floats:
+    def total(self, values: Floats) -> Floats:
         """The total of the groups' values in each period."""
-        return by_period(self.period, values, self.periods)
+        return total_by(self.period, values, self.periods)
 
     def table(self, key: Ints, size: int) -> Floats:
         """The weight in each period with each value of a key."""

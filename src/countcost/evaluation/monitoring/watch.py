@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from countcost.core.errors import InputError, Notice, quote
+from countcost.core.sums import case_count, shares_by_name
 from countcost.core.types import Floats
 from countcost.evaluation.findings import Interval
 from countcost.evaluation.intervals import Estimate
@@ -53,7 +54,7 @@ def watch(schema: Schema, engine: Engine, stored: PolicyFile) -> MonitorFindings
     periods = tuple(record.periods(checks))
     moved, shifted = record.shifted() if bands else (None, [])
     found = MonitorFindings(
-        cases=_whole(counts.weighed(0).sum()),
+        cases=case_count(counts.weighed(0).sum()),
         classes=schema.classes,
         actions=schema.costs.actions,
         positive=schema.positive,
@@ -108,9 +109,9 @@ class _Record:
             is_settled, (psi, limit) = counts.settled[t], self._psi(t)
             yield Period(
                 period=self.schema.periods[t],
-                cases=_whole(cases[t]),
-                labelled=_whole(labelled[t]),
-                action_shares=_shares(actions, given[t]),
+                cases=case_count(cases[t]),
+                labelled=case_count(labelled[t]),
+                action_shares=shares_by_name(actions, given[t]),
                 psi=psi,
                 psi_limit=limit,
                 drift=None if psi is None or limit is None else psi > limit,
@@ -143,13 +144,13 @@ class _Record:
             first=names[run[0]],
             last=names[run[-1]],
             periods=len(run),
-            cases=_whole(self._sides[0].sums[run, 0].sum()),
+            cases=case_count(self._sides[0].sums[run, 0].sum()),
             mean_cost=cost.mean,
             interval=self._interval(cost, run),
             mean_excess=cost.mean - counts.origin if self.promise else None,
             excess_interval=self._interval(cost - limit, run) if limit else None,
             class_mix=self._class_mix(run),
-            class_shares=_shares(self.schema.classes, self._classes[run].sum(axis=0))
+            class_shares=shares_by_name(self.schema.classes, self._classes[run].sum(axis=0))
             if is_whole
             else None,
             estimated=self._estimated(run),
@@ -189,7 +190,7 @@ class _Record:
         if self.promise is None or self.guessed is None or not self.counts.whole.any():
             return
         t = int(self.counts.whole.nonzero()[0][-1])
-        seen = _shares(self.schema.classes, self._classes[t])
+        seen = shares_by_name(self.schema.classes, self._classes[t])
         expected = np.minimum(self.guessed.least_shares[t], self.promise.class_shares)
         cases = float(self._sides[0].effective_cases[t])
         # What the scores imply is only as sure as the cases that the policy was learned on.
@@ -239,11 +240,3 @@ class _Record:
             drift.psi(new[t] / new[t].sum(), cases, old, old_cases),
             drift.psi_limit(cases, old, old_cases, FALSE_ALARMS / self.looks),
         )
-
-
-def _shares(names: Sequence[str], weights: Floats) -> dict[str, float]:
-    return dict(zip(names, (weights / weights.sum()).tolist(), strict=True))
-
-
-def _whole(cases: float) -> float:
-    return int(cases) if cases < 2**53 else float(cases)

@@ -12,6 +12,7 @@ import numpy as np
 
 from countcost.core.errors import InputError, Notice
 from countcost.core.progress import report
+from countcost.core.sums import case_count
 from countcost.core.types import Column
 from countcost.evaluation import diagnostics
 from countcost.evaluation.assess import assess
@@ -132,7 +133,7 @@ def _as_learned(model: ModelResult, history: _History) -> ModelResult:
     """A policy's file describes the scores and columns that it was learned on."""
     last, workings = history.last, model._workings
     scores = workings.score_range and last.ranges[workings.rule.model.columns[0]]
-    own = {"inputs": inputs_of(last, workings.rule), "learned_from": _whole(last.all_cases)}
+    own = {"inputs": inputs_of(last, workings.rule), "learned_from": case_count(last.all_cases)}
     return replace(model, _workings=replace(workings, score_range=scores, **own))  # type: ignore[arg-type]
 
 
@@ -192,12 +193,8 @@ def _described(history: _History, promised: float | None) -> SplitUsed:
         test=options.test,
         time=options.time,
         period=schema.codes["time"][0].period if options.time else None,
-        not_charged=_whole(float(np.sum(history.plan.cases[:first]))),
-        learned_from=_whole(history.last.all_cases) if history.learned else None,
+        not_charged=case_count(float(np.sum(history.plan.cases[:first]))),
+        learned_from=case_count(history.last.all_cases) if history.learned else None,
         fits=split.folds - 1 if history.learned else 0,
         random_folds_mean_cost=promised,
     )
-
-
-def _whole(cases: float) -> float:
-    return int(cases) if cases < 2**53 else cases

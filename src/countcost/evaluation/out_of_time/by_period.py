@@ -1,16 +1,17 @@
 """Each model's figures in each period that was charged."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from countcost.core.sums import case_count, shares_by_name
 from countcost.core.types import Column, Floats
 from countcost.evaluation.cross_fitting import Fitted
 from countcost.evaluation.findings import PeriodCost
 from countcost.evaluation.intervals import TAIL
 from countcost.evaluation.out_of_time import checking
 from countcost.evaluation.policy_costs import charge
+from countcost.evaluation.segments.by_column import interval_at
 from countcost.evaluation.segments.cells import count_cells
 from countcost.evaluation.segments.means import mean_cost
 from countcost.policy.allocation import Assignment
@@ -50,15 +51,13 @@ def period_costs(
     return tuple(
         PeriodCost(
             period=name,
-            cases=int(cases[t]) if cases[t] < 2**53 else cases[t],
+            cases=case_count(cases[t]),
             threshold=thresholds[t],
             total_cost=costs[t] + 0.0,
             mean_cost=costs[t] / weights[t] + 0.0,
-            interval=None
-            if math.isnan(limits[0, t])
-            else (float(limits[0, t]), float(limits[1, t])),
+            interval=interval_at(limits, t),
             saving=before[t] - costs[t],
-            action_shares=dict(zip(actions, (given[t] / given[t].sum()).tolist(), strict=True)),
+            action_shares=shares_by_name(actions, given[t]),
             requirements={text: float(each[t]) for text, each in values.items()} or None,
             _baseline=before[t] / weights[t],
         )

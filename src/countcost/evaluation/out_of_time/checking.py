@@ -37,9 +37,9 @@ def checked_later(problem: Problem, final: Fitted, assignment: Assignment) -> li
             fails = True
         elif math.isnan(value):
             reason = f"{shown}, but here it is a share of no cases."
-        elif not Evidence(value, by_case.high, by_case.low).meets(one):
+        elif not by_case.may_meet(one):
             fails, reason = True, f"{shown}, but these break it by more than luck explains."
-        elif not (met := Evidence(value, value, value).meets(one)):
+        elif not (met := one.is_met_by(value)):
             reason = f"{shown}, but these miss it, though by no more than luck explains."
         checked.append(Checked(one, found, met, fails, reason))
     return checked

@@ -90,7 +90,7 @@ def check(problem: Problem, rule: DecisionRule) -> list[Checked]:
 def as_fixed(problem: Problem, one: Requirement, found: Evidence) -> Checked:
     """What some evidence shows of a requirement, under a rule that was not fitted to it."""
     is_undefined = math.isnan(found.value)
-    is_broken = not (is_undefined or Evidence(found.value, found.high, found.low).meets(one))
+    is_broken = not (is_undefined or found.may_meet(one))
     reason = None
     if is_undefined:
         reason = "The policy is fixed, and leaves it undefined: it is a share of no cases."

@@ -25,8 +25,11 @@ class Evidence(NamedTuple):
 
     def meets(self, requirement: Requirement) -> bool:
         """Whether the bound holds as far as the limit. An undefined value meets nothing."""
-        bound = requirement.bound
-        return bool(self.low >= bound if requirement.at_least else self.high <= bound)
+        return requirement.is_met_by(self.low if requirement.at_least else self.high)
+
+    def may_meet(self, requirement: Requirement) -> bool:
+        """Whether the bound holds at the kinder limit, so that luck could explain any miss."""
+        return requirement.is_met_by(self.high if requirement.at_least else self.low)
 
 
 @dataclass(frozen=True, eq=False)

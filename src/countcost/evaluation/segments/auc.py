@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from countcost.core.sums import divided, total_by
 from countcost.core.types import Bools, Column, Floats, Ints
 from countcost.evaluation.diagnostics import MIN_CASES, MIN_GROUPS
 from countcost.evaluation.intervals import critical_value
-from countcost.evaluation.segments.noise import Figure, Pieces, Spread, divided, total_by
+from countcost.evaluation.segments.noise import Figure, Pieces, Spread
 from countcost.metrics.delong import auc_interval, placements
 from countcost.policy.allocation import RowWise
 from countcost.problem.engine import Query

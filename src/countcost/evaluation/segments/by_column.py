@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from countcost.core.sums import divided, total_by
 from countcost.core.types import Bools, Column, Floats
 from countcost.evaluation.cross_fitting import Fitted
 from countcost.evaluation.findings import Interval, Segment, SegmentDifference, ShareRatio
@@ -15,7 +16,7 @@ from countcost.evaluation.policy_costs import charge
 from countcost.evaluation.segments.auc import auc
 from countcost.evaluation.segments.cells import Cells, count_cells
 from countcost.evaluation.segments.means import mean_cost, rate
-from countcost.evaluation.segments.noise import Figure, divided, total_by
+from countcost.evaluation.segments.noise import Figure
 from countcost.evaluation.segments.sampled import within
 from countcost.evaluation.segments.shares import shares_of
 from countcost.policy.allocation import Assignment, RowWise
@@ -37,7 +38,7 @@ class Segmented(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class SegmentTable:
     """One model in the segments of one column. `compared` holds the figures to test."""
 
     column: str
@@ -51,7 +52,7 @@ def by_segment(
     fits: Mapping[str, Fitted],
     baseline: Assignment,
     sure: bool,
-    tables_of: Callable[..., Iterator[Table]] | None = None,
+    tables_of: Callable[..., Iterator[SegmentTable]] | None = None,
 ) -> dict[str, Segmented]:
     """`sure` says that there are cases enough for intervals, and so for differences.
 
@@ -75,7 +76,7 @@ def by_segment(
     }
 
 
-def _differences(tables: Sequence[Table], z: float) -> tuple[SegmentDifference, ...]:
+def _differences(tables: Sequence[SegmentTable], z: float) -> tuple[SegmentDifference, ...]:
     """Those beyond `z` standard errors, the clearest first."""
     found = [
         (table, figure, int(j))
@@ -98,7 +99,7 @@ def _differences(tables: Sequence[Table], z: float) -> tuple[SegmentDifference, 
 
 def _tables(
     problem: Problem, place: int, fits: Mapping[str, Fitted], baseline: Assignment, sure: bool
-) -> Iterator[Table]:
+) -> Iterator[SegmentTable]:
     coded = problem.schema.codes["by"][place]
     names, size = coded.names, len(coded.names)
 
@@ -148,7 +149,7 @@ def _tables(
                 mean_cost=float(cost.values[j]),
                 saving=float(costs[baseline][j] - costs[own][j]),
                 column=coded.column,
-                interval=_interval(cost_limits, j),
+                interval=interval_at(cost_limits, j),
                 action_shares=shares.values[j],
                 share_intervals=intervals_at(shares.limits, j),
                 metrics={metric: float(column[j]) for metric, column in values.items()},
@@ -157,7 +158,7 @@ def _tables(
             )
             for j, name in enumerate(names)
         ]
-        yield Table(coded.column, segments, shares.ratios, [cost, *shares.tested, *metrics])
+        yield SegmentTable(coded.column, segments, shares.ratios, [cost, *shares.tested, *metrics])
 
 
 def _rates(cells: Cells) -> Iterator[Figure]:
@@ -196,11 +197,12 @@ def _aucs(problem: Problem, model: Model, segment_of: RowWise, size: int) -> Ite
             yield auc(problem, f"auc({classes[k]})", model.columns[k], k, segment_of, size)
 
 
-def _interval(limits: Floats, j: int) -> Interval | None:
+def interval_at(limits: Floats, j: int) -> Interval | None:
+    """One segment's lower and upper limit, if it has them."""
     low, high = limits[:, j].tolist()
     return None if math.isnan(low) else (low, high)
 
 
 def intervals_at(limits: Mapping[str, Floats], j: int) -> dict[str, Interval] | None:
     """One segment's interval for each figure that has one."""
-    return {name: ends for name, each in limits.items() if (ends := _interval(each, j))} or None
+    return {name: ends for name, each in limits.items() if (ends := interval_at(each, j))} or None

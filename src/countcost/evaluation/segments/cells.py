@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from countcost.core.formulas import Formula
+from countcost.core.sums import divided, total_by
 from countcost.core.types import Column, Floats, Ints
-from countcost.evaluation.segments.noise import Pieces, divided, total_by
+from countcost.evaluation.segments.noise import Pieces
 from countcost.policy.allocation import Assignment, RowWise
 from countcost.problem.engine import Query
 from countcost.problem.problem import Problem

@@ -11,12 +11,13 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from countcost.core.sums import divided, total_by
 from countcost.core.types import Bools, Floats
 from countcost.evaluation.clusters import Clusters
 from countcost.evaluation.diagnostics import MIN_CASES, MIN_GROUPS
 from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.segments.cells import POWERS, Cells
-from countcost.evaluation.segments.noise import Figure, Pieces, Spread, divided, total_by
+from countcost.evaluation.segments.noise import Figure, Pieces, Spread
 
 # A segment's cases weigh less than the others' by design, and not by luck, beyond this many
 # standard errors.

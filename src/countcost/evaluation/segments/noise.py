@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
+from countcost.core.sums import divided, total_by
 from countcost.core.types import Bools, Floats, Ints
 
 
@@ -106,15 +107,6 @@ class Figure:
 
     def _elsewhere(self, values: Floats) -> Floats:
         return divided(all_but(np.nan_to_num(values) * self.sizes), all_but(self.sizes))
-
-
-def total_by(index: Ints, values: Floats, size: int) -> Floats:
-    return np.bincount(index, values, size).astype(np.float64)
-
-
-def divided(top: Floats, bottom: Floats) -> Floats:
-    """NaN where there is nothing to divide by."""
-    return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 
 def all_but(values: Floats) -> Floats:

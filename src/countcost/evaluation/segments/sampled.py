@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from countcost.core.sums import divided
 from countcost.core.types import Bools, Column, Floats
-from countcost.evaluation.segments.noise import divided, total_by
 from countcost.policy.allocation import RowWise
 from countcost.problem.engine import Query
 from countcost.problem.missing_outcomes import SAMPLED, Viewed
@@ -40,7 +40,7 @@ def within(problem: Problem, segment_of: RowWise, segments: int) -> Within:
         yield from (count * rows.given_weight, seen, seen * rows.weight)
 
     found = problem.engine.totals(lambda rows: Query([segment_of(rows)], sums(rows)))
-    sizes, seen, squares = (total_by(found.keys[0], column, segments) for column in found.sums)
+    sizes, seen, squares = found.by_code(segments)
     blind, scale = (sizes > 0) & (seen == 0), np.nan_to_num(divided(sizes, seen))
 
     def view(rows: Rows) -> Rows:

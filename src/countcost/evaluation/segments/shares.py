@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from countcost.core.sums import divided
 from countcost.core.types import Floats
 from countcost.evaluation.findings import ShareRatio
 from countcost.evaluation.intervals import TAIL
 from countcost.evaluation.segments.cells import Cells
 from countcost.evaluation.segments.means import rate
-from countcost.evaluation.segments.noise import Figure, divided
+from countcost.evaluation.segments.noise import Figure
 from countcost.evaluation.segments.share_ratios import ratio_interval
 from countcost.problem.schema import Coded
 
