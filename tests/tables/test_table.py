@@ -245,3 +245,13 @@ def test_only_an_ordered_category_declares_its_classes():
 def test_a_dict_of_series_must_share_an_index():
     with pytest.raises(InputError, match="different pandas indexes"):
         open_table({"a": pd.Series([1, 0]), "b": pd.Series([1, 0], index=[1, 0])})
+
+
+def test_a_folder_is_read_in_the_order_of_its_paths_without_what_is_hidden(tmp_path):
+    """As text, "a-b.csv" would come before "a/z.csv"."""
+    read = ["a/z.csv", "a-b.csv", "b.CSV", "c.csv/d.csv"]
+    left = ["_tmp/x.csv", "a/.cache/x.csv", "a/_x.csv", "a/README.csv", "~$b.csv", "notes.md"]
+    for name in read + left:
+        (path := tmp_path / "_top" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"name,score\n{name},1\n", encoding="utf-8")
+    assert open_table(tmp_path / "_top").frame()["name"].to_list() == read

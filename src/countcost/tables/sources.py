@@ -26,22 +26,26 @@ MAX_SMALL_FILE = 32 << 20
 
 _BLOCK = 1 << 20
 _HEAD = 1 << 16
+_HIDDEN = (".", "_")
 
 
 @dataclass(frozen=True)
 class Stamp:
     """What tells whether a file has been replaced or written to."""
 
-    path: Path
+    path: str
     state: tuple[int, ...]
 
-    @classmethod
-    def of(cls, path: Path) -> "Stamp":
+    @property
+    def holds(self) -> bool:
         try:
-            now = path.stat()
+            return _state(os.stat(self.path)) == self.state  # noqa: PTH116
         except OSError:
-            return cls(path, ())
-        return cls(path, (now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns))
+            return False
+
+
+def _state(now: os.stat_result) -> tuple[int, ...]:
+    return now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns
 
 
 @contextmanager
@@ -54,7 +58,7 @@ def unchanged(name: str, stamp: Stamp | None) -> Iterator[None]:
 
 
 def check_unchanged(name: str, stamp: Stamp | None) -> None:
-    if stamp is not None and Stamp.of(stamp.path) != stamp:
+    if stamp is not None and not stamp.holds:
         raise InputError(
             f"The file {name} changed while it was being read. Wait until it has been "
             "written, or work on a copy."
@@ -66,18 +70,20 @@ class Source:
 
     def __init__(self, name: str, path: Path, *, temporary: bool = False) -> None:
         self.name, self.path, self.temporary = name, path, temporary
-        self.stamp = None if temporary else Stamp.of(path.absolute())
+        self._absolute = str(path.absolute())
         if temporary:
             weakref.finalize(self, path.unlink, missing_ok=True)
+        found = path.stat()
+        self.size = found.st_size
+        self.stamp = None if temporary else Stamp(self._absolute, _state(found))
         with path.open("rb") as file:
             self.head = file.read(_HEAD)
-        self.size = path.stat().st_size
 
-    def for_polars(self) -> Path | IO[bytes]:
+    def for_polars(self) -> str | IO[bytes]:
         """An absolute path is never taken for a URL. An open file outlives a temporary path."""
         if self.temporary or not str(self.path).isprintable():
             return self.path.open("rb")
-        return self.path.absolute()
+        return self._absolute
 
     def blocks(self) -> Iterator[bytes]:
         with self.path.open("rb") as file:
@@ -126,10 +132,10 @@ def open_source(path: str | os.PathLike[str]) -> Source:
     with reading(name):
         if text == "-":
             source = spool(name, _drain(sys.stdin.buffer, name))
+        elif os.path.isfile(text):  # noqa: PTH113 (as in _exists)
+            source = Source(name, Path(text))
         elif not _exists(text):
             raise _not_found(text)
-        elif Path(text).is_file():
-            source = Source(name, Path(text))
         else:
             with Path(text).open("rb") as pipe:
                 source = spool(name, _drain(pipe, name))
@@ -213,20 +219,16 @@ def find_files(text: str, suffixes: Collection[str]) -> list[str]:
     if text == "-" or (_exists(text) and not Path(text).is_dir()):
         return [text]
     if _exists(text):
-        found = [
-            path
-            for path in Path(text).rglob("*")
-            if not any(part.startswith((".", "_")) for part in path.relative_to(text).parts)
-            and _suffix(path) in suffixes
-            and path.stem.casefold() != "readme"
-        ]
+        found = list(_tables_under(text, suffixes))
     elif any(mark in text for mark in "*?[") and "\0" not in text:
         found = [Path(match) for match in glob.glob(text, recursive=True)]  # noqa: PTH207
         found = [path for path in found if not path.name.startswith("_") or "_*" in text]
     else:
         raise _not_found(text)
     # An open workbook leaves a lock file beside it.
-    found = sorted(path for path in found if path.is_file() and not path.name.startswith("~$"))
+    found = [path for path in found if path.is_file() and not path.name.startswith("~$")]
+    # The order of the paths themselves, which are slow to compare.
+    found.sort(key=lambda path: [os.path.normcase(part) for part in path.parts])
     if not found:
         raise InputError(f"There are no tables in {quote(text)}. Check the path.")
     kinds = {path.suffix.lower() for path in found}
@@ -238,8 +240,16 @@ def find_files(text: str, suffixes: Collection[str]) -> list[str]:
     return [str(path) for path in found]
 
 
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def _tables_under(top: str, suffixes: Collection[str]) -> Iterator[Path]:
+    endings = tuple(suffixes)
+    for folder, inner, names in os.walk(top):
+        inner[:] = [name for name in inner if not name.startswith(_HIDDEN)]
+        here = Path(folder)
+        for name in names:
+            is_table = name.lower().removesuffix(".gz").endswith(endings)
+            is_readme = name.rpartition(".")[0].casefold() == "readme"
+            if is_table and not is_readme and not name.startswith(_HIDDEN):
+                yield here / name
 
 
 def _exists(text: str) -> bool:

@@ -39,5 +39,11 @@ def collect_batches(query: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
 def scan_parquet(source: Any, schema: dict[str, Any] | None) -> pl.LazyFrame:
     """One file or, given a `schema`, only those of its columns."""
     return pl.scan_parquet(
-        source, glob=False, hive_partitioning=False, schema=schema, extra_columns="ignore"
+        source,
+        glob=False,
+        hive_partitioning=False,
+        schema=schema,
+        extra_columns="ignore",
+        # The files are local, and looking for a provider takes time for each.
+        credential_provider=None,
     )
