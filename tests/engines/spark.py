@@ -1,7 +1,8 @@
-"""What the tests of Spark and of Spark Connect share."""
+"""What the tests that use Spark share."""
 
 import os
 import shutil
+from contextlib import contextmanager
 
 import polars as pl
 import pytest
@@ -10,10 +11,13 @@ import countcost as cc
 from tests.engines.contract import FEW, KINDS, assert_same_evaluation
 from tests.engines.vectors import with_vectors
 
-sql = pytest.importorskip("pyspark.sql", reason="needs PySpark: install countcost[spark]")
-needs_java = pytest.mark.skipif(
-    not (shutil.which("java") or os.environ.get("JAVA_HOME")), reason="Spark needs Java 17 or later"
-)
+
+def need_spark():
+    """`pyspark.sql`, or a skip. To skip on import would leave this module half made for others."""
+    sql = pytest.importorskip("pyspark.sql", reason="needs PySpark: install countcost[spark]")
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        pytest.skip("Spark needs Java 17 or later", allow_module_level=True)
+    return sql
 
 
 def settings(folder):
@@ -33,6 +37,16 @@ def settings(folder):
     }
 
 
+@contextmanager
+def local_session(folder, cores):
+    builder = need_spark().SparkSession.builder.master(f"local[{cores}]")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        session = builder.config(map=settings(folder)).getOrCreate()
+    with session:
+        yield session
+
+
 def in_three_pieces(spark, table):
     """A frame whose partitions are of unequal size."""
     from pyspark.sql.pandas.types import from_arrow_schema
@@ -50,6 +64,7 @@ def collected(frame):
 def check_mllib_vectors(spark):
     """Dense and sparse vectors in one column of MLlib's own type, and then a null among them."""
     from pyspark.ml.linalg import Vectors, VectorUDT
+    from pyspark.sql.types import StructType
 
     def vector(values):
         listed = {place: value for place, value in enumerate(values) if value}
@@ -57,7 +72,7 @@ def check_mllib_vectors(spark):
 
     table = with_vectors(FEW).select("kind", "probability")
     rows = [(kind, vector(values)) for kind, values in table.rows()]
-    schema = sql.types.StructType().add("kind", "string").add("probability", VectorUDT())
+    schema = StructType().add("kind", "string").add("probability", VectorUDT())
     options = {"actual": "kind", "proba": "probability", "classes": list("abc"), "costs": KINDS}
     ours, theirs = (cc.evaluate(t, **options) for t in (spark.createDataFrame(rows, schema), table))
     assert_same_evaluation(ours, theirs)

@@ -20,24 +20,19 @@ from tests.engines.spark import (
     check_mllib_vectors,
     collected,
     in_three_pieces,
-    needs_java,
-    settings,
-    sql,
+    local_session,
+    need_spark,
 )
 from tests.engines.splitting import SplittingContract
 from tests.engines.vectors import VectorContract
 
-pytestmark = needs_java
+sql = need_spark()
 
 
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
-    own = settings(tmp_path_factory.mktemp("warehouse"))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        session = sql.SparkSession.builder.master("local[2]").config(map=own).getOrCreate()
-    yield session
-    session.stop()
+    with local_session(tmp_path_factory.mktemp("warehouse"), cores=2) as session:
+        yield session
 
 
 @pytest.fixture

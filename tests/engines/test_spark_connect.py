@@ -18,13 +18,12 @@ from tests.engines.spark import (
     check_mllib_vectors,
     collected,
     in_three_pieces,
-    needs_java,
+    need_spark,
     settings,
-    sql,
 )
 
+sql = need_spark()
 pytest.importorskip("grpc", reason="needs Spark Connect's client: install countcost[spark]")
-pytestmark = needs_java
 
 
 @pytest.fixture(scope="module")

@@ -13,6 +13,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from tests.engines.spark import local_session
+
 
 def quoted(name):
     return '"' + name.replace('"', '""') + '"'
@@ -113,22 +115,6 @@ def postgres(postgres_port):
 
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
-    sql = pytest.importorskip("pyspark.sql", reason="needs PySpark: install countcost[spark]")
-    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
-        pytest.skip("Spark needs Java 17 or later")
-    settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.sql.ansi.enabled": "true",
-        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
-    }
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        session = sql.SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
-
     def run(query, table):
         path = tmp_path_factory.mktemp("table") / "cases.parquet"
         table.write_parquet(path)
@@ -136,5 +122,5 @@ def spark(tmp_path_factory):
         found = session.sql(query)
         return found.columns, found.collect()
 
-    yield run
-    session.stop()
+    with local_session(tmp_path_factory.mktemp("warehouse"), cores=1) as session:
+        yield run
