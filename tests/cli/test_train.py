@@ -1,10 +1,12 @@
 """The train command."""
 
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 from joblib import parallel_config
 
@@ -85,3 +87,27 @@ def test_workers_give_the_same_answer_and_only_train_loads_scikit_learn(countcos
     done = subprocess.run([sys.executable, "-c", script, *FAST, "--json"], capture_output=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == json.loads(countcost(*FAST, "--json")[1])
+
+
+@pytest.mark.parametrize("time", [[], ["--time", "day", "--period", "month"]])
+def test_the_suggested_command_finds_the_columns_that_were_no_features(time, countcost, tmp_path):
+    table = pl.read_csv(LOANS).with_row_index("n")
+    table = table.with_columns(
+        loan_id=pl.format("00{}", "n"),
+        day=pl.format("2024-0{}-15", pl.col("n") // 250 + 1),
+        today=pl.when(pl.col("months") > 24).then(pl.lit("bad")).otherwise(pl.lit("good")),
+        outcome=pl.when(pl.col("n") != 300).then("outcome"),
+    ).drop("n")
+    table.write_csv(raw := tmp_path / "raw.csv")
+    path, ignored = tmp_path / "held out.csv", ["--ignore", "today", "--ignore", "day"]
+    flags = [*FAST[2:], *ignored, *time, "--drop-missing", "--predictions", path]
+    command = shlex.split(countcost("train", raw, *flags)[2].splitlines()[-1])
+    written, carried = pl.read_csv(path, infer_schema=False), ["loan_id", "day", "today"]
+    assert written.columns[-3:] == carried and written.height == (749 if time else 999)
+    assert written[carried].equals(table[written["row"].cast(int) - 1, carried])
+    status, out, _ = countcost(*command[1:], "--against", "today", "--json")
+    judged = json.loads(out)
+    assert (status, list(judged["models"])) == (0, ["naive_bayes"])
+    assert judged["incumbent"]["name"] == "today" and bool(judged["split"]) == bool(time)
+    assert "0.002 * amount" in command
+    assert "--proba 'naive_bayes=naive_bayes:{}'" in countcost("evaluate", path)[2]

@@ -52,7 +52,11 @@ def open_data(
     source, inputs = open_cases(table, costliest=keywords.get("costliest", 0))
     if isinstance(table, Joined):
         models = [] if options.saved else given_models(source, replace(options, threshold=None))
-        table.match_rows([name for model in models for name in _columns(model, table)])
+        table.match_rows(
+            [name for model in models for name in _columns(model, table)],
+            options.actual,
+            may_lack=options.keeps_unlabelled or options.drop_missing,
+        )
         options = _one_for_each_file(options, models, table)
     return source, options, (*inputs, *paths_of(options.costs))
 

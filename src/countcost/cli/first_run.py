@@ -88,11 +88,12 @@ def refuse(files: Sequence[str], keywords: Mapping[str, Any]) -> NoReturn:
         last += " For cases whose outcomes are not known yet, use countcost decide."
     elif not (has_model or models):
         last += " If the file holds features and no model's output, use countcost train."
-    command = printable(shlex.join(["countcost", "evaluate", *files, *_typed(keywords), *words]))
+    command = printable(shlex.join(["countcost", "evaluate", *files, *as_typed(keywords), *words]))
     raise Advice("\n".join([*lines, "", f"  {command}", "", paragraphs([last])]))
 
 
-def _typed(keywords: Mapping[str, Any]) -> Iterator[str]:
+def as_typed(keywords: Mapping[str, Any]) -> Iterator[str]:
+    """The words that give these keywords as flags."""
     for keyword, given in keywords.items():
         for value in given if isinstance(given, list | tuple) else [given] * bool(given):
             yield from [flag_of(keyword), str(value)][: 1 if value is True else 2]
@@ -167,9 +168,18 @@ def _models(
         # Any column of 0 and 1 looks like such classes.
         if _MODEL.search(name) or not implied_positive(classes)
     ]
-    found = [("--proba", pattern) for pattern in patterns]
+    found = [("--proba", with_name(pattern)) for pattern in patterns]
     found += [("--score", name) for name in scores if len(classes) <= 2]
     return [*found, *(("--predicted", name) for name in labels)][:_MOST_MODELS]
+
+
+def with_name(pattern: str) -> str:
+    """A pattern of probabilities, named for its model if `train` wrote it.
+
+    >>> with_name("forest:{}"), with_name("p_{}")
+    ('forest=forest:{}', 'p_{}')
+    """
+    return re.sub(r"^(\w+):\{\}$", r"\1=\g<0>", pattern)
 
 
 def _with_values(name: str, classes: Sequence[str]) -> str:

@@ -12,16 +12,26 @@ from countcost.core.column_names import ELEMENT, column_key, find_column
 from countcost.core.errors import InputError, Notice, join_words, printable, quote
 from countcost.core.labels import Labels, label_key
 from countcost.core.types import Bools, Floats, Ints
+from countcost.tables.cells.codes import named
 from countcost.tables.cells.columns import Columns, refuse_cell
 from countcost.tables.formats import frames
 from countcost.tables.table import Gathered, Table
 
 _ID = re.compile(r"(?i:(.*[ _.-])?(id|uuid|key))|.*[a-z](Id|ID)")
 _TO_STACK = "If they hold different cases, stack them: give their folder, or a glob in quotes."
+_IF_UNSEEN = (
+    " If those cases have no outcome, keep them with --keep-unlabelled or drop them with "
+    "--drop-missing, where the command has that flag."
+)
+# The row of a case that a table of outcomes does not have.
+_ABSENT = -1
 
 
 class Joined(Table):
-    """The rows are in the first table's order. "score@second" is that one table's column."""
+    """The rows are in the order of the first table that has every case.
+
+    "score@second" is that one table's column.
+    """
 
     def __init__(self, tables: Sequence[Table], key: str | None) -> None:
         self.tables, self._key = dict(zip(_stems(tables), tables, strict=True)), key
@@ -38,10 +48,16 @@ class Joined(Table):
         self._rows: dict[str, Ints] = {}
         self._notices: tuple[Notice, ...] = ()
 
-    def match_rows(self, differing: Collection[str] = ()) -> None:
-        """Pair the rows, before any are read. The `differing` columns hold the models."""
+    def match_rows(
+        self, differing: Collection[str] = (), actual: str | None = None, may_lack: bool = False
+    ) -> None:
+        """Pair the rows, before any are read. The `differing` columns hold the models.
+
+        With `may_lack` and an id, the tables that have the column `actual` need not have every
+        case of the others, as when outcomes come late. Their cells are then gaps.
+        """
         if self._key is not None:
-            self._rows = self._by_id(self._key)
+            self._rows = self._by_id(self._key, self.holders(actual) if actual else (), may_lack)
             return
         sizes = {stem: table.count_rows() for stem, table in self.tables.items()}
         if len(set(sizes.values())) > 1:
@@ -59,27 +75,33 @@ class Joined(Table):
             )
             self._notices = (Notice("joined_by_position", message),)
 
-    def _by_id(self, key: str) -> dict[str, Ints]:
+    def _by_id(self, key: str, outcomes: Collection[str], may_lack: bool) -> dict[str, Ints]:
         ids = {stem: _unique_ids(table, key) for stem, table in self.tables.items()}
-        first = next(iter(ids))
-        for stem in list(ids)[1:]:
-            strays = []
-            for one, other in ((first, stem), (stem, first)):
+        first = max(ids, key=lambda stem: len(ids[stem]))
+        for stem in ids:
+            strays = {}
+            for one, other in ((first, stem), (stem, first)) if stem != first else ():
                 if (alone := ~ids[one].is_in(ids[other].implode())).any():
                     row, table = int(alone.arg_true()[0]), self.tables[one]
-                    strays.append(
+                    strays[other] = (
                         f"{self.tables[other].name} lacks {alone.sum():,} of the {len(alone):,} in "
                         f"{table.name}, such as {quote(ids[one][row])} "
                         f"({_where(table, key, row)})"
                     )
-            if strays:
+            lacks_outcomes = list(strays) == [stem] and stem in outcomes
+            if strays and not (lacks_outcomes and may_lack):
                 raise InputError(
-                    f"The ids in {quote(key)} do not match: {'; and '.join(strays)}. Give every "
-                    "file the same cases, with their ids written the same way."
+                    f"The ids in {quote(key)} do not match: {'; and '.join(strays.values())}. Give "
+                    "every file the same cases, with their ids written the same way."
+                    + _IF_UNSEEN
+                    * lacks_outcomes
                 )
-        places = ids[first].rank("ordinal").to_numpy() - 1
         return {
-            stem: own.arg_sort().to_numpy().astype(np.intp)[places] for stem, own in ids.items()
+            stem: ids[first]
+            .replace_strict(own, np.arange(len(own)), default=_ABSENT, return_dtype=pl.Int64)
+            .to_numpy()
+            .astype(np.intp)
+            for stem, own in ids.items()
         }
 
     def _check_order(self, shared: Sequence[str]) -> bool:
@@ -170,29 +192,43 @@ class Joined(Table):
             if own(stem, list(found))
         }
 
+        absent = {stem: rows == _ABSENT for stem, rows in self._rows.items()}
+
         def place(stem: str, row: int) -> str:
+            if absent[stem][row]:
+                return self.tables[stem].name
             return read[stem].columns.where(self._rows[stem][row])
 
         def label(name: str, stem: str) -> Labels:
             column = read[stem].columns.labels[found[name][stem]]
-            return Labels(column.codes[self._rows[stem]], column.names)
+            codes = column.codes[self._rows[stem]]
+            if not absent[stem].any():
+                return Labels(codes, column.names)
+            blank = np.int32(len(column.names))
+            return named(np.where(absent[stem], blank, codes), [*column.names, ""])
 
         def number(name: str, stem: str) -> Floats:
-            return read[stem].columns.numbers[found[name][stem]][self._rows[stem]]
+            values = read[stem].columns.numbers[found[name][stem]][self._rows[stem]]
+            values[absent[stem]] = np.nan
+            return values
 
         def describe_gap(name: str, row: int) -> str:
-            stem = home[name]
+            if absent[stem := home[name]][row]:
+                whole = next(other for other in absent if not absent[other].any())
+                case = _where(self.tables[whole], str(self._key), self._rows[whole][row])
+                return f"has no row for the case in {case}"
             return read[stem].describe_gap(found[name][stem], int(self._rows[stem][row]))
 
         def check_dropped(dropped: Bools) -> None:
             for stem, one in read.items():
-                one.check_dropped(dropped[np.argsort(self._rows[stem])])
+                one.check_dropped(dropped[np.argsort(self._rows[stem])[absent[stem].sum() :]])
 
-        home = {name: next(iter(found[name])) for name in found}
+        home = {name: min(found[name], key=lambda stem: absent[stem].sum()) for name in found}
         for name in found:
             column = partial(label if name in labels else number, name)
-            for stem in list(found[name])[1:]:
-                if (differ := _differ(a := column(home[name]), b := column(stem))).any():
+            for stem in (stem for stem in found[name] if stem != home[name]):
+                a, b = column(home[name]), column(stem)
+                if (differ := _differ(a, b) & ~absent[stem]).any():
                     row = int(differ.argmax())
                     hint = "" if self._key else "If their order differs, join them with --id. "
                     raise InputError(
@@ -216,7 +252,12 @@ class Joined(Table):
 
     def frame(self) -> pl.DataFrame:
         """Every column. One that differs between the tables is there once for each."""
-        whole = {stem: table.frame()[self._rows[stem]] for stem, table in self.tables.items()}
+        whole = {
+            stem: table.frame().select(
+                pl.all().gather(pl.Series(self._rows[stem]).replace(_ABSENT, None))
+            )
+            for stem, table in self.tables.items()
+        }
         columns: dict[str, pl.Series] = {}
         for name in self._plain:
             each = {f"{name}@{s}": whole[s][own] for s, own in self._resolve(name).items()}

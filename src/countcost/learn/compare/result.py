@@ -37,7 +37,10 @@ class Training(TrainingFindings):
 
     @property
     def predictions(self) -> pl.DataFrame:
-        """Each case's out-of-fold action under every candidate, as `evaluate` reads them."""
+        """Each case's out-of-fold action under every candidate, as `evaluate` reads them.
+
+        The ids, dates and ignored columns of the table come last.
+        """
         return self._predictions
 
     @cached_property

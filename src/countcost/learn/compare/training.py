@@ -10,23 +10,22 @@ import polars as pl
 from countcost.api.evaluate import evaluate
 from countcost.api.notebook import displayed
 from countcost.api.parameters import documented
-from countcost.core.column_names import column_key
 from countcost.core.costs import Entry
-from countcost.core.errors import InputError, Notice, listing, quote
-from countcost.core.types import Ints
+from countcost.core.errors import InputError, Notice, quote
 from countcost.engines.choosing import refuse_engine
 from countcost.evaluation import diagnostics
 from countcost.evaluation.findings import Findings, ModelResult
 from countcost.evaluation.selection import after_selection, optimism, ranked
 from countcost.learn.compare.candidates import Models, candidates, learners
 from countcost.learn.compare.features import numbers_as_text
-from countcost.learn.compare.folds import HeldOut, cross_validate, deal
+from countcost.learn.compare.folds import cross_validate, deal
 from countcost.learn.compare.leaks import leaks
 from countcost.learn.compare.onward import described, onward_folds
-from countcost.learn.compare.raw import Raw, Unmodelled, read_raw
+from countcost.learn.compare.predictions import held_out, period_column, with_left_out
+from countcost.learn.compare.raw import Unmodelled, read_raw
 from countcost.learn.compare.result import Training
 from countcost.learn.estimators.base import whole_number
-from countcost.learn.estimators.row_costs import RowCosts, row_costs
+from countcost.learn.estimators.row_costs import row_costs
 from countcost.problem.given_costs import CostsLike, costs_of
 from countcost.problem.keywords import ColumnNames, classes_of, column_name, named_columns, paths_of
 from countcost.problem.problem import Problem
@@ -148,10 +147,10 @@ def train(
     held, complaints = cross_validate(unfitted, cases, fold, options.is_split)
 
     parts = {f"{model}+{method}": (model, method) for model in held for method in unfitted[model]}
-    predictions = _predictions(raw, target, fold, held, by_row)
+    predictions = held_out(raw, target, fold, held, by_row)
     found: Findings = evaluate(
         predictions,
-        time=time and _period_column(raw, target),
+        time=time and period_column(raw, target),
         period=time and schema.codes["time"][0].period,
         actual=target,
         predicted=list(parts),
@@ -196,7 +195,7 @@ def train(
         ),
         warnings=displayed(warnings),
         _found=found,
-        _predictions=predictions,
+        _predictions=with_left_out(predictions, table, raw, fold),
         _winner=unfitted[parts[best][0]][parts[best][1]],
         _cases=cases,
         _reader=raw.reader,
@@ -231,35 +230,3 @@ def _about_winner(problem: Problem, name: str, model: ModelResult) -> Iterator[N
                 f"A few cases dominate the cost of {quote(name)}, so its interval may be too "
                 "narrow. To see them, give the --predictions to evaluate --costliest 10.",
             )
-
-
-def _predictions(
-    raw: Raw, target: str, fold: Ints, held: Mapping[str, HeldOut], rows: RowCosts
-) -> pl.DataFrame:
-    """The target and the costs' columns, each candidate's actions, and each model's scores."""
-    given = {target: pl.Series(rows.costs.classes).gather(rows.actual)}
-    given |= {name: raw.cases.X[name] for name in raw.for_costs}
-    places = {"row": raw.places + 1, "fold": fold + 1}
-    if names := raw.problem.schema.periods:
-        read = raw.problem.engine.arrays
-        assert read is not None
-        labels = pl.Series(names, dtype=pl.Enum(names)).gather(read.role("time"))
-        given[_period_column(raw, target)] = labels
-    made: dict[str, Any] = {}
-    for model, one in held.items():
-        for method, actions in one.actions.items():
-            made[f"{model}+{method}"] = pl.Series(rows.costs.actions).gather(actions)
-    for model, one in held.items():
-        for k, label in enumerate(rows.costs.classes if one.probabilities is not None else ()):
-            made[f"{model}:{label}"] = np.asarray(one.probabilities)[:, k]
-    if taken := [name for name in made if name in given]:
-        raise InputError(f"The column {listing(taken)} has the name of a candidate. Rename it.")
-    spare = {name: values for name, values in places.items() if name not in given}
-    return pl.DataFrame({**spare, **given}).filter(fold >= 0).hstack(pl.DataFrame(made))
-
-
-def _period_column(raw: Raw, target: str) -> str:
-    """A name for the periods that no other column of the predictions has."""
-    taken = set(map(column_key, (target, *raw.for_costs)))
-    names = ("period", *(f"period_{j}" for j in range(len(taken))))
-    return next(name for name in names if column_key(name) not in taken)
