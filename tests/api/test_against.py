@@ -359,3 +359,9 @@ def test_profit_is_spoken_of_as_profit(german):
     assert result.summary.startswith("forest earns about")
     assert "is shown to earn at most 1% less than the incumbent" in result.summary
     assert "the incumbent earns -157 and forest earns 188" in result.to_text()
+
+
+def test_too_many_counted_cases_for_an_incumbent_s_queue_are_refused(german):
+    old = cc.evaluate(german, **FOREST, capacity={"bad": "10%"}).policy()
+    with pytest.raises(cc.InputError, match="leave out --against, whose policy has one"):
+        cc.evaluate(german.with_columns(n=3_000), **FOREST, count="n", against=old)

@@ -170,3 +170,19 @@ def test_other_gaps_can_still_be_dropped():
     table = {"actual": [1, 0, None, None], "score": [0.9, 0.7, 0.8, None]}
     result = cc.evaluate(table, **FIXED, keep_unlabelled=True, drop_missing=True)
     assert result.cases == 3 and result.models["score"].bounds == (3, 6)
+
+
+def test_the_baseline_meets_a_required_share_on_every_row():
+    """The two forced cases that were seen stand for six, but only four are forced."""
+    table = {
+        "actual": [0] * 6 + [None] * 4,
+        "p": [1] * 4 + [0.5] * 6,
+        "young": [0] * 4 + [1] * 4 + [0] * 2,
+        "said": [1] * 10,
+    }
+    limits = {"force": "1 if young", "require": "share(1) >= 55%", "classes": [1, 0]}
+    found = cc.evaluate(
+        table, actual="actual", predicted="said", fn=2, fp=3, propensity="p", **limits
+    )
+    # So a quarter of the six others must be flagged too, and those are estimated to be four.
+    assert found.baseline.total_cost == pytest.approx(3 * (6 + 4 / 4))

@@ -150,6 +150,38 @@ def test_a_split_that_cuts_through_the_batches_of_a_limit_is_warned_of(keywords,
     assert [said in message for message in messages] == ([True] if said else [])
 
 
+@pytest.mark.parametrize(
+    ("split", "per", "said"),
+    [
+        ({"test": "copies == 1"}, "day", "the whole of the incumbent's capacity for '1'"),
+        ({"time": "month"}, "region", "span several periods"),
+        ({"test": "month > 2"}, "day", None),
+        ({"time": "month"}, "day", None),
+    ],
+)
+def test_so_is_one_that_cuts_through_the_batches_of_the_incumbent(split, per, said):
+    table = cases(months=3)
+    old = evaluated(table, **PLAIN, capacity={1: 9 if per == "day" else "9%"}, per=per).policy()
+    found = evaluated(table, **PLAIN, **split, against=old)
+    messages = [one.message for one in found.warnings if one.code == "batch_divided"]
+    assert [said in message for message in messages] == ([True] if said else [])
+
+
+def test_a_group_on_both_sides_of_a_test_set_is_warned_of():
+    table = cases(months=2)
+
+    def said(**keywords):
+        found = evaluated(table, **PLAIN, group="customer", **keywords)
+        return [one.message for one in found.warnings if one.code == "group_divided"]
+
+    known = set(table.filter(month=1)["customer"])
+    share = np.mean([customer in known for customer in table.filter(month=2)["customer"]])
+    assert said(test="month == 2")[0].startswith(f"For {100 * share:.3g}% of the test cases")
+    assert not said(test="customer > 200")
+    assert not said(test="month == 2", threshold=0.3)
+    assert not said(time="month")
+
+
 def test_the_policy_to_save_has_learned_from_every_period(tmp_path):
     table = cases()
     found = evaluated(table, time="month", **BY_ROW)

@@ -52,6 +52,7 @@ def test_a_cheaper_baseline_that_breaks_the_requirements_does_not_rule_a_model_o
 def test_a_gate_says_when_its_baseline_breaks_the_requirements(loans):
     text = words(judged(loans, require=BOTH, gate=0))
     assert "not shown to beat the baseline, which does not meet the requirements" in text
+    assert "For a rival that meets them, add --against." in text
 
 
 def test_a_clear_loss_to_the_amounts_is_not_called_no_difference(loans):

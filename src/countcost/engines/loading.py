@@ -124,10 +124,11 @@ def _folds(split: Split, rows: Rows) -> Ints:
 
 def _split(rows: Rows, schema: Schema) -> Memory:
     """Share each row's cases among the folds at random, as if it had been repeated."""
-    if schema.capacity is not None:
+    if schema.capacity or (schema.incumbent and schema.incumbent.capacity):
         raise InputError(
             f"A capacity is filled case by case, and {quote(schema.options.count)} adds up to "
-            f"more than {MAX_REPEATED:,} cases. Give one row per case, or leave out --capacity."
+            f"more than {MAX_REPEATED:,} cases. Give one row per case, or leave out "
+            f"{'--capacity' if schema.capacity else '--against, whose policy has one'}."
         )
     pieces = schema.split.share(rows.count)
     row, fold = np.nonzero(pieces)

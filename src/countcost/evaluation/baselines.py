@@ -10,6 +10,7 @@ from countcost.core.types import Column, Floats
 from countcost.evaluation.amounts_alone import learned_rule
 from countcost.evaluation.policy_costs import charge
 from countcost.evaluation.requirements.by_fold import sample_of
+from countcost.evaluation.requirements.evidence import Sample
 from countcost.evaluation.requirements.mixtures import Programme
 from countcost.policy.allocation import Assignment, Constant
 from countcost.policy.least_cost import LeastCost, expected_costs
@@ -41,23 +42,28 @@ def baselines(problem: Problem, requirements: Sequence[Requirement]) -> Baseline
         return free
     rows, sample = problem.at_hand, sample_of(problem)
 
-    def programme(believed: Callable[[Rows], Sequence[Column]]) -> Programme:
+    def programme(believed: Callable[[Rows], Sequence[Column]], sample: Sample) -> Programme:
         own = (rows, sample, problem.allocation, requirements, believed(rows))
         return Programme(*own, believed if problem.engine.arrays is None else None)
 
-    classes = range(len(problem.weights))
-    seen = programme(lambda rows: [rows.ops.where(rows.actual == k, 1.0, 0.0) for k in classes])
-    options = constants(problem)
-    knowing = replace(seen, allocation=problem.allocation.among_labelled())
+    def actual(rows: Rows) -> list[Column]:
+        return [rows.ops.where(rows.actual == k, 1.0, 0.0) for k in range(len(problem.weights))]
+
+    seen, options = programme(actual, sample), constants(problem)
+    # To choose by the class, a labelled row must choose for all the cases that it stands for.
+    labelled = replace(sample, with_unlabelled=None)
+    knowing = replace(seen, sample=labelled, allocation=problem.allocation.among_labelled())
     found = {"baseline": seen.among([one.assignment for one in options]), "perfect": knowing.best()}
     if free.no_model is not None and not seen.meets(free.no_model):
         rule, mix = learned_rule(problem), problem.shares.tolist()
-        best = programme(lambda rows: rule(rows).probabilities(rows) if rule else mix).best()
+        best = programme(
+            lambda rows: rule(rows).probabilities(rows) if rule else mix, sample.every_case
+        ).best()
         # It must meet them on the actual classes, and not only as it believes.
         found["no_model"] = best and seen.among([best.assignment, *(o.assignment for o in options)])
     held = free._replace(unbound=tuple(name for name, mixture in found.items() if not mixture))
     if (mixture := found["baseline"]) and not seen.meets(free.constant.assignment):
-        shares = sample.total_weight @ mixture.probabilities / problem.total_weight
+        shares = sample.every_case.total_weight @ mixture.probabilities / problem.total_weight
         constant = Constant(int(shares.argmax()), mixture.assignment)
         held = held._replace(constant=constant, shares=tuple(shares.tolist()))
     if mixture := found.get("no_model"):

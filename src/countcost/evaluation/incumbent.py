@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from countcost.core.errors import InputError, Notice, quote
+from countcost.core.errors import Notice, quote
 from countcost.core.types import Column, Floats
 from countcost.core.wording import amount, cases, percent
 from countcost.evaluation.findings import Swap
@@ -93,11 +93,6 @@ def _queued(problem: Problem, rule: DecisionRule, places: list[int]) -> Today:
     """
     own, rows = problem.schema.incumbent, problem.engine.arrays
     assert own is not None and rows is not None
-    if np.ndim(rows.count):
-        raise InputError(
-            "The incumbent's capacity is filled case by case, but here a row stands for several "
-            "cases. Give one row per case, without --count."
-        )
     engine = _AsSeen(problem, own.as_incumbent(rows), problem.engine.size)
 
     def allocation(capacities: tuple[Capacity, ...]) -> Allocation:
@@ -234,5 +229,4 @@ def _meets(problem: Problem, incumbent: Assignment, one: Requirement) -> bool:
         return not one.sign * value > one.sign * one.bound
     rows, sample = problem.at_hand, sample_of(problem)
     known = [(rows.actual == k) * 1.0 for k in range(len(problem.schema.classes))]
-    counted = sample if one.needs_classes else sample.every_case
-    return Programme(rows, counted, problem.allocation, [one], known).meets(incumbent)
+    return Programme(rows, sample, problem.allocation, [one], known).meets(incumbent)

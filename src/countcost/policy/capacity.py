@@ -75,6 +75,12 @@ def parse_capacity(
 
 
 def _capacity(action: object, value: object, actions: Sequence[str], per: str | None) -> Capacity:
+    limit, is_share = limit_of(value)
+    return Capacity(actions[Names(actions).index(action, "action")], limit, is_share, per)
+
+
+def limit_of(value: object) -> tuple[float, bool]:
+    """A capacity as it was typed, and whether it is a share."""
     limit = typed_share(value)
     is_share = "%" in str(value) or 0 < limit < 1
     if not (0 <= limit <= 1 if is_share else limit >= 0 and limit.is_integer()):
@@ -82,4 +88,4 @@ def _capacity(action: object, value: object, actions: Sequence[str], per: str | 
             f"The capacity {quote(value)} is impossible. Give a whole number of cases, such as "
             "200, or a share of them, such as 5% or 0.05."
         )
-    return Capacity(actions[Names(actions).index(action, "action")], limit, is_share, per)
+    return limit, is_share

@@ -12,10 +12,7 @@ from countcost.core.labels import listed_names
 from countcost.core.wording import typed_share
 from countcost.policy.cases import ModelKind
 from countcost.problem.given_costs import costs_of
-from countcost.problem.options import (
-    Options,
-    Settings,
-)
+from countcost.problem.options import Options
 from countcost.problem.roles import ROLES
 
 ColumnNames: TypeAlias = str | Sequence[str] | None
@@ -124,18 +121,3 @@ def classes_of(classes: Iterable[object] | None) -> tuple[str, ...] | None:
 def paths_of(*given: object) -> tuple[Path, ...]:
     """Those of some arguments that are paths."""
     return tuple(Path(path) for path in given if isinstance(path, str | os.PathLike))
-
-
-def pairs_of(given: Settings, flag: str, example: str) -> dict[Any, Any]:
-    """A mapping, from a mapping or from texts of the form NAME=VALUE."""
-    if isinstance(given, Mapping):
-        return dict(given)
-    pairs = {}
-    for text in given if isinstance(given, list | tuple) else [given]:
-        name, _, value = str(text).rpartition("=")
-        if not name or name.strip() in pairs:
-            raise InputError(
-                f"{flag} takes a name and a value, once each, such as {example}; not {quote(text)}."
-            )
-        pairs[name.strip()] = value
-    return pairs

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, TypeAlias
 
 from countcost.core.errors import InputError, quote, suggest
-from countcost.policy.capacity import PERIODS
+from countcost.policy.capacity import PERIODS, limit_of
 from countcost.policy.cases import ModelKind
 from countcost.policy.requirement import amount_in
 from countcost.policy.rules import METHODS, DecisionRule
@@ -66,6 +66,11 @@ class Options(ColumnOptions):
         """Those that were given or else, where there are classes to check them by, a policy's."""
         own = self.saved.requirements if self.saved and (self.actual or self.watching) else ()
         return self.require or tuple(one.text for one in own)
+
+    @property
+    def limits(self) -> dict[Any, Any]:
+        """Each capacity that was given, as it was typed, by its action."""
+        return pairs_of(self.capacity, "--capacity", "review=200") if self.capacity else {}
 
     @property
     def is_split(self) -> bool:
@@ -130,6 +135,28 @@ class Options(ColumnOptions):
         optional = [column for _, column in coded if column != self.actual]
         optional += [self.actual] if self.actual and self.keeps_unlabelled else []
         return tuple(column for column in optional if column not in filled)
+
+
+def pairs_of(given: Settings, flag: str, example: str) -> dict[Any, Any]:
+    """A mapping, from a mapping or from texts of the form NAME=VALUE."""
+    if isinstance(given, Mapping):
+        return dict(given)
+    pairs = {}
+    for text in given if isinstance(given, list | tuple) else [given]:
+        name, _, value = str(text).rpartition("=")
+        if not name or name.strip() in pairs:
+            raise InputError(
+                f"{flag} takes a name and a value, once each, such as {example}; not {quote(text)}."
+            )
+        pairs[name.strip()] = value
+    return pairs
+
+
+def _limits_cases(options: Options) -> bool:
+    """Whether a capacity, given or saved, is a number of cases."""
+    saved = options.saved.capacities if options.saved else ()
+    given = options.limits.values()
+    return not all([*(one.is_share for one in saved), *(limit_of(one)[1] for one in given)])
 
 
 def _has_one_batch(options: Options) -> tuple[bool, bool]:
@@ -242,6 +269,11 @@ _REFUSED: tuple[tuple[Callable[[Options], object], str], ...] = (
         lambda o: o.capacity and _has(o, "predicted"),
         "A capacity goes to the cases that gain most, and predicted labels do not say which "
         "those are. Use --score or --proba, or leave out --capacity.",
+    ),
+    (
+        lambda o: (o.weight is not None or o.prevalence) and _limits_cases(o),
+        "With --weight or --prevalence a row is not one case in deployment, so a capacity must be "
+        "a share, such as review=5%.",
     ),
     (
         lambda o: o.keeps_unlabelled and not o.watching and o.prevalence,

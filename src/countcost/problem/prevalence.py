@@ -8,8 +8,7 @@ from countcost.core.errors import InputError, quote
 from countcost.core.labels import Names
 from countcost.core.types import Floats
 from countcost.core.wording import typed_share
-from countcost.problem.keywords import pairs_of
-from countcost.problem.options import Settings
+from countcost.problem.options import Settings, pairs_of
 
 
 def class_mix(given: Settings | float, classes: Sequence[str], weights: Floats) -> Floats:

@@ -30,7 +30,6 @@ from countcost.problem.cut_off_dates import cut_off_in
 from countcost.problem.given_costs import load_costs
 from countcost.problem.incumbent import action_places, blamed_on_incumbent, seen_by
 from countcost.problem.inputs import cost_formulas, limit_formulas, refuse_actual, rule_columns
-from countcost.problem.keywords import pairs_of
 from countcost.problem.models import given_models, probability_columns
 from countcost.problem.options import Options
 from countcost.problem.periods import coded_role
@@ -149,8 +148,8 @@ def _with_incumbent(plan: _Plan, source: CaseSource, options: Options) -> _Plan:
     numbers: list[str] = []
     labels, own = [name], None
     if rule is not None:
-        weighed = Options(saved=rule, weight=options.weight, prevalence=options.prevalence)
         with blamed_on_incumbent():
+            weighed = Options(saved=rule, weight=options.weight, prevalence=options.prevalence)
             labels, numbers, own = _plan(source, weighed)
             for column in (*labels, *numbers):
                 source.find(column)
@@ -317,17 +316,7 @@ def _parsed(costs: Costs, formulas: Mapping[str, Formula]) -> Entries:
 
 
 def _capacities(options: Options, costs: Costs, per: Sequence[Coded]) -> tuple[Capacity, ...]:
-    capacities = options.saved.capacities if options.saved else ()
-    if options.capacity:
-        given = pairs_of(options.capacity, "--capacity", "review=200")
-        capacities = parse_capacity(given, costs.actions, options.per)
-        capacities = tuple(
-            replace(one, period=per[0].period if per else None) for one in capacities
-        )
-    for capacity in capacities:
-        if not capacity.is_share and (options.weight is not None or options.prevalence):
-            raise InputError(
-                "With --weight or --prevalence a row is not one case in deployment, so a capacity "
-                f"must be a share, such as {quote(capacity.action + '=5%')}."
-            )
-    return capacities
+    if options.saved:
+        return options.saved.capacities
+    given = parse_capacity(options.limits, costs.actions, options.per) if options.capacity else ()
+    return tuple(replace(one, period=per[0].period if per else None) for one in given)

@@ -104,7 +104,8 @@ def gate_text(found: Findings, throughout: str = "") -> str | None:
     if gate.passed:
         return f"The gate passes: {name} is shown to {claim}, with {gap} to spare."
     short = f", and could fall short of that by {gap}" if size[0] != "0" else ""
-    return f"The gate fails: {name} is not shown to {claim}{short}."
+    remedy = " For a rival that meets them, add --against." * (gate.against in found._unbound)
+    return f"The gate fails: {name} is not shown to {claim}{short}.{remedy}"
 
 
 def grids(found: Findings) -> Iterator[Grid]:

@@ -56,7 +56,11 @@ class Programme:
         return bool(self._totals(assignment)[1:].max() <= _TOLERANCE)
 
     def best(self) -> Mixture | None:
-        """The cheapest of all mixtures, if one meets the requirements."""
+        """The cheapest of all mixtures, if one meets the requirements.
+
+        Each row chooses alone, so it must weigh the same in its cost and in every usage.
+        """
+        assert self.sample.with_unlabelled is None
         prices, assignments = np.zeros(len(self.requirements)), []
         totals: list[Floats] = []
         shares, least = None, np.inf
@@ -96,12 +100,14 @@ class Programme:
 
     @cached_property
     def _scaled(self) -> tuple[Floats, Floats]:
-        """The terms by row and action, less their bounds, over scales that put totals near 1."""
-        terms, weight = [self._costs], self.sample.total_weight
+        """The weighted terms by row and action, less their bounds, over scales that put totals
+        near 1. A requirement that needs no classes counts every row, as it does for a model."""
+        terms = [self._costs * self.sample.total_weight[:, None]]
         for one, usage in zip(self.requirements, self._own_terms[1:], strict=True):
+            weight = (self.sample if one.needs_classes else self.sample.every_case).total_weight
             allowed = one.sign * one.bound * self.sample.periods / weight.sum() if one.amount else 0
-            terms.append(self._table(usage) - allowed)
-        scales = np.array([weight @ np.abs(term).max(axis=1) or 1 for term in terms])
+            terms.append((self._table(usage) - allowed) * weight[:, None])
+        scales = np.array([np.abs(term).max(axis=1).sum() or 1 for term in terms])
         return np.array(terms) / scales[:, None, None], scales
 
     def _table(self, by_action: Sequence[Column]) -> Floats:
@@ -112,8 +118,7 @@ class Programme:
         return self._table(_chances(assignment, self.rows))
 
     def _totals(self, assignment: Assignment) -> Floats:
-        weights = self._chances(assignment) * self.sample.total_weight[:, None]
-        return np.asarray(np.tensordot(self._scaled[0], weights, 2))
+        return np.asarray(np.tensordot(self._scaled[0], self._chances(assignment), 2))
 
     @staticmethod
     def _solve(totals: Sequence[Floats]) -> tuple[Floats | None, Floats]:
