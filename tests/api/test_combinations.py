@@ -1,246 +1,446 @@
-"""Every combination of options is right against brute force, or is refused in words."""
+"""Every combination of options is right against brute force, or is refused by the one table.
+
+The scenarios and the brute force are in `together/`. What a rule learns has no brute force, so it
+is read from the policy's file, and all that follows from it is worked out again. For other seeds:
+
+    COUNTCOST_SEEDS=1000:4000 pytest tests/api/test_combinations.py
+"""
 
 import itertools
 import json
 import math
+import os
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 import pytest
-from scipy.special import softmax
+from pytest import approx
+from scipy.stats import beta
 
 import countcost as cc
+from countcost.engines import choosing
+from countcost.evaluation import baselines
+from countcost.policy import policy_file
+from tests.api.together import policies, refusals
+from tests.api.together.cases import Cases
+from tests.api.together.limits import Limits
+from tests.api.together.scenarios import TEST, Scenario
 
-COSTS = {
-    "constant": {"a": {"a": -1, "b": 4}, "b": {"a": 1.5, "b": 0.25}},
-    "per_row": {"a": {"a": 0.5, "b": "amount"}, "b": {"a": "1 + 0.1 * amount", "b": 0}},
-    "three_actions": {
-        "a": {"pass": "amount", "check": 0.7, "block": 0},
-        "b": {"pass": 0, "check": 0.7, "block": 3},
-    },
-    "three_classes": {
-        "a": {"a": 0, "b": 3, "c": 7},
-        "b": {"a": 1, "b": -1, "c": 2},
-        "c": {"a": 2, "b": 1, "c": 0},
-    },
-}
-RULES = {"tuned": {}, "bayes": {"rule": "bayes"}, "threshold": {"threshold": 0.4}}
-SIZES = {"": {}, "count": {"count": "n"}, "weight": {"weight": "w"}}
-SIZES["both"] = SIZES["count"] | SIZES["weight"]
-CAPACITIES = {"": None, "cases": (7, None), "daily": (2, "day"), "share": (0.2, "day")}
-CASES = list(itertools.product(COSTS, RULES, SIZES, CAPACITIES, (None, 0.1)))
+SEEDS = range(*map(int, os.environ.get("COUNTCOST_SEEDS", "0:120").split(":")))
+TRIED = [seed for seed in SEEDS if not refusals.reasons(Scenario.drawn(seed))]
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-def make_table(classes, seed, rows=45):
-    random = np.random.default_rng(seed)
-    # Twentieths make ties, and sum to 1.
-    chances = random.multinomial(20, random.dirichlet(np.ones(len(classes)), rows)) / 20
-    actual = [random.choice(classes, p=0.8 * p + 0.2 / len(classes)) for p in chances]
-    table = {f"p_{label}": chances[:, k] for k, label in enumerate(classes)}
-    return pl.DataFrame(
-        table
-        | {
-            "actual": [*classes, *actual[len(classes) :]],
-            "amount": random.integers(1, 12, rows) + 0.37,
-            "n": [*[1] * len(classes), *random.integers(0, 4, rows - len(classes))],
-            "w": random.uniform(0.2, 3, rows),
-            "day": random.choice(["mon", "tue", "wed"], rows),
-            "shop": random.choice(["north", "south"], rows),
-        }
-    )
+def close(expected):
+    return approx(expected, rel=1e-6, abs=1e-6, nan_ok=True)
 
 
-class Brute:
-    """The definitions, case by case."""
-
-    def __init__(self, table, costs, sizes, capacity, prevalence):
-        self.classes, self.actions = list(costs), list(costs["a"])
-        self.cases = [r for r in table.to_dicts() for _ in range(r["n"] if "count" in sizes else 1)]
-        self.actual = np.array([self.classes.index(case["actual"]) for case in self.cases])
-        self.observed = np.array([case["w"] if "weight" in sizes else 1.0 for case in self.cases])
-        self.all_costs = np.array(
-            [
-                [
-                    [eval(str(x), {"amount": c["amount"]}) for x in row.values()]
-                    for row in costs.values()
-                ]
-                for c in self.cases
-            ]
-        )
-        self.own = self.all_costs[np.arange(len(self.cases)), self.actual]
-        shares = np.bincount(self.actual, self.observed) / self.observed.sum()
-        self.shares = shares
-        if prevalence:
-            self.shares = np.append(prevalence, shares[1:] * (1 - prevalence) / shares[1:].sum())
-        self.factors = self.shares / shares
-        self.weight = self.observed * self.factors[self.actual]
-        self.capped, self.periods = None, []
-        if capacity:
-            limit, per = capacity
-            self.capped = 1 if len(self.actions) == 3 else 0
-            days = np.array([case[per] if per else "" for case in self.cases])
-            for day in np.unique(days):
-                members = np.flatnonzero(days == day)
-                room = limit * self.weight[members].sum() if limit < 1 else limit
-                whole = "weight" not in sizes and not prevalence
-                self.periods.append((members, math.floor(room + 1e-9) if whole else room))
-
-    def cost(self, actions):
-        return float(self.weight @ self.own[np.arange(len(self.cases)), actions])
-
-    def fits(self, actions):
-        used = self.weight * (np.asarray(actions) == self.capped)
-        return all(used[members].sum() <= room + 1e-9 for members, room in self.periods)
-
-    def serve(self, otherwise, wants, key):
-        """The actions, row by row. `even` becomes the cost when equal claims share the room."""
-        actions, self.even = np.array(otherwise), self.cost(otherwise)
-        change = self.weight * (self.own[:, self.capped] - self.own[range(len(actions)), actions])
-        for members, room in self.periods:
-            line = sorted((i for i in members if wants[i]), key=key)
-            for i in line:
-                ahead = sum(self.weight[j] for j in line if key(j)[:-1] < key(i)[:-1])
-                level = sum(self.weight[j] for j in line if key(j)[:-1] == key(i)[:-1])
-                self.even += np.clip((room - ahead) / level, 0, 1) * change[i]
-            for i in line:
-                room -= self.weight[i]
-                if room < -1e-9:
-                    break
-                actions[i] = self.capped
-        return actions
-
-    def by_expectation(self, chances, ties):
-        expected = np.einsum("nk,nka->na", chances, self.all_costs)
-        if self.capped is None:
-            return expected.round(12).argmin(axis=1)
-        others = np.where(np.arange(len(self.actions)) == self.capped, np.inf, expected)
-        gain = others.min(axis=1) - expected[:, self.capped]
-        return self.serve(others.argmin(axis=1), gain > 0, lambda i: (-gain[i], -ties[i], i))
-
-    def by_threshold(self, scores, threshold):
-        if self.capped is None:
-            return np.where(scores >= threshold, 0, 1)
-        return self.serve(np.ones(len(scores), int), scores >= threshold, lambda i: (-scores[i], i))
-
-    def baseline(self):
-        totals = []
-        for action in (a for a in range(len(self.actions)) if a != self.capped):
-            totals.append(self.cost(action))
-            change = self.weight * (self.own[:, self.capped or 0] - self.own[:, action])
-            fills = [
-                min(1, room / self.weight[m].sum()) * change[m].sum() for m, room in self.periods
-            ]
-            totals.append(totals[-1] + sum(fills))
-        return min(totals)
-
-    def perfect(self):
-        others = np.where(np.arange(len(self.actions)) == self.capped, np.inf, self.own).min(axis=1)
-        total = self.weight @ others
-        for members, room in self.periods:
-            gains = others[members] - self.own[members, self.capped]
-            for gain, weight in sorted(zip(gains, self.weight[members], strict=True), reverse=True):
-                total -= max(gain, 0) * min(weight, room)
-                room = max(room - weight, 0)
-        return total
+def rule_of(model):
+    """A model's policy file, which `policy()` withholds if it fails a requirement or a gate."""
+    return policy_file.to_dict(policy_file.PolicyFile(model._workings.rule))
 
 
-def calibrated(policy, scores, amounts):
-    """The probabilities that the documented policy format gives."""
-    columns = []
-    if scaling := policy["scaling"]:
-        logs = np.log(np.maximum(scores, scaling["floor"]))
-        scores = softmax(logs / scaling["temperature"] + scaling["biases"], axis=1)
-    for k, (curve, score) in enumerate(zip(policy["calibration"], scores.T, strict=False)):
-        score = np.clip(score, 1e-12, 1 - 1e-12)
-        line = np.interp(np.log(score / (1 - score)), curve["knots"], curve["log_odds"])
-        for shift in policy["shifts"] or ():
-            scale = np.log if shift["log"] else np.asarray
-            inside = np.clip(amounts, shift["low"], shift["high"])
-            line += shift["slopes"][k] * (scale(inside) - scale(shift["centre"]))
-        columns.append(1 / (1 + np.exp(-line)))
-    return np.column_stack(columns if len(columns) > 1 else [columns[0], 1 - columns[0]])
+@dataclass
+class Trial:
+    """A scenario's result, beside the brute force's."""
 
+    scenario: Scenario
 
-@pytest.mark.parametrize(("kind", "rule", "size", "cap", "prevalence"), CASES)
-def test_options_in_combination(kind, rule, size, cap, prevalence, tmp_path, monkeypatch):
-    # The brute force takes the class shares as every case's odds, and learns nothing from amounts.
-    monkeypatch.setattr("countcost.evaluation.baselines.learned_rule", lambda _: None)
-    costs, sizes, capacity = COSTS[kind], SIZES[size], CAPACITIES[cap]
-    table = make_table(list(costs), CASES.index((kind, rule, size, cap, prevalence)))
-    brute = Brute(table, costs, sizes, capacity, prevalence)
-    options = RULES[rule] | sizes | {"prevalence": prevalence and {"a": prevalence}}
-    if capacity:
-        options |= {"capacity": {brute.actions[brute.capped]: capacity[0]}, "per": capacity[1]}
+    @cached_property
+    def saved(self):
+        """A policy that was learned on other cases, with whichever requirements it could meet."""
+        other = replace(self.scenario, missing="", rival=False)
+        table = replace(other, seed=other.seed + 10**6).table
+        options = other.options() | {"require": self.scenario.require}
+        rule = cc.evaluate(table, **options).models["p_{}"]._workings.rule
+        return cc.Policy(policy_file.PolicyFile(rule))
 
-    def run():
+    @cached_property
+    def incumbent(self):
+        """It has a model, costs and a forced action of its own, and perhaps a capacity."""
+        one = self.scenario
+        costs = {k: dict(row) for k, row in one.costs.items()}
+        costs["a"][one.actions[-1]] = 3.3
+        limits = {"capacity": {one.actions[1]: 0.3}, "per": "day"} if one.against == "queue" else {}
+        options = {"costs": costs, "rule": "bayes", "force": f"{one.actions[1]} if age > 65"}
+        table = replace(one, missing="").table
         return cc.evaluate(
-            table, actual="actual", proba="p_{}", costs=costs, positive="a", by="shop", **options
+            table, actual="actual", positive="a", proba="q_{}", **options, **limits
+        ).policy()
+
+    def evaluate(self, **more):
+        one = self.scenario
+        options = one.options()
+        if one.rule == "saved":
+            per = {"per": "day"} if one.per and not one.caps else {}
+            options = one.counting() | per | {"policy": self.saved}
+        options |= {"test": {"test": TEST}, "time": {"time": "week"}}.get(one.split, {})
+        if one.against:
+            options["against"] = "today" if one.against == "column" else self.incumbent
+        options |= {"gate": "5%" if one.gate else None, "by": "shop" if one.by else None}
+        return cc.evaluate(one.data(), id="id" if one.join == "id" else None, **options | more)
+
+    @cached_property
+    def result(self):
+        return self.evaluate()
+
+    @property
+    def learns(self):
+        one = self.scenario
+        return one.rule == "tuned" or (one.rule == "bayes" and (one.requires or one.prevalence))
+
+    @cached_property
+    def pasts(self):
+        """By the first week that it decides: the evaluation of a file of the earlier rows alone."""
+        one, table = self.scenario, self.scenario.table
+        if not (one.split and self.learns):
+            return {}
+        count = pl.col("n") if one.count else pl.lit(1)
+        table = table.with_columns(cases=count)
+        weeks = sorted(set(table.filter(pl.col("cases") > 0)["week"]))
+
+        def is_enough(week):
+            past = table.filter(pl.col("week") < week)
+            by_class = past.group_by("actual").agg(pl.col("cases").sum())["cases"]
+            coming = table.filter(pl.col("week") == week)["cases"].sum()
+            return (by_class >= 5).sum() >= 2 and by_class.sum() >= coming / 4
+
+        first = 3 if one.split == "test" else next(filter(is_enough, weeks[1:]), weeks[-1])
+        found = {
+            week: cc.evaluate(table.filter(pl.col("week") < week), **one.options())
+            for week in range(first, 4)
+        }
+        shown = (w for w, past in found.items() if not all(m._fails for m in past.models.values()))
+        first = next(shown, first)
+        return {week: past for week, past in found.items() if week >= first}
+
+    @cached_property
+    def table(self):
+        """The rows that are charged."""
+        first = min(self.pasts, default=3 if self.scenario.split == "test" else 0)
+        return self.scenario.table.filter(pl.col("week") >= first)
+
+    @cached_property
+    def cases(self):
+        return Cases(self.table, self.scenario)
+
+    @cached_property
+    def limits(self):
+        one = self.scenario
+        force, capacity = one.force, one.capacity
+        return Limits(self.cases, force, capacity, one.per)
+
+    def given(self, name):
+        """What each case gets under a model, and the mean of that over the orders of equals."""
+        cases, policy = self.cases, rule_of(self.result.models[name])
+        if self.scenario.rule == "bayes" and not self.learns:
+            policy["threshold"] = None if not self.scenario.caps else policy["threshold"]
+        costs, ties = policies.preferences(policy, cases)
+        for week, past in self.pasts.items():
+            later = cases["week"] >= week
+            costs[later] = policies.preferences(rule_of(past.models[name]), cases)[0][later]
+        whole, even = self.limits.allocate(costs, ties)
+        return self.whole_rows(name, costs, even) if whole is None else whole, even
+
+    def whole_rows(self, name, costs, even):
+        """Weighted rows go whole under several caps, so they need only be near the best."""
+        segments = self.evaluate(by="id").models[name].segments
+        shares = {one.segment: list(one.action_shares.values()) for one in segments}
+        cases, limits = self.cases, self.limits
+        whole = np.array([shares[case] for case in cases["id"]])
+        assert limits.fits(whole)
+        assert whole[~limits.free] == close(limits.obeying(0)[~limits.free])
+        excess = cases.size @ (costs * (whole - even)).sum(axis=1)
+        one_row = (cases.size * np.ptp(costs, axis=1)).max()
+        assert -1e-6 <= excess <= 2 * one_row * len(limits.periods)
+        return whole
+
+    @cached_property
+    def assignments(self):
+        return {name: self.given(name) for name in self.result.models}
+
+    @cached_property
+    def today(self):
+        if self.scenario.against == "column":
+            return (self.cases.named("today"),) * 2
+        policy, is_queue = self.incumbent.to_dict(), self.scenario.against == "queue"
+        capacity = {policy["capacity"]["action"]: 0.3} if is_queue else {}
+        forces = [f"{one['action']} if {one['condition']}" for one in policy["forced"]]
+        limits = Limits(self.cases, forces, capacity, is_queue)
+        return limits.allocate(*policies.preferences(policy, self.cases))
+
+    @cached_property
+    def binding(self):
+        """If every model fails, the baselines are let off whatever one of them fails."""
+        models = self.result.models.values()
+        failed = {r.requirement for m in models for r in m.requirements or () if r._fails}
+        failed = failed if all(model._fails for model in models) else ()
+        return [text for text in self.scenario.require if text not in failed]
+
+
+def check_model(trial, name, model):
+    one, cases, limits = trial.scenario, trial.cases, trial.limits
+    whole, even = trial.assignments[name]
+    assert model.cases == len(cases)
+    assert model.action_shares == close(cases.action_shares(whole))
+    assert [use.cases for use in model.forced or ()] == limits.taken
+    used = {use.action: use.used for use in model.capacities or ()}
+    assert used == close({a: cases.size @ whole[:, cases.actions.index(a)] for a in one.capacity})
+    if cases.unknown.any():
+        assert model.bounds == close(cases.bounds(whole))
+        assert model.known_total_cost == close(cases.cost(whole))
+        unknown = dict(zip(cases.actions, cases.unknown @ whole, strict=True))
+        assert {u.action: u.cases for u in model.unknown} == close(
+            {action: number for action, number in unknown.items() if number}
         )
-
-    if cap in ("cases", "daily") and (prevalence or "weight" in sizes):
-        with pytest.raises(cc.InputError, match="must be a share"):
-            run()
         return
-    if rule == "threshold" and kind.startswith("three"):
-        with pytest.raises(cc.InputError, match="threshold needs two classes"):
-            run()
-        return
-    result = run()
-    model, saved = result.models["p_{}"], result.policy().to_dict()
-    json.dumps(result.to_dict(), allow_nan=False)
-    assert "p_{}" in result.to_text(details=True)
+    assert model.confusion.counts == close(cases.confusion(whole))
+    assert model.total_cost == close(cases.cost(whole))
+    assert model.mean_cost == close(cases.cost(whole) / cases.given.sum())
+    assert model.saving == close(trial.result.baseline.total_cost - cases.cost(whole))
+    if one.split or one.rule in ("threshold", "labels", "saved") or not trial.learns:
+        assert model.expected.mean_cost == close(cases.cost(even) / cases.given.sum())
+    if len(cases.actions) == 2 and one.rule != "labels" and not one.requires:
+        scores = cases[name.format("a")]
+        cuts = [limits.obeying(1 - (scores >= t)) for t in [math.inf, *np.unique(scores)]]
+        least = min(cases.cost(given) for given in cuts if limits.fits(given))
+        at_its_own = limits.obeying(1 - (scores >= model.hindsight.threshold))
+        assert model.hindsight.total_cost == close(least) == cases.cost(at_its_own)
+        assert limits.fits(at_its_own)
 
-    chances = np.array([[case[f"p_{k}"] for k in brute.classes] for case in brute.cases])
-    scores = chances[:, 0] if len(brute.classes) == 2 else np.zeros(len(chances))
-    if rule == "threshold" or (rule == "tuned" and kind == "constant"):
-        actions = brute.by_threshold(scores, float(saved["threshold"]))
+
+def check_rule(trial, name, model):
+    """The parts of the policy that need no learning, and the rows that it was learned from."""
+    one, policy = trial.scenario, rule_of(model)
+    if one.rule == "saved":
+        assert policy == trial.saved.to_dict()
+        return
+    assert policy["profit"] is one.profit
+    assert one.rule != "threshold" or policy["threshold"] == 0.4
+    if one.split == "test" and trial.learns:
+        assert_same(policy, rule_of(trial.pasts[3].models[name]))
+    elif one.split == "time" and trial.learns:
+        assert_same(policy, rule_of(cc.evaluate(one.table, **one.options()).models[name]))
+    elif one.prevalence and one.rule != "labels":
+        assert list(policy["class_factors"].values()) == close(trial.cases.factors)
+
+
+def assert_same(now, then):
+    if isinstance(then, dict | list):
+        assert len(now) == len(then)
+        for key in then if isinstance(then, dict) else range(len(then)):
+            assert_same(now[key], then[key])
     else:
-        amounts = [case["amount"] for case in brute.cases]
-        believed = chances if rule == "bayes" else calibrated(saved, chances, amounts)
-        believed = believed * brute.factors
-        actions = brute.by_expectation(believed / believed.sum(axis=1, keepdims=True), scores)
-    if not (capacity and kind == "three_classes"):
-        # There, unlike probabilities give equal gains, which rounding may put in either order.
-        counts = np.zeros(model.confusion.counts.shape)
-        np.add.at(counts, (brute.actual, actions), brute.observed)
-        assert model.confusion.counts == pytest.approx(counts)
-        assert model.total_cost == pytest.approx(brute.cost(actions))
-        north = np.array([case["shop"] == "north" for case in brute.cases])
-        spent = brute.weight * brute.own[np.arange(len(actions)), actions]
-        assert model.segments[0].total_cost == pytest.approx(spent[north].sum())
-    elif rule == "tuned":
-        assert model.total_cost == pytest.approx(brute.cost(actions))
+        assert now == (close(then) if isinstance(then, float) else then)
 
-    if rule != "tuned" and not (capacity and kind == "three_classes"):
-        even = brute.even / brute.observed.sum() if capacity else model.mean_cost
-        assert model.expected.mean_cost == pytest.approx(even)
-    assert model.cases == len(brute.cases)
-    assert model.mean_cost == pytest.approx(model.total_cost / brute.observed.sum())
-    assert result.baseline.total_cost == pytest.approx(brute.baseline())
-    assert result.perfect.total_cost == pytest.approx(brute.perfect())
-    assert model.total_cost >= result.perfect.total_cost - 1e-9
-    if kind in ("per_row", "three_actions"):
-        flat = brute.by_expectation(np.tile(brute.shares, (len(scores), 1)), 0 * scores)
-        assert result.no_model.total_cost == pytest.approx(
-            brute.even if capacity else brute.cost(flat)
-        )
-    if kind in ("constant", "per_row"):
-        cuts = [(t, np.where(scores >= t, 0, 1)) for t in [math.inf, *np.unique(scores)]]
-        cost, cut = min((round(brute.cost(a), 9), -t) for t, a in cuts if brute.fits(a))
-        assert (model.hindsight.total_cost, model.hindsight.threshold) == (
-            pytest.approx(cost),
-            -cut,
-        )
 
-    result.policy().save(tmp_path / "policy.json")
-    again = cc.evaluate(table, actual="actual", policy=tmp_path / "policy.json")
-    assert again.models["p_{}"].confusion.counts == pytest.approx(model.confusion.counts, rel=1e-12)
-    if not (capacity and (prevalence or "count" in sizes)):
-        decided = cc.Policy.load(tmp_path / "policy.json").decide(table.drop("actual"))
-        mass = (table["n"] if "count" in sizes else 1) * (table["w"] if "weight" in sizes else 1)
-        mass = np.broadcast_to(mass, len(table))
-        counts = [
-            [mass[(table["actual"] == k) & (decided["action"] == a)].sum() for a in brute.actions]
-            for k in brute.classes
-        ]
-        assert model.confusion.counts == pytest.approx(np.array(counts), rel=1e-12)
+def check_requirements(trial, name, model):
+    one, cases, (whole, _) = trial.scenario, trial.cases, trial.assignments[name]
+    assert [found.requirement for found in model.requirements or ()] == one.require
+    for found in model.requirements or ():
+        wanted = cases.requirement(found.requirement)
+        assert found.value == close(wanted.value(whole))
+        assert wanted.holds(whole) or not found.met
+        is_plain = not (cases.is_weighted or one.group or one.per or one.missing or one.split)
+        is_mixed = 0 < found.value < 1 and not (one.adjust_for or one.has_total)
+        if is_plain and is_mixed and found.interval[0] < found.interval[1]:
+            hits, trials = (wanted.top * whole).sum(), (wanted.bottom * whole).sum()
+            tail = 0.05 / one.requires / len(trial.result.models)
+            low = beta.ppf(tail, hits, trials - hits + 1)
+            high = beta.ppf(1 - tail, hits + 1, trials - hits)
+            assert found.interval == close((low, high))
+            is_shown = low >= wanted.bound if wanted.at_least else high <= wanted.bound
+            assert is_shown or not found.met
+
+
+def check_parts(trial, name, model):
+    """Segments and periods."""
+    one, cases, (whole, _) = trial.scenario, trial.cases, trial.assignments[name]
+    parts = [(part, cases["shop"] == part.segment) for part in model.segments or ()]
+    parts += [(part, cases["week"] == int(part.period)) for part in model.periods or ()]
+    assert len(parts) == 2 * one.by + len(set(cases["week"])) * (one.split == "time")
+    for part, among in parts:
+        assert part.cases == among.sum()
+        assert part.action_shares == close(cases.action_shares(whole, among))
+        # Under a propensity, a segment is estimated from its own cases alone.
+        own, given = cases, whole * among[:, None]
+        if one.missing:
+            own, given = Cases(trial.table.filter(shop=part.segment), one), whole[among]
+        if cases.unknown.any():
+            assert part.bounds == close(own.bounds(given))
+        else:
+            assert part.total_cost == close(own.cost(given))
+        for text, value in (getattr(part, "requirements", None) or {}).items():
+            wanted = cases.requirement(text)
+            if not text.startswith("total"):
+                assert value == close(wanted.value(given))
+
+
+def check_baselines(trial):
+    result, cases, limits = trial.result, trial.cases, trial.limits
+    if not cases.unknown.any():
+        assert result.baseline.total_cost == close(limits.baseline(trial.binding))
+        assert result.perfect.total_cost == close(limits.perfect(trial.binding))
+        return
+    for name, model in result.models.items():
+        found, (whole, _) = (*result.baseline.bounds, *model.saving_bounds), trial.assignments[name]
+        each = ((*cases.bounds(one), *cases.bounds(one - whole)) for one in limits.constants())
+        assert any(found == close(one) for one in each)
+
+
+def check_no_model(trial, learned):
+    """`learned` has the cases' probabilities if the amounts alone were found to tell the class."""
+    one, result, cases, limits = trial.scenario, trial.result, trial.cases, trial.limits
+    if one.kind in ("constant", "three_classes"):
+        assert result.no_model is None
+        return
+    if learned is not None and len(learned) != len(cases):
+        return
+    chances = np.tile(cases.shares, (len(cases), 1)) if learned is None else learned
+    believed = np.einsum("nk,nka->na", chances, cases.costs)
+    _, even = limits.allocate(believed, np.zeros(len(cases)))
+    holds = all(cases.requirement(text).holds(even) for text in trial.binding)
+    if cases.unknown.any():
+        assert result.no_model.bounds == close(cases.bounds(even))
+    elif holds or "no_model" in result._unbound:
+        assert result.no_model.total_cost == close(cases.cost(even))
+    else:
+        most = math.inf if "baseline" in result._unbound else result.baseline.total_cost
+        assert limits.perfect(trial.binding) - 1e-6 <= result.no_model.total_cost <= most + 1e-6
+
+
+def check_incumbent(trial):
+    result, cases, limits = trial.result, trial.cases, trial.limits
+    (was, _), (now, _) = trial.today, trial.assignments[result.verdict.best]
+    is_bounded = cases.unknown.any()
+    if is_bounded:
+        assert result.incumbent.bounds == close(cases.bounds(was))
+        assert result.verdict.comparisons[0].bounds == close(cases.bounds(was - now))
+    else:
+        assert result.incumbent.total_cost == close(cases.cost(was))
+    swaps = {(swap.was, swap.now): swap for swap in result.swaps}
+    # Which of a row's cases gets which action is open, if both sides divide the row.
+    if not (now % 1).any():
+        for (a, old), (b, new) in itertools.permutations(enumerate(cases.actions), 2):
+            if (among := was[:, a] * now[:, b]).any():
+                swap = swaps.pop((old, new))
+                assert swap.cases == among.sum()
+                found = swap.bounds if is_bounded else (swap.saving,) * 2
+                assert found == close(cases.bounds(was - now, among))
+        assert not swaps
+    codes = {warning.code for warning in result.warnings}
+    obeys = (was == limits.obeying(0))[~limits.free].all()
+    assert ("incumbent_not_forced" in codes) == (not obeys)
+    meets = all(cases.requirement(text).holds(was) for text in trial.scenario.require)
+    assert ("incumbent_fails_requirement" in codes) == (not meets)
+
+
+def check_verdict(trial):
+    one, result, cases = trial.scenario, trial.result, trial.cases
+    best = result.models[result.verdict.best]
+    standing = [m for m in result.models.values() if not m._fails] or result.models.values()
+    assert best in standing
+    assert (result.gate is not None) == one.gate
+    if one.gate:
+        assert result.gate.passed == ((result.gate.headroom or 0) > 0 and not best._fails)
+    if cases.unknown.any():
+        return
+    assert best.expected.mean_cost == close(min(m.expected.mean_cost for m in standing))
+    old = cases.cost(trial.today[1]) if one.against else result.baseline.total_cost
+    old, new = old / cases.given.sum(), best.expected.mean_cost
+    if one.against and len(result.models) == 1:
+        assert result.verdict.comparisons[0].mean_saving == close(old - new)
+    if one.gate and result.gate.headroom is not None:
+        assert result.gate.headroom <= old + 0.05 * abs(old) - new + 1e-9
+
+
+def check_policy(trial, path):
+    """The saved policy is the one that was charged, in `decide` and in `evaluate`."""
+    one, result, cases = trial.scenario, trial.result, trial.cases
+    name = result.verdict.best
+    if result.models[name]._fails or (one.gate and not result.gate.passed):
+        with pytest.raises(cc.InputError, match="There is no policy"):
+            result.policy()
+        return
+    result.policy().save(path)
+    if one.split == "time" and trial.learns:
+        return
+    whole, _ = trial.assignments[name]
+    per = {"per": "day"} if one.per and not one.caps else {}
+    again = cc.evaluate(trial.table, policy=path, **one.counting(), **per).models[name]
+    assert again.action_shares == close(cases.action_shares(whole))
+    assert (again.bounds or (again.total_cost,) * 2) == close(cases.bounds(whole))
+    # `decide` sees no classes, so it cannot weigh the cases to a prevalence.
+    if not (one.caps and one.prevalence) and not (whole % 1).any():
+        decided = cc.Policy.load(path).decide(pl.DataFrame(cases.rows).drop("actual", "n"))
+        assert decided["action"].to_list() == [cases.actions[a] for a in whole.argmax(axis=1)]
+
+
+@pytest.fixture
+def amounts_alone(monkeypatch):
+    """Each problem for which the amounts alone were asked for a rule, with that rule."""
+    seen, learned_rule = [], baselines.learned_rule
+
+    def watched(problem):
+        seen.append((problem, learned_rule(problem)))
+        return seen[-1][1]
+
+    monkeypatch.setattr(baselines, "learned_rule", watched)
+    return seen
+
+
+def test_each_option_and_each_pair_is_tried():
+    tried = list(map(Scenario.drawn, TRIED))
+    for name, values in Scenario.choices().items():
+        times = Counter(getattr(one, name) for one in tried)
+        assert min(times[value] for value in values) >= 4, name
+    apart = {
+        pair
+        for pair in itertools.combinations(Scenario.choices(), 2)
+        if not any(all(getattr(one, name) for name in pair) for one in tried)
+    }
+    assert apart == {
+        *(("weight", "cap_in_cases"), ("prevalence", "cap_in_cases")),
+        *(("prevalence", "missing"), ("split", "missing")),
+    }
+
+
+@pytest.mark.parametrize("words", refusals.REFUSED)
+def test_a_combination_that_is_refused_is_refused_by_the_table(words):
+    drawn = map(Scenario.drawn, itertools.count(SEEDS.start))
+    # A saved policy would be refused while it was being made.
+    alone = (one for one in drawn if refusals.reasons(one) == [words] and one.rule != "saved")
+    for one in itertools.islice(alone, 3):
+        with pytest.raises(cc.InputError, match=words) as refusal:
+            Trial(one).evaluate()
+        assert refusal.traceback[-1].path.name == "options.py"
+
+
+@pytest.mark.parametrize("seed", TRIED)
+def test_options_in_combination(seed, tmp_path, monkeypatch, amounts_alone):
+    trial = Trial(one := Scenario.drawn(seed))
+    print(one)
+    with monkeypatch.context() as patch:
+        if one.streamed:
+            patch.setattr(choosing, "MEMORY_BUDGET", -1)
+        result = trial.result
+    learned = None
+    if amounts_alone and amounts_alone[-1][1]:
+        problem, rule = amounts_alone[-1]
+        rows = problem.at_hand
+        learned = np.column_stack(rule(rows).probabilities(rows))
+    json.dumps(result.to_dict(), allow_nan=False)
+    assert result.to_text(details=True)
+    for name, model in result.models.items():
+        for check in (check_rule, check_model, check_requirements, check_parts):
+            check(trial, name, model)
+    check_baselines(trial)
+    check_no_model(trial, learned)
+    if one.against:
+        check_incumbent(trial)
+    check_verdict(trial)
+    check_policy(trial, tmp_path / "policy.json")
