@@ -40,7 +40,7 @@ def confusion(
 
     Examples
     --------
-    >>> from countcost.core.costs import Costs
+    >>> from countcost import Costs
     >>> counts = confusion([1, 0, 0], [0, 1, 1])
     >>> print(counts)
             predicted

@@ -17,7 +17,17 @@ from countcost.report import as_json, lift_terminal
 
 @dataclass(frozen=True, repr=False)
 class Lift(LiftFindings, Shown):
-    """What `lift` returns. Its attributes are the keys of `to_dict()`."""
+    """What `lift` returns. Its attributes are the keys of `to_dict()`; these are the main ones.
+
+    Attributes
+    ----------
+    models
+        Each model's results by name: its `rows`, one for each depth, and its `best` depth.
+    baseline
+        The cheapest `action` to give to every case, and its `total_cost`.
+    warnings
+        Each warning's `code` and `message`.
+    """
 
     _origin: Origin
     _source: CaseSource | None = field(default=None, compare=False)

@@ -14,7 +14,21 @@ from countcost.report.charts.watched import Watched
 
 @dataclass(frozen=True, repr=False)
 class Monitoring(MonitorFindings, Shown):
-    """What `monitor` returns. Its attributes are the keys of `to_dict()`."""
+    """What `monitor` returns. Its attributes are the keys of `to_dict()`; these are the main ones.
+
+    Attributes
+    ----------
+    promised
+        The `mean_cost` and `interval` that the policy's file promises.
+    periods
+        Each period's `mean_cost`, `action_shares`, `drift` and `alarm`, in time order.
+    alarm
+        `since` when the cost has been above the promise, or None if no alarm is on.
+    gate
+        Whether the gate `passed`, if one was asked for.
+    warnings
+        Each warning's `code` and `message`.
+    """
 
     _origin: Origin
 

@@ -61,7 +61,7 @@ capacity : dict, optional
     The most cases that can get an action, such as `{"review": 200}` or `{"review": "5%"}`.
     Several actions may be capped, but not all.
 period : {"day", "week", "month", "quarter", "year"}, optional
-    The periods that the dates or timestamps in `time` and `per` are put into.
+    The periods that the dates or timestamps of a `time` or `per` column are put into.
 seed : int, default 0
     The seed of every random step.
 sheet : str, optional

@@ -94,6 +94,7 @@ class Policy:
 
     @property
     def costs(self) -> Costs:
+        """The costs that the policy was made for."""
         return self._stored.rule.costs
 
     @property

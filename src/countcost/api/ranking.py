@@ -50,7 +50,7 @@ def ranking(actual: Any, scores: Any, weights: Any = None, positive: object = No
 
     Examples
     --------
-    >>> from countcost.core.costs import Costs
+    >>> from countcost import Costs
     >>> ranks = ranking(["ok", "fraud", "ok", "fraud"], [0.1, 0.4, 0.6, 0.9], positive="fraud")
     >>> ranks.auc
     0.75

@@ -14,7 +14,28 @@ from countcost.report import as_json, grid, terminal
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Findings, Shown):
-    """What `evaluate` and `matrix` return. Its attributes are the keys of `to_dict()`."""
+    """What `evaluate` and `matrix` return.
+
+    Its attributes are the keys of `to_dict()`, and the manual's page on commands lists them all.
+    Figures are costs, even under `profit`. These are the main ones.
+
+    Attributes
+    ----------
+    verdict
+        The `best` model, those `too_close` to tell from it, and whether it `beats_baseline`.
+    expected
+        The best model's `mean_cost` and `mean_saving` on new cases, each with its 95% interval,
+        allowing for luck in picking it.
+    models
+        Each model's results by name, such as its `threshold`, `total_cost`, `expected`,
+        `confusion` and `metrics`.
+    baseline
+        The cheapest `action` to give to every case, and its `total_cost`.
+    gate
+        Whether the gate `passed`, if one was asked for.
+    warnings
+        Each warning's `code` and `message`.
+    """
 
     _origin: Origin
 

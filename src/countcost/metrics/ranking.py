@@ -213,8 +213,10 @@ class Ranking(SortedScores):
 
         Parameters
         ----------
-        alpha, beta : float, default 6 and 14
+        alpha : float, default 6
             Those who would leave accept the incentive at a rate drawn from Beta(alpha, beta).
+        beta : float, default 14
+            The second parameter of that distribution.
         clv : float, default 200
             The lifetime value of a customer who is kept.
         incentive_cost : float, default 10

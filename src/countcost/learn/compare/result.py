@@ -20,7 +20,23 @@ from countcost.tables.writing import Where, format_of, whole_file
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Training(TrainingFindings):
-    """What `train` returns. Its attributes are the keys of `to_dict()`, and the two below."""
+    """What `train` returns.
+
+    Its attributes are `estimator`, `predictions` and the keys of `to_dict()`, chiefly these.
+
+    Attributes
+    ----------
+    candidates
+        Each pairing of a model and a method, cheapest first, with its `mean_cost` and `interval`.
+    verdict
+        The `best` candidate, and those `too_close` to tell from it.
+    expected
+        The winner's cost and saving on new cases, allowing for luck in picking it.
+    left_out
+        The reason for each column that was not used as a feature.
+    warnings
+        Each warning's `code` and `message`.
+    """
 
     _predictions: pl.DataFrame
     _winner: CostClassifier

@@ -76,11 +76,6 @@ def train(
         The column of classes to predict.
     costs : Costs or path, optional
         The costs, or their file. By default every error costs 1.
-    fn, fp : number or formula, optional
-        In place of `costs`: the cost of missing a positive case, and of flagging a negative one.
-    tp, tn : number or formula, optional
-        With `fn` and `fp`: the cost of flagging a positive case, and of leaving a negative one.
-        Both are 0 by default.
     positive : label, optional
         The positive class, where it is not implied.
     classes : list of labels, optional
