@@ -11,7 +11,10 @@ from pathlib import Path
 
 import pytest
 
+import countcost
+from countcost import learn
 from countcost.cli.main import run
+from countcost.report.charts import catalogue, watched
 from tests.test_surface import flags, warning_codes
 
 ROOT = Path(__file__).parents[1]
@@ -65,9 +68,23 @@ def test_links_lead_somewhere(page):
             ], link
 
 
-def test_the_readme_lists_every_page():
-    linked = set(LINK.findall((ROOT / "README.md").read_text("utf-8")))
-    assert {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")} - linked == set()
+def test_the_readme_and_the_site_list_every_page_in_one_order():
+    manual = (ROOT / "README.md").read_text("utf-8").partition("\n## Manual\n")[2]
+    listed = re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", manual, re.MULTILINE)
+    assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+    navigation = re.findall(r": (\S+\.md)$", (ROOT / "mkdocs.yml").read_text(), re.MULTILINE)
+    assert [name for name in navigation if name in listed] == listed
+
+
+def test_the_api_reference_has_every_public_name():
+    shown = re.findall(r"^::: (.*)", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
+    public = [f"{one.__name__}.{name}" for one in (countcost, learn) for name in one.__all__]
+    assert sorted(shown) == sorted(public)
+
+
+def test_every_chart_has_its_picture():
+    shown = re.findall(r"images/(\w+)\.png", (ROOT / "docs/charts.md").read_text("utf-8"))
+    assert {*catalogue.CHARTS, *(f"monitor_{name}" for name in watched.CHARTS)} <= set(shown)
 
 
 def test_the_reference_has_the_flags_of_the_source():
