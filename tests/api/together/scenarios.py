@@ -52,7 +52,7 @@ class Scenario:
     by: bool = among(False, True)
     adjust_for: str = among("", "", "shop", "age")
     rival: bool = among(False, False, False, True)
-    streamed: bool = among(False, False, False, True)
+    streamed: bool = among(False, False, True)
     amounts_tell: bool = among(False, True)
 
     @classmethod
@@ -221,8 +221,9 @@ class Scenario:
 
     def data(self):
         """The table, or two that must be joined to make it."""
+        table = self.table.lazy() if self.streamed else self.table
         if not self.join:
-            return self.table.lazy() if self.streamed else self.table
-        scores = self.table.select("id", "^[pq]_.$", "said", "amount")
+            return table
+        scores = table.select("id", "^[pq]_.$", "said", "amount")
         scores = scores.reverse() if self.join == "id" else scores
-        return [self.table.drop("^[pq]_.$", "said", "amount"), scores]
+        return [table.drop("^[pq]_.$", "said", "amount"), scores]
