@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import countcost as cc
+from countcost.cli.flags import LEADING
 from countcost.cli.main import run
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -56,6 +57,24 @@ def helped(capsys, *words):
 @pytest.mark.parametrize("command", ["", "evaluate", "matrix", "lift", "decide", "train"])
 def test_help_names_no_python_type(command, capsys):
     assert not re.findall(r"<[\w\[\]]+>", helped(capsys, *command.split()))
+
+
+@pytest.mark.parametrize("command", [*LEADING, "explain"])
+def test_help_leads_with_an_example_and_the_few_flags_that_it_needs(command, capsys):
+    text = helped(capsys, command)
+    example = re.search(rf"\. countcost {command} (.*?)(╭|countcost|[A-Z][a-z]+ )", text)[1]
+    panels = dict(re.findall(r"╭─ ([\w ]+) ─+╮(.*?)╰", text))
+    assert list(panels)[:2] == ["Arguments", "Start here"]
+    leading = set(re.findall(r"--[\w-]+", panels["Start here"]))
+    assert set(re.findall(r"--[\w-]+", example)) <= leading and 1 <= len(leading) <= 7
+
+
+def test_the_first_example_fits_one_screen(capsys):
+    models = "--score logistic --score naive_bayes --score forest"
+    flags = f"--actual actual --positive bad {models} --fn 5 --fp 1".split()
+    assert run(["evaluate", str(EXAMPLES / "german_credit.csv"), *flags]) == 0
+    lines = "".join(capsys.readouterr()).splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 80
 
 
 def test_help_lists_only_the_charts_that_a_command_has(capsys):

@@ -10,16 +10,17 @@ from countcost.cli.help import PlainGroup
 from countcost.cli.repeats import Command
 from countcost.cli.signatures import with_flags
 
-# In the order of the help, each with the module that has a function of its name.
+_CHOOSE, _USE = "Choose a model and a policy", "Use a saved policy"
+# In the order of the help, each with the module that has a function of its name, and its heading.
 _COMMANDS = {
-    "evaluate": "evaluate",
-    "matrix": "evaluate",
-    "lift": "lift",
-    "decide": "decide",
-    "train": "train",
-    "export": "export",
-    "monitor": "monitor",
-    "explain": "explain",
+    "evaluate": ("evaluate", _CHOOSE),
+    "train": ("train", _CHOOSE),
+    "lift": ("lift", _CHOOSE),
+    "matrix": ("evaluate", _CHOOSE),
+    "decide": ("decide", _USE),
+    "explain": ("explain", _USE),
+    "export": ("export", _USE),
+    "monitor": ("monitor", _USE),
 }
 
 
@@ -33,10 +34,11 @@ def application(arguments: Sequence[str] = ()) -> Any:
     )
     app.callback()(_root)
     for name in [word for word in arguments[:1] if word in _COMMANDS] or _COMMANDS:
-        command = getattr(import_module(f"countcost.cli.{_COMMANDS[name]}"), name)
+        module, heading = _COMMANDS[name]
+        command = getattr(import_module(f"countcost.cli.{module}"), name)
         # explain declares its own flags.
         command = command if name == "explain" else with_flags(command)
-        app.command(no_args_is_help=True, cls=Command)(command)
+        app.command(no_args_is_help=True, cls=Command, rich_help_panel=heading)(command)
     return typer.main.get_command(app)
 
 
@@ -53,4 +55,9 @@ def _root(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Judge classifiers by what their mistakes cost."""
+    """Judge classifiers by what their mistakes cost.
+
+    countcost evaluate loans.csv --actual unpaid --score forest --fn 5 --fp 1
+
+    For a file of your own, countcost evaluate FILE suggests the flags.
+    """

@@ -29,7 +29,9 @@ def evaluate(
 ) -> None:
     """Say which model is cheapest, what to do with each case, and how sure that is.
 
-    countcost evaluate loans.csv --actual outcome --positive bad --score forest --fn 5 --fp 1
+    countcost evaluate loans.csv --actual unpaid --score forest --fn 5 --fp 1
+
+    Give only the file, and it suggests the flags.
     """
     models = ("predicted", "score", "proba", "policy")
     if keywords["actual"] is None or not any(keywords[kind] for kind in models):

@@ -6,6 +6,7 @@ import typer
 
 from countcost.api import explain as explaining
 from countcost.api.policy import Policy
+from countcost.cli.flags import POLICY, START
 from countcost.cli.output import say, warn
 from countcost.core.errors import InputError, quote
 from countcost.report import limit_text
@@ -22,11 +23,16 @@ def explain(
             metavar="COL=VALUE",
             help="Explain one case's action. Repeat it for each column that the policy reads.",
             show_default=False,
+            rich_help_panel=START,
         ),
     ] = None,
     freeze: Annotated[
         bool,
-        typer.Option("--freeze", help="Explain the policy with its capacities turned into prices."),
+        typer.Option(
+            "--freeze",
+            help="Explain the policy with its capacities turned into prices.",
+            rich_help_panel=POLICY,
+        ),
     ] = False,
 ) -> None:
     """Show a saved policy as a table, or why it gives one case its action.

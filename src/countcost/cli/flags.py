@@ -33,7 +33,30 @@ EVALUATE, MATRIX, LIFT, DECIDE, TRAIN = (
 EXPORT, MONITOR = ("export",), ("monitor",)
 # Those that take costs.
 ALL = EVALUATE + MATRIX + LIFT + DECIDE + TRAIN
-DATA, MODELS, COSTS, POLICY, OUTPUT = "Data", "Models", "Costs", "Policy", "Output"
+# The help's headings, in order.
+PANELS = (
+    START := "Start here",
+    MODELS := "Models",
+    COSTS := "Costs",
+    POLICY := "Policy",
+    LIMITS := "Requirements and capacities",
+    TIME := "Time and test sets",
+    CHECKS := "Checks",
+    CASES := "Classes and cases",
+    MISSING := "Missing values",
+    READING := "Reading files",
+    OUTPUT := "Output",
+)
+# The few flags that most people need. They leave their own panels, and come first.
+LEADING = {
+    "evaluate": ("actual", "positive", "score", "fn", "fp", "report", "save_policy"),
+    "matrix": ("fn", "fp", "classes"),
+    "lift": ("actual", "positive", "score", "profit", "tp", "fp", "out"),
+    "decide": ("policy", "out"),
+    "train": ("target", "positive", "fn", "fp", "ignore", "predictions"),
+    "export": ("to", "dialect", "table"),
+    "monitor": ("policy", "time", "period", "actual", "gate"),
+}
 _SAVED = "A saved policy, in place of models and costs."
 _SCORE = "A model's scores, higher for the positive class, or a formula such as '-pvalue'."
 _PROBA = "A model's probabilities, with {} for the class, as in 'p_{}'; or a column of vectors."
@@ -43,11 +66,13 @@ _CHARTS = {
     LIFT: ("depth", "gains", "lift", "roc", "precision_recall"),
     MONITOR: tuple(watched.CHARTS),
 }
+_PERIOD = "Put the dates of {} into periods: day, week, month, quarter or year."
 _SEED = "The seed of every random step; 0 if not given."
 
-# In the order of the help. A flag has a second entry where a command shows it differently.
+# In the order of the help, within each panel. A flag has a second entry where a command shows it
+# differently.
 FLAGS = (
-    Flag("file", EVALUATE + LIFT + MONITOR, None, "FILE...",
+    Flag("file", EVALUATE + LIFT + MONITOR, None, "FILE",
          "CSV, TSV, Parquet, JSON, xlsx, ARFF or Weka output; or - for standard input. Several "
          "files are joined, and a folder or glob is stacked.", list[str], REQUIRED),
     Flag("file", DECIDE, None, "FILE",
@@ -56,7 +81,7 @@ FLAGS = (
     Flag("file", TRAIN, None, "FILE",
          "CSV, TSV, Parquet, JSON, xlsx, ARFF or Weka output; a folder or glob of them; "
          "or - for standard input.", str, REQUIRED),
-    Flag("counts", MATRIX, None, "COUNTS...",
+    Flag("counts", MATRIX, None, "COUNTS",
          "Confusion matrices with the actual classes in rows: files, or '150,40;60,250'. "
          "Of two classes, the first is positive.", list[str], REQUIRED),
     Flag("policy", EXPORT, None, "POLICY", "A saved policy.", str, REQUIRED),
@@ -66,11 +91,11 @@ FLAGS = (
          "or trino."),
     Flag("table", EXPORT, OUTPUT, "NAME", "The table that the SQL reads; cases if not given."),
     Flag("policy", MONITOR, POLICY, "FILE", "The saved policy to monitor.", str, REQUIRED),
-    Flag("actual", MONITOR, DATA, "COL",
+    Flag("actual", MONITOR, CASES, "COL",
          "The column of actual classes, empty where an outcome has not yet arrived."),
-    Flag("actual", EVALUATE, DATA, "COL", "The column of actual classes."),
-    Flag("actual", LIFT, DATA, "COL", "The column of actual classes.", str, REQUIRED),
-    Flag("target", TRAIN, DATA, "COL", "The column of classes to predict.", str, REQUIRED),
+    Flag("actual", EVALUATE, CASES, "COL", "The column of actual classes."),
+    Flag("actual", LIFT, CASES, "COL", "The column of actual classes.", str, REQUIRED),
+    Flag("target", TRAIN, CASES, "COL", "The column of classes to predict.", str, REQUIRED),
     Flag("out", DECIDE, OUTPUT, "FILE",
          "Where a file's decisions go, which must be said: CSV, TSV, Parquet, JSON Lines or xlsx; "
          "or - for standard output."),
@@ -83,20 +108,23 @@ FLAGS = (
          f"{_SCORE} May be repeated, and named: NAME=COL.", Texts),
     Flag("score", DECIDE, MODELS, "COL", _SCORE, Texts),
     Flag("score", LIFT, MODELS, "COL", f"{_SCORE} May be repeated.", list[str], REQUIRED),
-    Flag("proba", EVALUATE, MODELS, "PATTERN", f"{_PROBA} May be repeated.", Texts),
+    Flag("proba", EVALUATE, MODELS, "PATTERN",
+         f"{_PROBA} May be repeated, and named: NAME=PATTERN.", Texts),
     Flag("proba", DECIDE, MODELS, "PATTERN", _PROBA, Texts),
     Flag("costs", ALL, COSTS, "FILE",
          "A CSV matrix with 'actual' in its corner, classes down and actions across; TOML with a "
          "table actual.CLASS of 'action = cost' lines for each class; a Weka .cost file; or the "
          "rows themselves, as in '-1,100;1,0'."),
-    Flag("fn", MATRIX, COSTS, "X", "Missing a positive case."),
+    Flag("fn", MATRIX, COSTS, "X", "The cost of missing a positive case."),
     Flag("fn", EVALUATE + LIFT + DECIDE + TRAIN, COSTS, "X",
-         "Missing a positive case: a number, or a formula such as '0.75 * amount'."),
-    Flag("fp", ALL, COSTS, "X", "Flagging a negative case. With no costs, every error costs 1."),
-    Flag("tp", ALL, COSTS, "X", "Flagging a positive case; 0 if not given. A reward is negative."),
-    Flag("tn", ALL, COSTS, "X", "Passing a negative case; 0 if not given."),
+         "The cost of missing a positive case: a number, or a formula such as '0.75 * amount'."),
+    Flag("fp", ALL, COSTS, "X",
+         "The cost of flagging a negative case. With no costs, every error costs 1."),
+    Flag("tp", ALL, COSTS, "X",
+         "The cost of flagging a positive case; 0 if not given. A reward is negative."),
+    Flag("tn", ALL, COSTS, "X", "The cost of passing a negative case; 0 if not given."),
     Flag("profit", ALL, COSTS, None,
-         "The entries are gains, and those not given are 0. The answer is in profit.", bool, False),
+         "Read the costs as gains, with 0 for those not given, and answer in profit.", bool, False),
     Flag("threshold_probability", ALL, COSTS, "P",
          "In place of other costs: the probability from which flagging pays, such as 20%."),
     Flag("rows", ALL, COSTS, "WHAT",
@@ -107,29 +135,30 @@ FLAGS = (
     Flag("budget", LIFT, POLICY, "X", "The most to spend on contacts.", Number),
     Flag("contact_cost", LIFT, POLICY, "X",
          "What one contact uses of the budget. It is not added to the costs.", Number),
-    Flag("positive", EVALUATE + LIFT + DECIDE + TRAIN, DATA, "LABEL",
+    Flag("positive", EVALUATE + LIFT + DECIDE + TRAIN, CASES, "LABEL",
          "The class that high scores point to. Implied for 0/1 and no/yes."),
-    Flag("positive", MATRIX, DATA, "LABEL", "The positive class, if not the first."),
-    Flag("classes", ALL, DATA, "A,B,...", "The classes, in order."),
-    Flag("prevalence", EVALUATE + MATRIX + LIFT, DATA, "LABEL=P",
+    Flag("positive", MATRIX, CASES, "LABEL", "The positive class, if not the first."),
+    Flag("classes", ALL, CASES, "A,B,...", "The classes, in order."),
+    Flag("prevalence", EVALUATE + MATRIX + LIFT, CASES, "LABEL=P",
          "A class's share in deployment, where the file's differs.", Texts),
-    Flag("test", EVALUATE + TRAIN, DATA, "FORMULA",
-         "Charge only these rows, and learn on the others: 'part == 2', 'day >= 2024-07-01'."),
-    Flag("ignore", TRAIN, DATA, "COL", "A column that is not a feature. May be repeated.", Texts),
-    Flag("keep", TRAIN, DATA, "COL",
+    Flag("test", EVALUATE + TRAIN, TIME, "FORMULA",
+         "Judge only these rows, and learn on the others: 'part == 2', 'day >= 2024-07-01'."),
+    Flag("ignore", TRAIN, MODELS, "COL",
+         "A column that is not a feature. May be repeated.", Texts),
+    Flag("keep", TRAIN, MODELS, "COL",
          "A column that is a feature, though the costs use it or it looks like an identifier. "
          "May be repeated.", Texts),
-    Flag("sheet", EVALUATE + LIFT + DECIDE + TRAIN + MONITOR, DATA, "NAME",
+    Flag("sheet", EVALUATE + LIFT + DECIDE + TRAIN + MONITOR, READING, "NAME",
          "The workbook's sheet."),
-    Flag("id", EVALUATE + LIFT + MONITOR, DATA, "COL",
+    Flag("id", EVALUATE + LIFT + MONITOR, READING, "COL",
          "Join several files by this column, not by position."),
-    Flag("no_header", EVALUATE + LIFT + DECIDE + TRAIN + MONITOR, DATA, None,
+    Flag("no_header", EVALUATE + LIFT + DECIDE + TRAIN + MONITOR, READING, None,
          "The file has no header. Its columns are 1, 2 and so on.", bool, False),
-    Flag("missing", EVALUATE + LIFT + DECIDE + TRAIN + MONITOR, DATA, "TEXT",
+    Flag("missing", EVALUATE + LIFT + DECIDE + TRAIN + MONITOR, MISSING, "TEXT",
          "One more spelling of a missing value. May be repeated.", Texts),
-    Flag("drop_missing", EVALUATE + LIFT + TRAIN + MONITOR, DATA, None,
+    Flag("drop_missing", EVALUATE + LIFT + TRAIN + MONITOR, MISSING, None,
          "Drop incomplete rows, and say how many.", bool, False),
-    Flag("keep_unlabelled", EVALUATE, DATA, None,
+    Flag("keep_unlabelled", EVALUATE, MISSING, None,
          "Keep the rows that have no actual class, and give the least and most that each cost "
          "can be.", bool, False),
     Flag("threshold", EVALUATE, POLICY, "T",
@@ -141,32 +170,31 @@ FLAGS = (
          "Only bayes, the default, which trusts the probabilities. To learn a rule, use evaluate."),
     Flag("adjust_for", EVALUATE, POLICY, "COL",
          "Let a number or a category shift the calibration. May be repeated.", Texts),
-    Flag("capacity", EVALUATE + DECIDE, POLICY, "ACTION=N",
+    Flag("capacity", EVALUATE + DECIDE, LIMITS, "ACTION=N",
          "The most cases that can get an action: 200, or 5%. May be repeated.", Texts),
-    Flag("period", EVALUATE + DECIDE + MONITOR, POLICY, "PERIOD",
-         "Put dates into periods: day, week, month, quarter or year."),
-    Flag("period", TRAIN, DATA, "PERIOD",
-         "Put the dates of --time into periods: day, week, month, quarter or year."),
-    Flag("require", EVALUATE, POLICY, "RULE",
+    Flag("period", EVALUATE, TIME, "PERIOD", _PERIOD.format("--time or --per")),
+    Flag("period", DECIDE, LIMITS, "PERIOD", _PERIOD.format("--per")),
+    Flag("period", TRAIN + MONITOR, TIME, "PERIOD", _PERIOD.format("--time")),
+    Flag("require", EVALUATE, LIMITS, "RULE",
          "What the policy must meet on new cases: 'recall >= 90%', 'share(approve) >= 70%'. "
          "May be repeated.", Texts),
-    Flag("confidence", EVALUATE, POLICY, "P",
+    Flag("confidence", EVALUATE, LIMITS, "P",
          "How sure the requirements must be; 95% if not given."),
-    Flag("force", EVALUATE + DECIDE, POLICY, "RULE",
+    Flag("force", EVALUATE + DECIDE, LIMITS, "RULE",
          "An action that some cases must get: 'decline if age < 18'. May be repeated.", Texts),
     Flag("policy", EVALUATE, POLICY, "FILE", _SAVED),
-    Flag("against", EVALUATE, POLICY, "COL|FILE",
+    Flag("against", EVALUATE, CHECKS, "COL|FILE",
          "The incumbent: a column of today's actions, or a saved policy."),
-    Flag("gate", EVALUATE, POLICY, "MARGIN",
+    Flag("gate", EVALUATE, CHECKS, "MARGIN",
          "Exit with 3 unless the best policy is shown to cost at most this much more than the "
          "incumbent, or else the baseline: 1%, or 0 for a clear win."),
-    Flag("gate", MONITOR, POLICY, "MARGIN",
+    Flag("gate", MONITOR, CHECKS, "MARGIN",
          "Exit with 3 if the latest cost is shown to exceed the promise by more than this, such as "
          "5% or 0, or if a requirement is shown to be broken."),
     Flag("freeze", EVALUATE + DECIDE + EXPORT, POLICY, None,
          "Turn the saved policy's capacities into prices, so that a case needs no batch.",
          bool, False),
-    Flag("if_missing", DECIDE + EXPORT, POLICY, "ACTION",
+    Flag("if_missing", DECIDE + EXPORT, MISSING, "ACTION",
          "The action for a case that lacks a value, or has a label that the policy does not know."),
     Flag("models", TRAIN, MODELS, "A,B,...",
          "Some of logistic, naive_bayes, forest, boosting and tree. "
@@ -175,7 +203,7 @@ FLAGS = (
          "Some of plain, expected_cost, threshold, weighted, resampled and metacost.", Texts),
     Flag("folds", TRAIN, MODELS, "N",
          "The number of folds, or with --time the most times to train; 5 if not given.", int, 5),
-    Flag("seed", EVALUATE + MATRIX, POLICY, "N", _SEED, int, 0),
+    Flag("seed", EVALUATE + MATRIX, OUTPUT, "N", _SEED, int, 0),
     Flag("seed", TRAIN, MODELS, "N", _SEED, int, 0),
     Flag("details", EVALUATE + MATRIX, OUTPUT, None,
          "Also print the matrices, metrics and break-even ranges.", bool, False),
@@ -194,6 +222,8 @@ FLAGS = (
     *(Flag("chart", command, OUTPUT, "NAME=FILE",
            f"Save a chart as PNG, SVG or PDF. May be repeated. The names: {', '.join(names)}.",
            Texts) for command, names in _CHARTS.items()),
-    Flag("save_policy", EVALUATE + LIFT, OUTPUT, "FILE.json", "Write the cheapest model's policy."),
-    Flag("predictions", TRAIN, OUTPUT, "FILE", "Write the out-of-fold predictions, for evaluate."),
+    Flag("save_policy", EVALUATE + LIFT, OUTPUT, "FILE.json",
+         "Write the cheapest model's policy, for decide, explain, export and monitor."),
+    Flag("predictions", TRAIN, OUTPUT, "FILE",
+         "Write the out-of-fold predictions, for evaluate to learn a policy from."),
 )  # fmt: skip

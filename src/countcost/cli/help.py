@@ -1,4 +1,4 @@
-"""Help that names no Python type."""
+"""Help that names no Python type, and leaves its own flag until last."""
 
 from typing import Any
 
@@ -21,4 +21,6 @@ class PlainGroup(TyperGroup):
 class PlainCommand(TyperCommand):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         _hide_types(self, ctx)
+        own: Any = self.get_help_option(ctx)
+        own.rich_help_panel = "Help"
         super().format_help(ctx, formatter)

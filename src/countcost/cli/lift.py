@@ -27,7 +27,7 @@ def lift(
 ) -> None:
     """Say how far down a ranked list to go and what that is worth, with gains and lift.
 
-    countcost lift mailing.csv --actual bought --score score --profit --tp 38 --fp -2
+    countcost lift mail.csv --actual bought --score p --profit --tp 38 --fp -2
     """
     files = checked_files(context, report, chart, [*file, keywords["costs"]], save_policy, out)
     if out == "-" and as_json:

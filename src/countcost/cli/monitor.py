@@ -23,7 +23,9 @@ def monitor(
 ) -> None:
     """Say whether a saved policy still costs what it promised, period by period.
 
-    countcost monitor payments.csv --policy policy.json --time day --period week --actual actual
+    countcost monitor new.csv --policy policy.json --time day --actual outcome
+
+    Outcomes may be in a second file, joined by --id, and may come late.
     """
     if keywords["time"] is None:
         raise InputError("Name the column that says when each case arose, with --time COL.")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from countcost.cli.flags import FLAGS, REQUIRED, Flag, Number, Text, Texts
+from countcost.cli.flags import FLAGS, LEADING, PANELS, REQUIRED, START, Flag, Number, Text, Texts
 from countcost.core.errors import quote
 from countcost.problem.roles import ROLES, flag_of
 
@@ -19,11 +19,18 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     name = command.__name__
     parameters = [Parameter("context", Parameter.KEYWORD_ONLY, annotation=typer.Context)]
-    parameters += [_parameter(flag) for flag in _with_roles() if name in flag.commands]
+    parameters += map(_parameter, _in_order(name))
     run.__name__, run.__doc__ = name, command.__doc__
     run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _in_order(command: str) -> list[Flag]:
+    """A command's argument, its leading flags, and then the others by panel."""
+    own = {flag.keyword: flag for flag in _with_roles() if command in flag.commands}
+    leading = [own.pop(keyword)._replace(panel=START) for keyword in LEADING[command]]
+    return sorted([*leading, *own.values()], key=lambda flag: (None, *PANELS).index(flag.panel))
 
 
 def _with_roles() -> list[Flag]:

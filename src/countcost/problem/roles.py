@@ -85,7 +85,7 @@ class ColumnOptions:
     by: Annotated[
         tuple[str, ...] | None,
         Role(
-            help="Also show the cost, shares and metrics in each segment.",
+            help="Also show the cost, shares and metrics in each segment. May be repeated.",
             commands=("evaluate",),
             after="details",
             read_as="code",
@@ -97,7 +97,7 @@ class ColumnOptions:
     per: Annotated[
         str | None,
         Role(
-            help="The capacity holds for each value of this column.",
+            help="A capacity or a required total holds for each value of this column.",
             commands=("evaluate", "decide"),
             after="capacity",
             read_as="code",
@@ -110,7 +110,7 @@ class ColumnOptions:
         Role(
             help="When each case arose: a date, a timestamp, or a period such as a year.",
             commands=("evaluate", "train", "monitor"),
-            after="classes",
+            after="test",
             read_as="code",
             limit=100_000,
             more_in_memory=True,

@@ -9,11 +9,7 @@ _QUOTED = re.compile(r"(?<!\w)'.*?'(?!\w)")
 
 
 def messages(notices: Iterable[Notice]) -> list[str]:
-    """Each message, said once if several differ only in the first name that they quote.
-
-    >>> messages([Notice("slow", "'a' is slow."), Notice("slow", "'b' is slow.")])
-    ["'a' is slow. The same holds for 'b'."]
-    """
+    """Each message, said once if several differ only in the first name that they quote."""
     alike: dict[tuple[str, ...], dict[str, str]] = {}
     for notice in notices:
         name = next(iter(_QUOTED.findall(notice.message)), "")
