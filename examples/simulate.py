@@ -87,6 +87,37 @@ def applications(random: np.random.Generator) -> pl.DataFrame:
     ).with_columns(outcome=pl.when(pl.Series(random.random(5_000) < propensity)).then("outcome"))
 
 
+def lending(random: np.random.Generator, year: int, months: int, worse_from: int) -> pl.DataFrame:
+    """600 loan applications a month, with the action of an old rule and every outcome. From the
+    month `worse_from`, more loans go bad, and nothing in the applications shows it."""
+    rows = 600 * months
+    month = np.arange(rows) // 600 + 1
+    debt, late = random.beta(3, 6, rows).round(2), random.poisson(0.7, rows)
+    years, owns = random.geometric(0.18, rows) - 1, random.random(rows) < 0.4
+    risk = -3.4 + 5 * debt + 0.75 * late - 0.16 * years - 0.7 * owns + 1.0 * (month >= worse_from)
+    return pl.DataFrame(
+        {
+            "id": year % 100 * 10_000 + np.arange(1, rows + 1),
+            "applied": [date(year, m, 1 + row % 600 * 28 // 600) for row, m in enumerate(month)],
+            "amount": random.lognormal(7.4, 0.5, rows).round(-1).astype(int),
+            "debt_ratio": debt,
+            "late_payments": late,
+            "years_in_job": years,
+            "home": np.where(owns, "own", "rent"),
+            "today": np.where((late >= 2) | (debt > 0.6), "decline", "approve"),
+            "outcome": np.where(random.random(rows) < expit(risk), "bad", "good"),
+        }
+    )
+
+
+def write_lending(random: np.random.Generator) -> None:
+    """A past year; the next eight months; and the outcomes of the first six of those."""
+    lending(random, 2024, 12, worse_from=13).write_csv(HERE / "lending.csv")
+    new = lending(random, 2025, 8, worse_from=5)
+    new.drop("outcome").write_csv(HERE / "lending_new.csv")
+    new.select("id", "outcome")[: 6 * 600].write_csv(HERE / "lending_outcomes.csv")
+
+
 def main() -> None:
     random = np.random.default_rng(0)
     payments(random, date(2026, 3, 2), 20).write_csv(HERE / "fraud.csv")
@@ -97,6 +128,7 @@ def main() -> None:
     applications(np.random.default_rng(2)).write_csv(HERE / "applications.csv")
     later = later_payments(np.random.default_rng(1)).write_csv().encode()
     (HERE / "fraud_later.csv.gz").write_bytes(gzip.compress(later, mtime=0))
+    write_lending(np.random.default_rng(3))
 
 
 if __name__ == "__main__":
