@@ -1,10 +1,18 @@
 """Figures that are rounded together still compare as they truly do."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from countcost.core.rounding import round_together
+from countcost.engines.loading import WholeTable
+from countcost.evaluation.assess import assess
+from countcost.evaluation.diagnostics import about_model
+from countcost.problem.options import Options
+from countcost.problem.problem import resolve
+from countcost.tables.table import open_table
 
 
 def numbers(shown):
@@ -49,3 +57,15 @@ def test_an_estimate_that_equals_a_yardstick_is_shown_as_equal():
 def test_noise_is_neither_a_figure_nor_an_interval():
     shown = round_together([(-1.8e-15, (-3e-15, 2e-15)), (0.3, (0.3, 0.1 + 0.2))], scale=10)
     assert [*map(str, shown)] == ["0", "0.3"]
+
+
+@pytest.mark.parametrize(
+    ("bound", "said"), [(0.00014, "0.0002"), (0.0003, "0.0003"), (0.091, "0.1")]
+)
+def test_a_bound_on_an_error_is_never_rounded_down(bound, said):
+    table = {"bad": [1, 0] * 20, "score": list(range(40))}
+    options = Options(actual="bad", models=(("score", "score"),))
+    problem = resolve(WholeTable(open_table(table)), options)
+    model = replace(assess(problem).models["score"], error_bounds={"auc": bound})
+    (notice,) = (one for one in about_model(problem, "score", model) if one.code == "binned")
+    assert f"off by at most {said}." in notice.message

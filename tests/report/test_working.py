@@ -280,3 +280,12 @@ def test_a_file_with_a_numbers_name_is_still_a_file(command, tmp_path, monkeypat
     Path("0.3").write_text("id,p\n7,0.9\n")
     status, out, _ = command("decide", "0.3", "--score", "p", *SCREENING, "--out", "-")
     assert status == 0 and out.startswith("id,p,action")
+
+
+def test_a_baseline_that_is_held_to_a_requirement_is_not_called_the_cheapest_action():
+    cases = {"bad": [1] * 300 + [0] * 700, "score": [*range(700, 1_000), *range(700)]}
+    result = cc.evaluate(cases, actual="bad", score="score", fn=1, fp=1, require="recall >= 90%")
+    text = " ".join(result.to_text(working=True).split())
+    # Nine tenths of the 700 are flagged, and a tenth of the 300 are missed.
+    assert "at random (90% 1 and 10% 0) Its cost, within the requirements = 660" in text
+    assert "The cheapest of these is the baseline" not in text

@@ -75,8 +75,8 @@ def row_wise(stored: PolicyFile) -> "Program":
 def _about(stored: PolicyFile, program: "Program", if_missing: str | None, fails: str) -> list[str]:
     """The policy in words, for the top of its code."""
     rule = stored.rule
-    positive = None if rule.positive is None else rule.costs.classes[rule.positive]
-    about = [f"Policy: {sentences.policy(rule)}.", sentences.entries(rule.costs, positive)]
+    costs = sentences.entries(rule.costs, rule.positive_class)
+    about = [f"Policy: {sentences.policy(rule)}.", costs]
     if forced := [str(one) for one in rule.forced if one.condition not in about[0]]:
         about.append(f"Before all else: {'; '.join(forced)}.")
     if required := [one.text for one in rule.requirements if one.text not in about[0]]:

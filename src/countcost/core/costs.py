@@ -2,7 +2,6 @@
 
 import copy
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -17,6 +16,7 @@ from countcost.core.formulas import constant_value, negation
 from countcost.core.labels import Names, label_text, listed_names, need_positive
 from countcost.core.public import pickled_by_public_name
 from countcost.core.types import Floats
+from countcost.core.wording import a_case
 
 Entry: TypeAlias = float | str
 
@@ -177,14 +177,6 @@ def _classifying(label: str, action: str, positive: str | None) -> str:
     if label == positive:
         return f"{'flagging' if action == positive else 'missing'} {case}"
     return f"{'wrongly flagging' if action == positive else 'not flagging'} {case}"
-
-
-def a_case(label: str) -> str:
-    """ "a bad case", "an ill case", or "a class 1 case" where the label is not a word."""
-    if len(label) < 2 or not label[0].isalpha() or label.isupper():
-        return f"a class {label} case"
-    sounds_a_vowel = re.match(r"(?i)(?!eu|one|uni[^mn]|u[rst][aeiou])[aeiou]", label)
-    return f"{'an' if sounds_a_vowel else 'a'} {label} case"
 
 
 def from_rows(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context, Decimal
 from itertools import combinations
 
 from countcost.core.wording import amount
@@ -44,6 +45,15 @@ def denoised(value: float, scale: float) -> float:
     (0.0, 1e-17)
     """
     return 0.0 if abs(value) <= _NOISE * abs(scale) else value
+
+
+def round_up(value: float, digits: int) -> float:
+    """To some significant digits and never lower, so that an upper bound still holds.
+
+    >>> round_up(0.00014, 1), round_up(0.1 + 0.2, 1), -round_up(-0.9187, 3)
+    (0.0002, 0.3, 0.918)
+    """
+    return float(Context(digits, ROUND_CEILING).plus(Decimal(f"{value:.{_TRUSTED}g}")))
 
 
 def round_together(

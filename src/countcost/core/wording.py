@@ -1,6 +1,7 @@
-"""Numbers as people read and type them."""
+"""Numbers and classes as people read and type them."""
 
 import math
+import re
 from decimal import Decimal
 
 UNDEFINED = "undefined"
@@ -85,3 +86,34 @@ def exact(value: float) -> str:
 def cases(count: float) -> str:
     """ "1 case" or "1,000 cases"."""
     return f"{amount(count)} case{'' if count == 1 else 's'}"
+
+
+def capital(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def a_case(label: str) -> str:
+    """ "a bad case", "an ill case", or "a class 1 case" where the label is not a word."""
+    if len(label) < 2 or not label[0].isalpha() or label.isupper():
+        return f"a class {label} case"
+    sounds_a_vowel = re.match(r"(?i)(?!eu|one|uni[^mn]|u[rst][aeiou])[aeiou]", label)
+    return f"{'an' if sounds_a_vowel else 'a'} {label} case"
+
+
+def class_name(label: str) -> str:
+    """A class as a sentence names it.
+
+    >>> class_name("bad"), class_name("1")
+    ('bad', 'class 1')
+    """
+    return a_case(label).partition(" ")[2].removesuffix(" case")
+
+
+def class_adjective(label: str) -> str:
+    """A label as it follows a number or "to be"."""
+    return label if label[0].isalpha() else f"of class {label}"
+
+
+def of_class(label: str) -> str:
+    """ "bad cases", or "class 1 cases" where the label is not a word."""
+    return a_case(label).split(" ", 1)[1] + "s"

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from countcost.core.costs import is_constant, is_profit
+from countcost.core.costs import is_constant
 from countcost.core.errors import Notice, join_words, quote
-from countcost.core.rounding import round_together
+from countcost.core.money import money_of
+from countcost.core.rounding import round_together, round_up
 from countcost.core.types import Floats
 from countcost.core.wording import about, amount, cases, percent, ratio
 from countcost.evaluation import forced_warnings
@@ -77,22 +78,17 @@ def too_few(problem: Problem) -> list[Notice]:
     return [] if is_fair else problem.allocation.too_small(by_class)
 
 
-def _terms(model: ModelResult) -> tuple[int, str, str]:
-    """The sign, the verb and the noun for a cost, which some users want to read as a profit."""
-    return (-1, "earn", "profit") if is_profit(model._workings.rule.costs) else (1, "cost", "cost")
-
-
 def row_order(name: str, model: ModelResult, randomised: float) -> Iterator[Notice]:
     """A warning where the cost on the file is far from that of a capacity shared evenly."""
     at_stake = model.baseline.total_cost - model.perfect.total_cost
     if abs(model.total_cost - randomised) > _ORDER_MATTERS * at_stake > 0:
-        sign, verb, noun = _terms(model)
-        whole, even = (amount(sign * cost + 0.0) for cost in (model.total_cost, randomised))
+        money = money_of(model._workings.rule.costs)
+        whole, even = (amount(money.shown(cost)) for cost in (model.total_cost, randomised))
         yield Notice(
             "row_order",
             f"For {quote(name)}, the capacity runs out among equal scores or inside a weighted "
-            f"row. Whole rows, the earlier first, {verb} {whole} on these cases, "
-            f"and even shares would {verb} {even}. Go by the expected {noun}, which "
+            f"row. Whole rows, the earlier first, {money.cost} {whole} on these cases, "
+            f"and even shares would {money.cost} {even}. Go by the expected {money.noun}, which "
             "shares evenly, and not by the total or the metrics.",
         )
 
@@ -143,25 +139,24 @@ def about_model(problem: Problem, name: str, model: ModelResult) -> Iterator[Not
             f"the majority class, {quote(label)}, which gets {percent(majority)}.",
         )
     estimate, options = model._workings.cost, problem.schema.options
+    money = money_of(problem.schema.costs)
     uneven = not is_constant(problem.schema.costs) or problem.has_weights or options.group
     if uneven and model.expected.interval and _FEW * estimate.third**2 > estimate.variance**3 > 0:
         yield Notice(
             "few_cases_dominate",
-            f"A few cases dominate the {_terms(model)[2]} of {quote(name)}, so its interval may be "
+            f"A few cases dominate the {money.noun} of {quote(name)}, so its interval may be "
             "too narrow. See them with --costliest 10, and use more data if you can.",
         )
     loss = model.miscalibration
     if model.rule == "bayes" and loss and loss.interval and loss.interval[0] > 0:
-        lost = f"costs about {about(loss.total_cost)} more"
-        if is_profit(problem.schema.costs):
-            lost = f"earns about {about(loss.total_cost)} less"
+        lost = f"{money.costs} about {about(loss.total_cost)} {money.more}"
         yield Notice(
             "miscalibrated",
             f"The probabilities of {quote(name)} are off: trusting them {lost} on these "
             "cases than --rule tuned would.",
         )
     if model.error_bounds:
-        worst = max(model.error_bounds.values())
+        worst = round_up(max(model.error_bounds.values()), 1)
         yield Notice(
             "binned",
             f"For {quote(name)}, {join_words(model.error_bounds)} come from bins of scores, and "
@@ -176,16 +171,16 @@ def _against_baseline(name: str, model: ModelResult, weight: float) -> Iterator[
         if model.capacity or model.forced or model.requirements
         else f" for giving every case {quote(base.action)}"
     )
-    sign, verb, _ = _terms(model)
+    money = money_of(model._workings.rule.costs)
     total, expected, before = (
-        sign * cost + 0.0
+        money.shown(cost)
         for cost in (model.total_cost, model.expected.mean_cost * weight, base.total_cost)
     )
     if model.saving < -rounding:
-        message = f"it {verb}s {amount(total)}, against {amount(before)}{how}"
+        message = f"it {money.costs} {amount(total)}, against {amount(before)}{how}"
     elif model.saving > rounding > model.expected.mean_saving * weight + 2 * rounding:
         cost, mark = round_together([(expected, None)], [before])
-        message = f"on as many new cases it should {verb} about {cost}, against {mark}{how}"
+        message = f"on as many new cases it should {money.cost} about {cost}, against {mark}{how}"
     else:
         return
     yield Notice("loses_to_baseline", f"{quote(name)} loses to the baseline: {message}.")
@@ -198,11 +193,11 @@ def about_models(models: Mapping[str, ModelResult], best: str) -> Iterator[Notic
     dearer = models[sharpest].expected.mean_cost > models[best].expected.mean_cost
     ignores_scores = math.isinf(models[best].threshold or 0) and not models[best].capacity
     if dearer and not ignores_scores and accuracy[sharpest] > accuracy[best]:
-        profit = _terms(models[best])[0] < 0
-        top, better = ("most profitable", "earn more") if profit else ("cheapest", "cost less")
+        money = money_of(models[best]._workings.rule.costs)
+        better = "earn more" if money.is_profit else "cost less"
         yield Notice(
             "most_accurate_not_cheapest",
-            f"The most accurate model is not the {top}: {quote(sharpest)} is right "
+            f"The most accurate model is not the {money.cheapest}: {quote(sharpest)} is right "
             f"{percent(accuracy[sharpest])} of the time and {quote(best)} "
             f"{percent(accuracy[best])}, but {quote(best)} should {better} on new cases.",
         )

@@ -10,10 +10,10 @@ import numpy as np
 from countcost.core.errors import join_words
 from countcost.core.ops import Ops
 from countcost.core.types import Column
-from countcost.core.wording import exact
+from countcost.core.wording import class_name, exact
 from countcost.policy.calibration import expit, logit
 from countcost.policy.cases import Cases
-from countcost.policy.rules import Context, ExpectedCostRule, class_name
+from countcost.policy.rules import Context, ExpectedCostRule
 from countcost.policy.scaling import Scaling
 from countcost.policy.shifts import CategoryShift, NumberShift, Shift
 from countcost.policy.threshold import CLOSE, implied_threshold, shortest

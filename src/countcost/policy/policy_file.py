@@ -139,7 +139,7 @@ def _in_present_format(stored: PolicyFile) -> dict[str, Any]:
         },
         "classes": list(costs.classes),
         "actions": list(costs.actions),
-        "positive": None if rule.positive is None else costs.classes[rule.positive],
+        "positive": rule.positive_class,
         "flagging_action": None if rule.flagging is None else costs.actions[rule.flagging],
         "costs": costs.to_dict(),
         "unit": costs.unit,

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import TypeAlias
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from countcost.core.costs import Costs
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.labels import Names
+from countcost.core.rounding import round_up
 from countcost.core.types import Bools, Column, Floats
 from countcost.core.wording import typed_share
 from countcost.policy.cases import Cases
@@ -86,8 +86,7 @@ class Requirement:
 
     def loosened(self, bound: float) -> float:
         """A bound to three digits, rounded to the side on which it is easier to meet."""
-        way = ROUND_FLOOR if self.at_least else ROUND_CEILING
-        return float(Context(3, way).plus(Decimal(f"{bound:.12g}")))
+        return self.sign * round_up(self.sign * bound, 3) + 0.0
 
     def worded(self, bound: float) -> str:
         """Its text with another bound, as that would be typed."""

@@ -8,9 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from countcost.core.costs import Costs, a_case, constant_matrix, is_constant, is_profit
+from countcost.core.costs import Costs, constant_matrix, is_constant, is_profit
 from countcost.core.ops import Ops
 from countcost.core.types import Column
+from countcost.core.wording import class_name
 from countcost.policy.calibration import Calibration, per_key
 from countcost.policy.capacity import Capacity
 from countcost.policy.cases import Cases, Model, Preferences, Priorities
@@ -48,6 +49,11 @@ class Context:
     def capacity(self) -> Capacity | None:
         """The first capacity."""
         return next(iter(self.capacities), None)
+
+    @property
+    def positive_class(self) -> str | None:
+        """The positive class's name."""
+        return None if self.positive is None else self.costs.classes[self.positive]
 
     @property
     def capped(self) -> tuple[int, ...]:
@@ -327,15 +333,6 @@ class ExpectedCostRule(ScoreRule):
         """The rules' calibrations share their knots."""
         by_class = zip(*(rule.calibration or () for rule in rules), strict=True)
         return replace(self, calibration=tuple(per_key(each, key) for each in by_class) or None)
-
-
-def class_name(label: str) -> str:
-    """A class as a sentence names it.
-
-    >>> class_name("bad"), class_name("1")
-    ('bad', 'class 1')
-    """
-    return a_case(label).partition(" ")[2].removesuffix(" case")
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from countcost.core.costs import Costs, a_case, constant_matrix, is_constant, is_profit
+from countcost.core.costs import Costs, constant_matrix, is_constant, is_profit
 from countcost.core.errors import Notice, listing, printable, quote
 from countcost.core.types import Column, Floats
-from countcost.core.wording import amount
+from countcost.core.wording import a_case, amount
 
 
 def check_costs(

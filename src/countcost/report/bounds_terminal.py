@@ -1,9 +1,9 @@
 """Bounds as plain text."""
 
+from countcost.core.money import money_of
 from countcost.evaluation.findings import Findings
 from countcost.report import bounds_text, figures, sentences
 from countcost.report.arithmetic import line, plus
-from countcost.report.money import money_of
 from countcost.report.terminal import paragraphs, table
 from countcost.report.working import section
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import cast
 
+from countcost.core.money import money_of, with_unit
 from countcost.core.rounding import round_together
-from countcost.core.wording import amount, cases
+from countcost.core.wording import amount, cases, class_name
 from countcost.evaluation.bounds.findings import (
     BoundedBaseline,
     BoundedComparison,
@@ -15,13 +16,11 @@ from countcost.evaluation.bounds.findings import (
     BoundedTotal,
 )
 from countcost.evaluation.findings import Findings, Interval
-from countcost.policy.rules import class_name
 from countcost.report import figures, missing_text, policy_text, requirement_text, sentences
 from countcost.report.figures import PER
 from countcost.report.grid import Grid, ordered, some_of
 from countcost.report.grids import breakdowns
 from countcost.report.incumbent_text import gate_text
-from countcost.report.money import money_of
 
 WHATEVER = "whatever the missing outcomes"
 _NEW_CASES = f"per {PER:,} new\ncases (95% interval)"
@@ -243,7 +242,7 @@ def _figure(found: Findings, bounds: Interval | None, is_cost: bool = True) -> s
     if bounds and missing_text.are_estimates(found):
         low, high = (float(f"{figures.settled(found, end):.3g}") for end in bounds)
         text = f"about {total_range(found, (low, high), is_cost)}"
-    return " ".join(filter(None, [text, found.costs.unit]))
+    return with_unit(text, found.costs)
 
 
 def _limits(interval: Interval | None) -> str:

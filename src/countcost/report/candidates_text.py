@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from countcost.core.errors import join_words
+from countcost.core.money import money_of, with_unit
 from countcost.core.wording import ratio
 from countcost.evaluation.selection import Candidate, TrainingFindings
 from countcost.report import as_json, figures, grids, sentences, split_text
 from countcost.report.figures import PER
 from countcost.report.grid import Grid
-from countcost.report.money import money_of
 from countcost.report.terminal import paragraphs, table
 
 _SHOWN = 5
@@ -38,27 +38,26 @@ def as_text(found: TrainingFindings, details: bool = False) -> str:
     how = f"{rows} {features}." if rows else f"{features}, {found.folds} folds."
     context = [
         f"{sentences.sample(found._found)} {how} {sentences.entries(found.costs, found.positive)}",
-        _left_out(found, details),
+        left_out(found, details),
     ]
-    shown = found.candidates if details else _head(found.candidates)
-    blocks = [paragraphs([summary(found)]), table(_ranking(found, shown), titled=False)]
+    shown = found.candidates if details else head(found.candidates)
+    blocks = [paragraphs([summary(found)]), table(ranking(found, shown), titled=False)]
     blocks.append(paragraphs(context))
     blocks += map(table, split_text.period_grids(found._found))
     if details:
         blocks.append(paragraphs([f"Features: {', '.join(found.features)}."]))
-        blocks += map(table, _details(found))
+        blocks += map(table, detail_grids(found))
     return "\n\n".join(blocks)
 
 
 def summary(found: TrainingFindings) -> str:
     """Which candidate is cheapest, what it should cost, and how sure that is."""
     best, count, expected = found.verdict.best, len(found.candidates), found.expected
-    unit = f" {found.costs.unit}" if found.costs.unit else ""
     money, text = money_of(found.costs), best
     if count > 1:
         text += f" is the {money.cheapest} of {count}. Allowing for luck in picking it, it"
     cost = figures.costs(found._found, [(expected.mean_cost, expected.interval)])[0][0]
-    text += f" should {money.cost} about {cost}{unit} per {PER:,} new cases"
+    text += f" should {money.cost} about {with_unit(cost, found.costs)} per {PER:,} new cases"
     against = sentences.baseline(found._found)
     if figures.settled_mean(found._found, expected.mean_saving) <= 0:
         return f"{text}, which does not beat {against}."
@@ -84,7 +83,7 @@ def summary(found: TrainingFindings) -> str:
     return f"{text}. It is clearly {money.cheaper} than the rest." if count > 1 else f"{text}."
 
 
-def _head(candidates: Sequence[Candidate]) -> list[Candidate]:
+def head(candidates: Sequence[Candidate]) -> list[Candidate]:
     """The cheapest few, and the cheapest plain model, which shows what the costs were worth."""
     if len(candidates) <= _SHOWN + 1:
         return list(candidates)
@@ -92,7 +91,7 @@ def _head(candidates: Sequence[Candidate]) -> list[Candidate]:
     return list(dict.fromkeys([*candidates[:_SHOWN], plain]))
 
 
-def _ranking(found: TrainingFindings, shown: Sequence[Candidate]) -> Grid:
+def ranking(found: TrainingFindings, shown: Sequence[Candidate]) -> Grid:
     def standing(one: Candidate) -> str:
         if one.name == found.verdict.best:
             return "best"
@@ -131,7 +130,7 @@ def _ranking(found: TrainingFindings, shown: Sequence[Candidate]) -> Grid:
     return Grid("Ranking", [*header, f"{money.saving}\nshare", ""], rows, note, spare=[4, 1, 2])
 
 
-def _left_out(found: TrainingFindings, whole: bool) -> str | None:
+def left_out(found: TrainingFindings, whole: bool) -> str | None:
     phrases = []
     for reason, words in _REASONS.items():
         names = [name for name, why in found.left_out.items() if why == reason]
@@ -142,7 +141,7 @@ def _left_out(found: TrainingFindings, whole: bool) -> str | None:
     return f"Not features, unless given to --keep: {'; '.join(phrases)}." if phrases else None
 
 
-def _details(found: TrainingFindings) -> Iterator[Grid]:
+def detail_grids(found: TrainingFindings) -> Iterator[Grid]:
     costs = {
         (c.method, c.model): figures.outcome(found._found, c.total_cost) for c in found.candidates
     }

@@ -1,9 +1,9 @@
 """The costs as a table."""
 
 from countcost.core.costs import Costs
+from countcost.core.money import money_of
 from countcost.report.arithmetic import number
 from countcost.report.grid import Grid
-from countcost.report.money import money_of
 
 
 def cost_grid(costs: Costs) -> Grid:

@@ -4,16 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from countcost.core.errors import Notice, join_words
-from countcost.core.wording import amount, exact, percent
+from countcost.core.money import money_of, with_unit
+from countcost.core.wording import amount, capital, class_name, exact, percent
 from countcost.policy.adjusted_rules import CutOffRule
 from countcost.policy.forced import Forced
 from countcost.policy.least_cost import cheapest
-from countcost.policy.rules import DecisionRule, class_name
+from countcost.policy.rules import DecisionRule
 from countcost.report import figures
 from countcost.report.grid import Grid
 from countcost.report.limit_text import capacities
-from countcost.report.money import money_of
-from countcost.report.page.answer import capital
 from countcost.report.rule_tables import action_heading, score_name
 from countcost.report.sentences import instruction
 from countcost.report.terminal import paragraphs, table
@@ -79,9 +78,9 @@ def _reason(case: Explained) -> str:
     if not others:
         return "it is the only action."
     second = int(cheapest(case.expected_costs, others)[0])
-    unit = f" {rule.costs.unit}" if rule.costs.unit else ""
+    own = with_unit(texts[case.action], rule.costs)
     return (
-        f"it is the {money.cheapest} action. It should {money.cost} {texts[case.action]}{unit}, "
+        f"it is the {money.cheapest} action. It should {money.cost} {own}, "
         f"against {texts[second]} for {actions[second]}."
     )
 

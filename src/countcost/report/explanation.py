@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from countcost.core.errors import join_words
+from countcost.core.money import money_of, with_unit
 from countcost.core.rounding import round_together
-from countcost.core.wording import amount, cases
+from countcost.core.wording import amount, cases, class_adjective
 from countcost.policy.adjusted_rules import CutOffRule
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.probes import Beside, beside
@@ -12,7 +13,6 @@ from countcost.policy.rules import DecisionRule
 from countcost.report import limit_text, sentences
 from countcost.report.cost_grid import cost_grid
 from countcost.report.figures import PER
-from countcost.report.money import money_of
 from countcost.report.rule_tables import rule_tables, score_name
 from countcost.report.terminal import paragraphs, table
 
@@ -60,7 +60,7 @@ def _opening(rule: DecisionRule, other: Beside) -> str:
     return (
         f"{start} decides by {join_words([score_name(rule) + named, *columns])}. The {way} "
         f"{score_name(rule)} is, the likelier a case is to be "
-        f"{sentences.class_name(rule.costs.classes[rule.positive])}."
+        f"{class_adjective(rule.costs.classes[rule.positive])}."
     )
 
 
@@ -121,8 +121,7 @@ def _basis(stored: PolicyFile) -> Iterator[str]:
     if made := stored.learned_on:
         ends = money.interval(made["interval"] and tuple(PER * end for end in made["interval"]))
         (figure,) = round_together([(PER * money.shown(made["mean_cost"]), ends)])
-        unit = f" {rule.costs.unit}" if rule.costs.unit else ""
         yield (
-            f"On the evidence of {cases(made['cases'])}, it should {money.cost} about {figure}"
-            f"{unit} per {PER:,} new cases."
+            f"On the evidence of {cases(made['cases'])}, it should {money.cost} about "
+            f"{with_unit(figure, rule.costs)} per {PER:,} new cases."
         )

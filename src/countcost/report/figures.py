@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from countcost.core.money import money_of
 from countcost.core.rounding import Rounded, denoised, round_together
 from countcost.core.types import Floats
 from countcost.core.wording import amount, exact
@@ -15,7 +16,6 @@ from countcost.evaluation.lift_findings import LiftFindings
 from countcost.evaluation.short_thresholds import SHORT, is_readable, shortened
 from countcost.metrics.ranking import Ranking
 from countcost.policy.rules import DecisionRule
-from countcost.report.money import money_of
 
 # Costs per case are often fractions, and read better by the thousand.
 PER = 1_000

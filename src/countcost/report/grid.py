@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from countcost.core.errors import join_words
+from countcost.core.money import money_of
 from countcost.evaluation.findings import Findings, ModelResult
-from countcost.report.money import money_of
 
 MOST_NAMED = 4
 _LONG_HEADING = 24

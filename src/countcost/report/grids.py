@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from countcost.core.costs import Costs
+from countcost.core.money import money_of
 from countcost.core.types import Floats
 from countcost.core.wording import amount, ratio, typed_share
 from countcost.evaluation.findings import Findings, ModelResult
@@ -23,7 +24,6 @@ from countcost.report import (
 )
 from countcost.report.figures import PER
 from countcost.report.grid import MOST_NAMED, Grid, ordered, saving_heading
-from countcost.report.money import money_of
 
 MOST_CLASSES_SHOWN = 30
 

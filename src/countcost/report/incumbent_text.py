@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeVar
 
+from countcost.core.money import money_of, with_unit
 from countcost.core.wording import about, amount, cases, percent
-from countcost.evaluation.findings import Comparison, Findings
+from countcost.evaluation.findings import Findings
 from countcost.report import figures, missing_text, sentences, split_text
 from countcost.report.figures import PER
 from countcost.report.grid import Grid
-from countcost.report.money import money_of
 
 _Found = TypeVar("_Found", bound=Findings)
 _MOST_SWAPS, _MOST_CLASSES = 30, 6
@@ -59,26 +59,19 @@ def _saving(found: Findings) -> str | None:
             return f"{name} gives each of these cases the same action as {rival}."
         return f"{name} {money.costs} the same as {rival}{picked}."
     if saved.mean_saving < 0:
-        ends = saved.interval and (-saved.interval[1], -saved.interval[0])
-        saved = replace(saved, mean_saving=-saved.mean_saving, interval=ends)
-        text = f"{name} {money.costs} {_money(found, saved, money.more)} than {rival}"
+        text = f"{name} {money.costs} {sentences.loss_to(found, saved)} than {rival}"
     elif money.is_profit:
-        text = f"{name} earns {_money(found, saved, 'more')} than {rival}"
+        text = f"{name} earns {sentences.saving_on(found, saved, 'more')} than {rival}"
     else:
-        text = f"{name} saves {_money(found, saved)} against {rival}"
+        text = f"{name} saves {sentences.saving_on(found, saved)} against {rival}"
     if saved.interval is None:
         return f"{text}{picked}, but these cases cannot say how sure that is."
-    if saved.is_clear:
+    if saved.is_clear or saved.interval[1] < 0:
         return f"{text}{picked}."
     text += f"{picked}, but that could be luck."
     if saved.cases_to_settle is None:
         return text
     return f"{text} Settling that would take on the order of {cases(saved.cases_to_settle)}."
-
-
-def _money(found: Findings, saved: Comparison, more: str = "") -> str:
-    figure = str(figures.saving(found, saved.mean_saving, saved.interval))
-    return " ".join(filter(None, ["about", figure, found.costs.unit, more, f"per {PER:,} cases"]))
 
 
 def gate_text(found: Findings, throughout: str = "") -> str | None:
@@ -99,11 +92,11 @@ def gate_text(found: Findings, throughout: str = "") -> str | None:
     if throughout:
         state, shown = ("passes", "shown") if gate.passed else ("fails", "not shown")
         return f"The gate {state}: {name} is {shown} to {claim} {throughout}."
-    size = [about(figures.settled_mean(found, abs(gate.headroom)) * PER, 2), found.costs.unit]
-    gap = f"{' '.join(filter(None, size))} per {PER:,} cases"
+    size = about(figures.settled_mean(found, abs(gate.headroom)) * PER, 2)
+    gap = f"{with_unit(size, found.costs)} per {PER:,} cases"
     if gate.passed:
         return f"The gate passes: {name} is shown to {claim}, with {gap} to spare."
-    short = f", and could fall short of that by {gap}" if size[0] != "0" else ""
+    short = f", and could fall short of that by {gap}" if size != "0" else ""
     remedy = " For a rival that meets them, add --against." * (gate.against in found._unbound)
     return f"The gate fails: {name} is not shown to {claim}{short}.{remedy}"
 

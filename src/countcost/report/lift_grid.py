@@ -3,11 +3,11 @@
 import math
 from functools import partial
 
+from countcost.core.money import money_of
 from countcost.core.wording import amount, percent, ratio
 from countcost.evaluation.lift_findings import LiftFindings, LiftRow
 from countcost.report import figures
 from countcost.report.grid import Grid
-from countcost.report.money import money_of
 
 
 def lift_grid(found: LiftFindings) -> Grid:

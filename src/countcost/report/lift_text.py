@@ -2,14 +2,13 @@
 
 import math
 
-from countcost.core.costs import a_case
+from countcost.core.money import money_of, with_unit
 from countcost.core.rounding import Rounded, round_together
-from countcost.core.wording import amount, cases, exact, percent
+from countcost.core.wording import a_case, amount, cases, exact, percent
 from countcost.evaluation.curves.traces import flagging_of
 from countcost.evaluation.lift_findings import LiftFindings
 from countcost.evaluation.short_thresholds import shortened
 from countcost.report import figures, sentences
-from countcost.report.money import money_of
 from countcost.report.sentences import flagged_action, prevalence, who_gets_what
 
 
@@ -21,7 +20,7 @@ def lift_sample(found: LiftFindings) -> str:
 def lift_costs(found: LiftFindings) -> str:
     """The costs in plain words, as those of a contact where the actions have no names."""
     money, costs = money_of(found.costs), found.costs
-    unit, phrases = f" {costs.unit}" if costs.unit else "", []
+    phrases = []
     if flagged_action(found) is not None or set(costs.actions) != set(costs.classes):
         return f"{money.entries}: {sentences.costs(costs)}"
     for label, row in zip(costs.classes, costs.entries, strict=True):
@@ -33,13 +32,8 @@ def lift_costs(found: LiftFindings) -> str:
             else:
                 continue
             doing = "contacting" if action == found.positive else "not contacting"
-            phrases.append(f"{doing} {a_case(label)} {worth}{unit}")
+            phrases.append(f"{doing} {a_case(label)} {with_unit(worth, costs)}")
     return f"{money.entries}: {'; '.join(phrases) or 'nothing costs anything'}."
-
-
-def cheapest_lift(found: LiftFindings) -> str:
-    """The model whose best depth costs least."""
-    return found._cheapest
 
 
 def lift_actions(found: LiftFindings) -> str | None:
@@ -108,10 +102,10 @@ def is_lost(found: LiftFindings) -> bool:
 def best_depth(found: LiftFindings) -> str:
     """What to do, what that should come to on new cases, and what it came to on these."""
     money, best = money_of(found.costs), found.models[found._cheapest].best
-    unit = f" {found.costs.unit}" if found.costs.unit else ""
     within = "" if found.budget is None else f" within a budget of {amount(found.budget)}"
-    seen = f"{figures.outcome(found, best.total_cost)}{unit}"
+    seen = with_unit(figures.outcome(found, best.total_cost), found.costs)
     cut, who, estimate = condition(found), lift_actions(found), expected(found)
+    figure = with_unit(estimate.figure, found.costs)
     limits = f" (95% interval {estimate.limits})" if estimate.limits else ""
     if best.cases == 0 or _takes_all(found):
         text = (
@@ -121,14 +115,14 @@ def best_depth(found: LiftFindings) -> str:
         ends = best.expected.interval
         if ends is None or ends[0] == ends[1]:
             return text
-        return f"{text} On as many new cases, expect about {estimate.figure}{unit}{limits}."
+        return f"{text} On as many new cases, expect about {figure}{limits}."
     text = f"{instruction(found)}: {cases(best.cases)}{f', those with {cut}' if cut else ''}."
     if found.budget is not None and found.contact_cost is not None:
         spent = amount(best.cases * found.contact_cost)
         text += f" That uses {spent} of the budget."
     text += f" That is, {who}." if who else ""
     text += (
-        f" On as many new cases, expect a {money.noun} of about {estimate.figure}{unit}{limits}, "
+        f" On as many new cases, expect a {money.noun} of about {figure}{limits}, "
         f"against {figures.outcome(found, found.baseline.total_cost)} for {baseline(found)}."
     )
     if is_lost(found):

@@ -8,15 +8,15 @@ import numpy as np
 
 from countcost.core.costs import outcome_name
 from countcost.core.errors import join_words, quote
-from countcost.core.wording import about, amount, cases, exact, percent
+from countcost.core.money import money_of, with_unit
+from countcost.core.wording import about, amount, cases, class_name, exact, percent
 from countcost.evaluation.findings import Findings
 from countcost.policy.capacity import Capacity
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.requirement import Requirement
-from countcost.policy.rules import DecisionRule, ExpectedCostRule, class_name
+from countcost.policy.rules import DecisionRule, ExpectedCostRule
 from countcost.report.figures import PER
 from countcost.report.grid import Grid, ordered
-from countcost.report.money import money_of
 from countcost.report.sentences import instruction, room
 
 NOTHING_TO_FREEZE = "The policy has no capacity, so --freeze changes nothing."
@@ -133,7 +133,7 @@ def _in_place_of_queues(rule: DecisionRule, figures: Mapping[str, Any]) -> str:
 def _price(rule: DecisionRule, use: Mapping[str, Any], price: float) -> str:
     if price and not use["mean_capacity"]:
         return f"a price that rules {use['action']} out"
-    return f"a price of {_money(rule, price)} on {use['action']}"
+    return f"a price of {with_unit(about(price), rule.costs)} on {use['action']}"
 
 
 def _consequences(rule: DecisionRule, figures: Mapping[str, Any]) -> str:
@@ -164,8 +164,7 @@ def _priced(rule: DecisionRule, one: Requirement, price: float) -> str:
         return f"a right decision {_as_if(rule, change)}"
     if counted[:, action].all():
         return f"{_giving(rule, action)} {_as_if(rule, change, one.amount)}"
-    positive = None if rule.positive is None else costs.classes[rule.positive]
-    outcome = outcome_name(costs, costs.classes[label], costs.actions[action], positive)
+    outcome = outcome_name(costs, costs.classes[label], costs.actions[action], rule.positive_class)
     if among[label].all():
         return f"{outcome} {_as_if(rule, change)}"
     # In a rate, the other cases that get the action pull the other way.
@@ -182,14 +181,11 @@ def _giving(rule: DecisionRule, action: int) -> str:
 
 
 def _as_if(rule: DecisionRule, cost: float, times: str | None = None) -> str:
-    verb = "earned" if money_of(rule.costs).is_profit else "cost"
+    verb = money_of(rule.costs).did
     return f"{verb} {_more(rule, cost)}" + (f" for each unit of {times}" if times else "")
 
 
 def _more(rule: DecisionRule, cost: float) -> str:
     """A change in cost, as so much more or less of the policy's costs or earnings."""
-    return f"{_money(rule, abs(cost))} {'more' if money_of(rule.costs).shown(cost) > 0 else 'less'}"
-
-
-def _money(rule: DecisionRule, value: float) -> str:
-    return f"{about(value)} {rule.costs.unit or ''}".rstrip()
+    way = "more" if money_of(rule.costs).shown(cost) > 0 else "less"
+    return f"{with_unit(about(abs(cost)), rule.costs)} {way}"

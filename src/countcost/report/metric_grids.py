@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from countcost.core.money import Money
 from countcost.core.wording import about, ratio
 from countcost.evaluation.curves import banded, decision
 from countcost.evaluation.curves.traces import traces
@@ -12,7 +13,6 @@ from countcost.evaluation.findings import Findings, ModelResult
 from countcost.metrics.registry import METRICS
 from countcost.report.decision_grid import decision_grids
 from countcost.report.grid import Grid, ordered
-from countcost.report.money import Money
 
 _IN_A_PAPER = {
     "recall": "Sensitivity (recall)",
@@ -36,10 +36,8 @@ def metrics_grid(models: dict[str, ModelResult], money: Money) -> Grid:
     return Grid("Metrics, with 95% intervals", ["metric", *models], rows, note)
 
 
-def leading(found: Findings, threshold_probability: float | None) -> Iterator[Grid]:
+def leading(found: Findings, threshold_probability: float) -> Iterator[Grid]:
     """What a clinical paper reports, if the costs were given as a threshold probability."""
-    if threshold_probability is None:
-        return
     models, every = ordered(found), traces(found)
     yield from decision_grids([every[n] for n in models if n in every], threshold_probability)
     if rows := _metric_rows(models, _IN_A_PAPER):

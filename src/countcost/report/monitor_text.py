@@ -7,8 +7,9 @@ from statistics import fmean
 
 from countcost.core.costs import is_constant
 from countcost.core.errors import join_words, quote
+from countcost.core.money import Money, money_of
 from countcost.core.rounding import Rounded, round_together
-from countcost.core.wording import about, amount, cases, percent
+from countcost.core.wording import about, amount, cases, of_class, percent
 from countcost.evaluation.findings import Interval
 from countcost.evaluation.monitoring.alarm import FALSE_ALARMS, looks_of
 from countcost.evaluation.monitoring.drift import SMALL
@@ -16,7 +17,6 @@ from countcost.evaluation.monitoring.findings import Change, MonitorFindings, Pe
 from countcost.evaluation.monitoring.promise import is_calibrated
 from countcost.report import sentences
 from countcost.report.figures import PER
-from countcost.report.money import Money, money_of
 
 # Estimates that have erred by this share of the cost, where that can be checked, are pointed out.
 _WORTH_SAYING = 0.1
@@ -93,8 +93,7 @@ def headline(found: MonitorFindings) -> str:
     money, last = words.money, words.last_judged
     if found.alarm is not None:
         since = words.name(found.alarm.since)
-        did = "earned less" if money.is_profit else "cost more"
-        return f"Alarm: since {since}, the policy has {did} than it promised"
+        return f"Alarm: since {since}, the policy has {money.did} {money.more} than it promised"
     if words.broken:
         return f"Alarm: the policy no longer meets {join_words(map(quote, words.broken))}"
     if last is not None:
@@ -140,11 +139,10 @@ def _record(words: Words) -> Iterator[str]:
         return
     both = [(one.mean_cost, one.interval) for one in (change, promised) if one is not None]
     figure, *promises = words.costs(*both)
-    did = "earned" if money.is_profit else "cost"
     against = "".join(f", against a promise of {promise}" for promise in promises)
     where = words.span(change.first, change.last)
     who = "the policy" if found.alarm is None else "it"
-    yield f"On {cases(change.cases)} {where}, {who} {did} {figure} {words.per}{against}."
+    yield f"On {cases(change.cases)} {where}, {who} {money.did} {figure} {words.per}{against}."
     if found.alarm is not None or change.excess_interval is None:
         return
     if earlier := [one.period for one in found.periods if one.alarm]:
@@ -178,7 +176,7 @@ def _class_mix(words: Words) -> str | None:
     digits = [amount(round(part, place) + 0.0) for part in (*parts, parts[0] - parts[1])]
     whole, mix, rest = (text if text[0] in "-0" else f"+{text}" for text in digits)
     return (
-        f"Of the change of {whole}, the class mix makes {mix}: {sentences.of_class(label)} went "
+        f"Of the change of {whole}, the class mix makes {mix}: {of_class(label)} went "
         f"from {percent(old[label])} to {percent(new[label])} of all. The other {rest} is in what "
         f"a case of each class {words.money.costs}."
     )

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 from countcost.core.costs import constant_matrix
 from countcost.core.errors import Notice, join_words
+from countcost.core.money import money_of, with_unit
 from countcost.core.rounding import denoised
-from countcost.core.wording import amount
-from countcost.policy.rules import DecisionRule, class_name
+from countcost.core.wording import amount, capital, class_name
+from countcost.policy.rules import DecisionRule
 from countcost.report import sentences
 from countcost.report.arithmetic import Term, line, minus, number, over, plus, times
 from countcost.report.cost_grid import cost_grid
 from countcost.report.grid import Grid
-from countcost.report.money import money_of
-from countcost.report.page.answer import capital
+from countcost.report.rule_tables import action_heading
 from countcost.report.sentences import instruction
 from countcost.report.terminal import paragraphs, table
 from countcost.report.working import implied_threshold, section
@@ -45,17 +45,15 @@ def as_text(case: OneCase, working: bool) -> str:
         texts = [amount(cost, digits) for cost in each]
         if texts.count(texts[case.action]) <= len(ties):
             break
-    unit = f" {costs.unit}" if costs.unit else ""
     answer = f"{capital(instruction(costs, case.action, 'this case'))}. Its expected {money.noun} "
-    answer += f"is {texts[case.action]}{unit}"
+    answer += f"is {with_unit(texts[case.action], costs)}"
     others = join_words(costs.actions[a] for a in ties if a != case.action)
     answer += f", the same as for {others}." if others else "."
     rows = list(zip(costs.actions, texts, strict=True))
-    head = "classify as" if costs.actions == costs.classes else "action"
+    head = action_heading(case.rule)
     shares = zip(costs.classes, case.probabilities, strict=True)
     given = "; ".join(f"{number(p)} for {class_name(label)}" for label, p in shares)
-    positive = None if case.rule.positive is None else costs.classes[case.rule.positive]
-    entries = sentences.entries(costs, positive)
+    entries = sentences.entries(costs, case.rule.positive_class)
     blocks = [
         paragraphs([answer]),
         table(Grid("", [head, f"expected {money.noun}"], rows)),

@@ -1,13 +1,12 @@
 """What a model's policy comes to on the cases: its bands, its shares and its use of a capacity."""
 
 from countcost.core.errors import join_words
-from countcost.core.wording import about, cases, exact, percent
+from countcost.core.money import money_of, with_unit
+from countcost.core.wording import about, cases, class_name, exact, percent
 from countcost.evaluation.findings import Findings, ModelResult
 from countcost.policy.bands import score_bands
 from countcost.policy.capacity import Capacity, CapacityUse
-from countcost.policy.rules import class_name
 from countcost.report import figures, limit_text
-from countcost.report.money import money_of
 from countcost.report.sentences import limited, policy
 
 _MOST_SHARES = 6
@@ -100,5 +99,5 @@ def _use(found: Findings, given: Capacity, use: CapacityUse) -> str:
         text += f" in {some} {use.periods:,} periods"
     if use.worth_of_one_more <= 0:
         return f"{text}; room for one more{each} would probably {save} nothing."
-    worth = f"{about(use.worth_of_one_more)} {found.costs.unit or ''}".rstrip()
+    worth = with_unit(about(use.worth_of_one_more), found.costs)
     return f"{text}; room for one more{each} would {save} about {worth}{each}."

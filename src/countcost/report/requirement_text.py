@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from countcost.core.errors import join_words
+from countcost.core.money import money_of, with_unit
 from countcost.core.rounding import round_together
 from countcost.core.wording import about, amount, percent
 from countcost.evaluation.findings import Findings, RequirementResult
 from countcost.report import figures, split_text
 from countcost.report.figures import PER
 from countcost.report.grid import MOST_NAMED, Grid, ordered, some_of
-from countcost.report.money import money_of
 
 _BASELINES = {"baseline": "baseline", "no_model": "no model", "perfect": "perfect"}
 
@@ -60,9 +60,8 @@ def _price(found: Findings, one: RequirementResult, mean_cost: float) -> str:
     if figures.settled_mean(found, mean_cost) <= 0:
         how = "nothing" if one._best_without is None else "too little to measure"
         return f"Requiring {requirement} costs {how}."
-    unit = f" {found.costs.unit}" if found.costs.unit else ""
     of_profit = " of profit" if money_of(found.costs).is_profit else ""
-    price = f"{about(mean_cost * PER, 2)}{unit}{of_profit}"
+    price = with_unit(about(mean_cost * PER, 2), found.costs) + of_profit
     text = f"Requiring {requirement} costs about {price} per {PER:,} cases"
     if one._best_without == next(iter(ordered(found))):
         return f"{text}."

@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
-from countcost.core.rounding import round_together
+from countcost.core.money import money_of
+from countcost.core.rounding import round_together, round_up
 from countcost.core.wording import amount, percent, ratio
 from countcost.evaluation.bounds.findings import BoundedSegment
 from countcost.evaluation.findings import (
@@ -16,7 +17,6 @@ from countcost.evaluation.findings import (
 )
 from countcost.report import figures, missing_text
 from countcost.report.grid import Grid, saving_heading
-from countcost.report.money import money_of
 
 _MOST_DIFFERENCES = 12
 _MOST_SHARES = 12
@@ -124,9 +124,8 @@ def _rates(
     header += [_title(found, metric, "\n") for metric in metrics]
     notes = ["Shares and metrics are at the prevalence given." * bool(found.prevalence), verdict]
     if bounds := [bound for one in segments for bound in (one.error_bounds or {}).values()]:
-        notes.append(
-            f"Each AUC comes from bins of scores, and is off by at most {_up(max(bounds))}."
-        )
+        worst = round_up(max(bounds), 1)
+        notes.append(f"Each AUC comes from bins of scores, and is off by at most {worst:.1g}.")
     has_limits = details and any(one.share_intervals or one.metric_intervals for one in segments)
     title = f"Shares{' and metrics' * bool(metrics)} {where}" + ", with 95% intervals" * has_limits
     return Grid(title, header, rows, " ".join(filter(None, notes)))
@@ -220,9 +219,3 @@ def _title(found: Findings, figure: str, gap: str) -> str:
 
 def _short(name: str) -> str:
     return name if len(name) <= 20 else f"{name[:8]}...{name[-9:]}"
-
-
-def _up(bound: float) -> str:
-    """A bound to one digit, rounded up so that it still holds."""
-    step = 10.0 ** math.floor(math.log10(bound))
-    return f"{math.ceil(bound / step) * step:.1g}"

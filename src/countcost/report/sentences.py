@@ -4,21 +4,27 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
-from countcost.core.costs import Costs, a_case, in_words
+from countcost.core.costs import Costs, in_words
 from countcost.core.errors import join_words
 from countcost.core.labels import Names
-from countcost.core.wording import amount, cases, percent, typed_share
+from countcost.core.money import money_of, with_unit
+from countcost.core.wording import (
+    amount,
+    cases,
+    class_adjective,
+    class_name,
+    percent,
+    typed_share,
+)
 from countcost.evaluation.curves.traces import flagging_of
-from countcost.evaluation.findings import Comparison, Findings, Interval
+from countcost.evaluation.findings import Comparison, Findings
 from countcost.evaluation.lift_findings import LiftFindings
 from countcost.metrics.ranking import Ranking
 from countcost.policy.capacity import Capacity
 from countcost.policy.rules import DecisionRule
-from countcost.policy.rules import class_name as as_class
 from countcost.report import figures, missing_text, requirement_text
 from countcost.report.figures import PER
 from countcost.report.grid import MOST_NAMED, some_of
-from countcost.report.money import money_of
 
 MOST_COSTS_SPELT_OUT = 6
 # Of a rival that the winner does not clearly beat.
@@ -29,7 +35,7 @@ UNBOUND = "which does not meet the requirements"
 def for_everyone(costs: Costs, action: str, whom: str = "everyone") -> str:
     """The constant policy, as a noun phrase."""
     if costs.actions == costs.classes:
-        return f"classifying {whom} as {as_class(action)}"
+        return f"classifying {whom} as {class_name(action)}"
     return f"choosing {action} for {whom}"
 
 
@@ -53,8 +59,8 @@ def baseline(found: Findings | LiftFindings) -> str:
     capped = found.capacity.action
     if found.actions == found.classes:
         return (
-            f"classifying random cases as {as_class(capped)} up to the capacity, and the rest as "
-            f"{as_class(action)}"
+            f"classifying random cases as {class_name(capped)} up to the capacity, and the rest as "
+            f"{class_name(action)}"
         )
     return f"choosing {capped} for random cases up to the capacity, and {action} for the rest"
 
@@ -118,13 +124,13 @@ def _among_rivals(found: Findings) -> str:
         start += ": it" if alone else f": the {money.cheapest}, {best},"
         if saved == 0:
             return f"{start} {money.costs} the same{picked}."
-        return f"{start} {money.costs} {_loss(found, base)}{picked}."
-    saving = _money(found, base.mean_saving, base.interval, " more" * money.is_profit)
+        return f"{start} {money.costs} {loss_to(found, base)}{picked}."
+    saving = saving_on(found, base, "more" * money.is_profit)
     saving = f"earns {saving} than" if money.is_profit else f"saves {saving} against"
     if saved == 0:
         saving = f"{money.costs} the same as"
     elif saved < 0:
-        saving = f"{money.costs} {_loss(found, base)} than"
+        saving = f"{money.costs} {loss_to(found, base)} than"
     start = name if alone else f"{name} is {money.cheapest}. "
     if not alone:
         start += "Allowing for luck in picking it, it" if picked else "It"
@@ -185,19 +191,26 @@ def no_win(found: Findings, best: str, rival: Comparison, against: str) -> str:
     return f"No model {'is shown to beat' if might else 'beats'} {against}"
 
 
-def _money(found: Findings, mean: float, interval: Interval | None, more: str = "") -> str:
-    unit = f" {found.costs.unit}" if found.costs.unit else ""
-    return f"about {figures.saving(found, mean, interval)}{unit}{more} per {PER:,} cases"
-
-
-def _loss(found: Findings, rival: Comparison) -> str:
-    interval = rival.interval and (-rival.interval[1], -rival.interval[0])
-    return _money(found, -rival.mean_saving, interval, f" {money_of(found.costs).more}")
-
-
 def is_a_clear_loss(found: Findings, rival: Comparison) -> bool:
     """Whether the whole interval of the saving on a rival is below 0."""
     return rival.interval is not None and figures.settled_mean(found, rival.interval[1]) < 0
+
+
+def saving_on(found: Findings, rival: Comparison, more: str = "") -> str:
+    """What the best model saves on a rival. `more` is a word to follow the figure."""
+    figure = with_unit(figures.saving(found, rival.mean_saving, rival.interval), found.costs)
+    return f"about {figure}{more and ' '}{more} per {PER:,} cases"
+
+
+def loss_to(found: Findings, rival: Comparison) -> str:
+    """How much worse the best model does than a rival."""
+    return saving_on(found, _turned(rival), money_of(found.costs).more)
+
+
+def _turned(rival: Comparison) -> Comparison:
+    """What the rival saves on the best model."""
+    interval = rival.interval and (-rival.interval[1], -rival.interval[0])
+    return replace(rival, mean_saving=-rival.mean_saving, interval=interval)
 
 
 def _against_amounts(found: Findings, rival: Comparison) -> str:
@@ -212,8 +225,7 @@ def _against_amounts(found: Findings, rival: Comparison) -> str:
         start = f"It loses to {amounts}: it"
     if figures.settled_mean(found, rival.mean_saving) >= 0:
         return f"{start} {money.saves} {saving}."
-    interval = rival.interval and (-rival.interval[1], -rival.interval[0])
-    worse = figures.saving(found, -rival.mean_saving, interval)
+    worse = figures.saving(found, -rival.mean_saving, _turned(rival).interval)
     return f"{start} {money.costs} {worse} {money.more}."
 
 
@@ -260,7 +272,7 @@ def who_gets_what(costs: Costs, positive: int | None, flagging: int | None) -> s
     label = costs.classes[positive]
     if Names(costs.actions).find(label) is not None:
         return None
-    return f"{costs.actions[flagging]} for the cases most likely to be {class_name(label)}"
+    return f"{costs.actions[flagging]} for the cases most likely to be {class_adjective(label)}"
 
 
 def flagged_action(found: Findings | LiftFindings) -> str | None:
@@ -275,7 +287,7 @@ def instruction(costs: Costs, action: int, whom: str) -> str:
     """One action, as something to do."""
     name = costs.actions[action]
     if costs.actions == costs.classes:
-        return f"classify {whom} as {as_class(name)}"
+        return f"classify {whom} as {class_name(name)}"
     return f"choose {name} for {whom}"
 
 
@@ -288,11 +300,11 @@ def limited(rule: DecisionRule, instruction: str) -> str:
     """An instruction, after the rule's forced actions and within its capacities."""
     by_class, firsts, limits = rule.costs.actions == rule.costs.classes, [], []
     for one in rule.forced:
-        do = f"classify a case as {as_class(one.action)}" if by_class else f"choose {one.action}"
+        do = f"classify a case as {class_name(one.action)}" if by_class else f"choose {one.action}"
         firsts.append(f"{do} if {one.condition}")
     for cap in rule.capacities:
         size = room(cap)
-        as_such, action = f"at most {size} as {as_class(cap.action)}", cap.action
+        as_such, action = f"at most {size} as {class_name(cap.action)}", cap.action
         limits.append(as_such if by_class else f"{action} for at most {size}")
     if firsts:
         instruction = f"first {', or else '.join(firsts)}; for the other cases, {instruction}"
@@ -332,7 +344,7 @@ def sample(found: Findings) -> str | None:
         weighed = "" if math.isclose(totals.sum(), found.cases) else "weighing "
         weighed = weighed or "an estimated " * missing_text.are_estimates(found)
         sizes = (
-            f"{amount(n)} {class_name(label)}"
+            f"{amount(n)} {class_adjective(label)}"
             for label, n in zip(found.classes, totals, strict=True)
         )
         text += f" ({weighed}{', '.join(sizes)})"
@@ -346,14 +358,6 @@ def prevalence(found: Findings | LiftFindings) -> str:
 
 def mix(shares: Mapping[str, float]) -> str:
     """Each class's share."""
-    return join_words(f"{percent(share)} {class_name(label)}" for label, share in shares.items())
-
-
-def class_name(label: str) -> str:
-    """A label as it follows a number or "to be"."""
-    return label if label[0].isalpha() else f"of class {label}"
-
-
-def of_class(label: str) -> str:
-    """ "bad cases", or "class 1 cases" where the label is not a word."""
-    return a_case(label).split(" ", 1)[1] + "s"
+    return join_words(
+        f"{percent(share)} {class_adjective(label)}" for label, share in shares.items()
+    )

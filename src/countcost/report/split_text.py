@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Iterator
 
+from countcost.core.money import money_of
 from countcost.core.rounding import round_together
 from countcost.core.wording import amount, cases, percent
 from countcost.evaluation.findings import Findings, ModelResult, PeriodCost, RequirementResult
 from countcost.report import figures
 from countcost.report.figures import PER
 from countcost.report.grid import Grid, ordered, requirement_heading, saving_heading
-from countcost.report.money import money_of
 
 _MOST_PERIODS, _MOST_MODELS = 60, 4
 

@@ -2,10 +2,11 @@
 
 import math
 
+from countcost.core.money import money_of
 from countcost.core.rounding import round_together
+from countcost.core.wording import class_adjective
 from countcost.evaluation.findings import Findings, Ranges, Stretch
 from countcost.report import figures, sentences
-from countcost.report.money import money_of
 
 
 def cheapest_in(found: Findings, stretch: Stretch) -> str:
@@ -45,7 +46,7 @@ def break_even(found: Findings) -> str | None:
     return (
         f"{start} while a miss loses {_span(ratio, False)} times what a false alarm does "
         f"(now {marks(ratio)[ratio.given]}), or while {_span(shares, True)} of cases are "
-        f"{sentences.class_name(found.positive or '')}."
+        f"{class_adjective(found.positive or '')}."
     )
 
 

@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from countcost.core.costs import in_words
 from countcost.core.errors import printable
+from countcost.core.money import money_of
 from countcost.evaluation.findings import Findings
 from countcost.report import (
     figures,
@@ -19,7 +20,6 @@ from countcost.report import (
     switches,
 )
 from countcost.report.grid import Grid, panels, span
-from countcost.report.money import money_of
 
 WIDTH = 80
 _WIDEST_NAME = 28

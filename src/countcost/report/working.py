@@ -7,16 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countcost.core.costs import Costs, constant_matrix, is_constant
+from countcost.core.money import money_of
 from countcost.core.types import Floats
+from countcost.core.wording import capital, class_name
 from countcost.evaluation.findings import Findings, ModelResult
 from countcost.metrics.confusion import Confusion
-from countcost.policy.rules import class_name
 from countcost.report import figures, grid, sentences
 from countcost.report.arithmetic import Term, line, minus, number, over, plus, times
 from countcost.report.cost_grid import cost_grid
 from countcost.report.grid import Grid
-from countcost.report.money import money_of
-from countcost.report.page.answer import capital
 from countcost.report.terminal import paragraphs, table
 
 # Past this many classes or actions, a sum is too long to check by eye.
@@ -88,8 +87,10 @@ def _is_small(found: Findings) -> bool:
 def _baseline(found: Findings, model: ModelResult, title: str) -> str:
     costs, money = found.costs, money_of(found.costs)
     total = money.shown(figures.settled(found, model.baseline.total_cost))
-    if found.capacity or model.forced or not is_constant(costs) or not _is_small(found):
-        how = "within the capacity" if found.capacity else "summed case by case"
+    is_limited = found.capacity or model.forced or found._baseline_shares
+    if is_limited or not is_constant(costs) or not _is_small(found):
+        how = "within the requirements" if found._baseline_shares else "summed case by case"
+        how = "within the capacity" if found.capacity else how
         whom = sentences.for_everyone(costs, model.baseline.action)
         whom = sentences.baseline(found) if found.baseline else whom
         return section(f"{title} is {whom}", [line(f"Its {money.noun}, {how}", total)])

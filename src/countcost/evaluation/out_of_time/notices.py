@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from countcost.core.costs import is_profit
 from countcost.core.errors import Notice, listing, quote
+from countcost.core.money import money_of
 from countcost.core.rounding import round_together
 from countcost.evaluation.findings import Findings
 from countcost.evaluation.intervals import Estimate
@@ -22,16 +22,14 @@ def random_folds_flatter(
     low, high = later.interval()
     if not (promised < low and later.mean - promised > _MATERIAL * at_stake):
         return
-    sign, verb, noun = (
-        (-1e3, "earned", "profit") if is_profit(found.costs) else (1e3, "cost", "cost")
-    )
-    ends = min(sign * low, sign * high), max(sign * low, sign * high)
-    real, promise = round_together([(sign * later.mean, ends)], [sign * promised])
+    money = money_of(found.costs)
+    cost = money.shown(1e3 * later.mean), money.interval((1e3 * low, 1e3 * high))
+    real, promise = round_together([cost], [money.shown(1e3 * promised)])
     yield Notice(
         "random_folds_flatter",
-        f"Random folds would have promised a {noun} of {promise} per 1,000 cases for "
-        f"{quote(found.verdict.best)}, but {which} it {verb} {real}. Those cases differ from the "
-        "others, or what was learned did not last, so do not go by random folds.",
+        f"Random folds would have promised a {money.noun} of {promise} per 1,000 cases for "
+        f"{quote(found.verdict.best)}, but {which} it {money.did} {real}. Those cases differ from "
+        "the others, or what was learned did not last, so do not go by random folds.",
     )
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from decimal import ROUND_CEILING, Context, Decimal
 
 import numpy as np
 
 from countcost.core.errors import join_words, printable, quote
+from countcost.core.rounding import round_up
 from countcost.core.types import Bools
 from countcost.core.wording import cases
 from countcost.evaluation.requirements.evidence import cases_needed
@@ -64,8 +64,7 @@ def _more_cases(holder: Holder, together: Sequence[Requirement]) -> str:
     for times in _MORE_CASES:
         if holder.imagining(times, _FEWEST).hold(together):
             # Rounded up, since no smaller file was tried.
-            size = Decimal(f"{times * holder.sample.every_case.count.sum():.12g}")
-            needed = float(Context(2, ROUND_CEILING).plus(size))
+            needed = round_up(times * holder.sample.every_case.count.sum(), 2)
             grows = holder.sample.period is None and any(one.amount for one in together)
             how = ", if a total's bound grew in proportion" if grows else " as it stands"
             return f"About {cases(needed)} in all might show it{how}."

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from countcost.core.errors import InputError, listing, quote, suggest
+from countcost.core.wording import of_class
 from countcost.report import grids
 from countcost.report.charts.subjects import Curves
 from countcost.report.charts.subjects import Subject as Subject
-from countcost.report.sentences import of_class
 
 FORMATS = (".png", ".svg", ".pdf")
 _ALIASES = {"decision_curve": "net_benefit"}

@@ -8,14 +8,13 @@ from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from countcost.core.types import Floats
-from countcost.core.wording import exact
+from countcost.core.wording import exact, of_class
 from countcost.evaluation.curves import banded
 from countcost.evaluation.curves.traces import Trace
 from countcost.evaluation.short_thresholds import shortened
 from countcost.report import sentences, switches
 from countcost.report.charts.ranks import at_depth, depth_axis
 from countcost.report.charts.style import DASHED, DOTTED, INK, PALE, SMALL, Sheet, tick
-from countcost.report.sentences import of_class
 
 
 def threshold(sheet: Sheet) -> None:

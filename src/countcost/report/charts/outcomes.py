@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch, Rectangle
 
+from countcost.core.money import Money
 from countcost.core.wording import amount, cases
 from countcost.evaluation.curves.traces import mean_baselines
 from countcost.evaluation.findings import Findings
@@ -13,7 +14,6 @@ from countcost.report import figures, sentences
 from countcost.report.charts.fonts import fold, width
 from countcost.report.charts.style import GREY, INK, PALE, SIZE, SMALL, WIDTH, Sheet, tick
 from countcost.report.figures import PER
-from countcost.report.money import Money
 
 _MOST_BARS = 20
 _MOST_STRIPS = 20

@@ -5,12 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from countcost.core.types import Floats
-from countcost.core.wording import percent, ratio
+from countcost.core.wording import of_class, percent, ratio
 from countcost.evaluation.curves.traces import Trace, equal_cost_slope, joint_hull
 from countcost.metrics.operating_points import OperatingPoints
 from countcost.report.charts.style import DASHED, DOTTED, PALE, SOLID, SQUARE, Sheet
 from countcost.report.charts.subjects import Scores
-from countcost.report.sentences import of_class
 
 
 def gains(sheet: Sheet) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from countcost.core.money import COST, Money, money_of
 from countcost.evaluation.curves.traces import Trace, equal_cost_slope, traces
 from countcost.evaluation.findings import Findings, ModelResult, RequirementResult, Segment
 from countcost.evaluation.learned_on import learned_on
@@ -15,7 +16,6 @@ from countcost.policy.policy_file import PolicyFile
 from countcost.policy.probes import beside
 from countcost.policy.rules import ExpectedCostRule
 from countcost.report import grid, missing_text, sentences
-from countcost.report.money import COST, Money, money_of
 
 # There are no more colours that everyone can tell apart.
 MOST_MODELS = 7

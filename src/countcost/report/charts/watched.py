@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from countcost.core.money import Money, money_of
 from countcost.evaluation.curves.traces import Trace
 from countcost.evaluation.monitoring.findings import MonitorFindings
 from countcost.report.charts.catalogue import Chart
 from countcost.report.charts.subjects import Curves
-from countcost.report.money import Money, money_of
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
+from countcost.core.costs import Costs
+from countcost.core.money import money_of
 from countcost.core.rounding import Rounded
+from countcost.core.wording import capital
 from countcost.evaluation.findings import Findings
 from countcost.report import (
     figures,
@@ -13,9 +16,8 @@ from countcost.report import (
     sentences,
 )
 from countcost.report.figures import PER
-from countcost.report.money import money_of
 
-_UNPROVEN = "These cases do not prove that this pays, so try it on more if you can."
+UNPROVEN = "These cases do not prove that this pays, so try it on more if you can."
 
 
 @dataclass(frozen=True)
@@ -66,18 +68,18 @@ def _over_incumbent(found: Findings, answer: Answer) -> Answer:
             steps = _held_back(found, "Keep the incumbent: it should do as well.")
     elif not saved.is_clear:
         headline = f"{name} looks {money.cheaper} than the incumbent, but that is not certain"
-        if found.gate is None and not is_lost and _UNPROVEN not in steps:
-            steps = [steps[0], _UNPROVEN, *steps[1:]]
+        if found.gate is None and not is_lost and UNPROVEN not in steps:
+            steps = [steps[0], UNPROVEN, *steps[1:]]
     else:
         headline = f"{name} beats the incumbent"
         headline += ", but so should using no model" if is_lost else ""
     saving = figures.saving(found, saved.mean_saving, saved.interval)
     _, cost = figures.incumbent_cost(found)
-    title = "Extra profit" if money.is_profit else "Saving"
+    title = f"Incumbent's {money.noun}"
     tiles = [
-        _tile(found, title, saving, "No interval"),
+        _saving_tile(found.costs, saving),
         answer.tiles[1],
-        _tile(found, f"Incumbent's {money.noun}", cost, f"For {saved.against}, on these cases"),
+        _tile(found.costs, title, cost, f"For {saved.against}, on these cases"),
     ]
     return Answer(headline, answer.summary, answer.is_sure and saved.is_clear, tiles, steps)
 
@@ -95,9 +97,24 @@ def _held_back(found: Findings, why: str) -> list[str]:
     return [why, f"The figures here are for this policy: {policy}.", *requirement_text.notes(found)]
 
 
-def _tile(found: Findings, title: str, shown: Rounded, otherwise: str) -> Tile:
+def _tile(costs: Costs, title: str, shown: Rounded, otherwise: str = "No interval") -> Tile:
+    """A figure per thousand cases, above its interval or else another line."""
     below = f"95% interval: {shown.limits}" if shown.limits else otherwise
-    return Tile(f"{title} per {PER:,} cases", shown.figure, found.costs.unit or "", below)
+    return Tile(f"{title} per {PER:,} cases", shown.figure, costs.unit or "", below)
+
+
+def tiles_of(costs: Costs, saving: Rounded, cost: Rounded, base: Rounded, name: str) -> list[Tile]:
+    """The saving, the cost, and the cost of the baseline, which has this `name`."""
+    money = money_of(costs)
+    return [
+        _saving_tile(costs, saving),
+        _tile(costs, capital(money.noun), cost),
+        _tile(costs, f"Baseline {money.noun}", base, f"For {name}"),
+    ]
+
+
+def _saving_tile(costs: Costs, saving: Rounded) -> Tile:
+    return _tile(costs, "Extra profit" if money_of(costs).is_profit else "Saving", saving)
 
 
 def _among_models(found: Findings) -> Answer:
@@ -132,7 +149,7 @@ def _among_models(found: Findings) -> Answer:
     elif not is_sure:
         better = money.cheaper if alone else money.cheapest
         headline = f"{name} looks {better}, but its {money.saving} is not certain"
-        steps.insert(1, _UNPROVEN)
+        steps.insert(1, UNPROVEN)
     elif close := found.verdict.too_close:
         rivals = f"{close[0]} is" if len(close) == 1 else "others are"
         headline = f"{name} is {money.cheapest}, but {rivals} close behind"
@@ -148,16 +165,8 @@ def _among_models(found: Findings) -> Answer:
     if found.expected and sentences.allows_for_selection(found):
         (cost,), marks = figures.costs(found, [(found.expected.mean_cost, found.expected.interval)])
     saving = figures.saving(found, saved.mean_saving, saved.interval)
-    tiles = [
-        _tile(found, "Extra profit" if money.is_profit else "Saving", saving, "No interval"),
-        _tile(found, capital(money.noun), cost, "No interval"),
-        _tile(found, f"Baseline {money.noun}", marks["baseline"], f"For {baseline}"),
-    ]
+    tiles = tiles_of(found.costs, saving, cost, marks["baseline"], baseline)
     return Answer(headline, summary, is_sure, tiles, [*steps, *requirement_text.notes(found)])
-
-
-def capital(text: str) -> str:
-    return text[0].upper() + text[1:]
 
 
 def _steps(found: Findings, best: str) -> list[str]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from countcost.core.wording import amount, percent
+from countcost.core.money import money_of
+from countcost.core.wording import amount, capital, percent
 from countcost.evaluation.findings import Findings
 from countcost.report import bounds_text, sentences
 from countcost.report.bounds_text import WHATEVER
 from countcost.report.charts.subjects import Subject
-from countcost.report.money import money_of
-from countcost.report.page.answer import Answer, Tile, capital
+from countcost.report.page.answer import Answer, Tile
 from countcost.report.page.rendering import filled, filled_fragment, pictures_of
 
 _HOW_TO_SETTLE = (

@@ -1,15 +1,15 @@
 """The top of `lift`'s page."""
 
+from countcost.core.money import money_of
 from countcost.core.wording import cases, percent
 from countcost.evaluation.lift_findings import LiftFindings
 from countcost.report import figures, lift_text
-from countcost.report.money import money_of
 from countcost.report.page.answer import Answer, Tile
 
 
 def of_lift(found: LiftFindings) -> Answer:
     """What to do, what it is worth, and the steps."""
-    name, noun = lift_text.cheapest_lift(found), money_of(found.costs).noun.capitalize()
+    name, noun = found._cheapest, money_of(found.costs).noun.capitalize()
     best, unit = found.models[name].best, found.costs.unit or ""
     expected, baseline = lift_text.expected(found), lift_text.baseline(found)
     limits = f"95% interval {expected.limits}" if expected.limits else "Too few for an interval"

@@ -5,6 +5,8 @@ from typing import Any
 
 from countcost.core.errors import printable
 from countcost.core.labels import code_key
+from countcost.core.money import money_of
+from countcost.core.wording import class_name
 from countcost.engines.export.inputs import TracedCases
 from countcost.engines.export.program import Program, trace
 from countcost.engines.tracing import Expr
@@ -14,11 +16,10 @@ from countcost.policy.forced import overruled
 from countcost.policy.least_cost import cheapest
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.probes import asked, without_room
-from countcost.policy.rules import DecisionRule, ExpectedCostRule, class_name
+from countcost.policy.rules import DecisionRule, ExpectedCostRule
 from countcost.report import grids
 from countcost.report.explained_case import by_force, figures_header, queue_note
 from countcost.report.grid import Grid
-from countcost.report.money import money_of
 from countcost.report.page.steps import Steps
 from countcost.report.rule_tables import ANY_OTHER
 

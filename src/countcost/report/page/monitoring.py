@@ -13,6 +13,7 @@ from countcost.report.monitor_text import Words
 from countcost.report.notices import warning_lines
 from countcost.report.page import pieces, rendering
 from countcost.report.page.answer import Answer, Tile
+from countcost.report.page.reproduce import program
 
 _LATEST = 12
 
@@ -46,10 +47,9 @@ def fragment(found: MonitorFindings) -> str:
 
 def python_call(keywords: Mapping[str, Any]) -> list[str]:
     """The lines of a program that gives the result again, from the keywords of `monitor`."""
-    given = (f"    {key}={plain(value)!r}," for key, value in keywords.items())
+    given = (f"{key}={plain(value)!r}" for key, value in keywords.items())
     notes = ["# data is the same table as before, and policy the same saved policy."]
-    call = ["result = cc.monitor(", "    data,", "    policy=policy,", *given, ")"]
-    return ["import countcost as cc", "", *notes, *call]
+    return program("cc.monitor", ["data", "policy=policy", *given], notes)
 
 
 def _answer(found: MonitorFindings, lead: str) -> Answer:

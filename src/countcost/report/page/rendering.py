@@ -16,6 +16,8 @@ from markupsafe import Markup, escape
 
 from countcost.core.costs import in_words, outcome_name
 from countcost.core.errors import printable
+from countcost.core.money import money_of
+from countcost.core.wording import class_adjective
 from countcost.evaluation.curves.what_if import WhatIf, what_if
 from countcost.evaluation.findings import Findings
 from countcost.evaluation.lift_findings import LiftFindings
@@ -25,7 +27,6 @@ from countcost.report.as_json import plain
 from countcost.report.charts import catalogue
 from countcost.report.grid import Grid, panels
 from countcost.report.lift_grid import lift_grid
-from countcost.report.money import money_of
 from countcost.report.page import answer, lift_answer
 from countcost.report.page.look_up import look_up
 
@@ -190,7 +191,7 @@ def templates() -> Environment:
     loaded.filters.update(
         prose=_prose, figure=_figure, on_paper=_on_paper, messages=notices.messages
     )
-    loaded.globals.update(class_name=sentences.class_name, money_of=money_of)
+    loaded.globals.update(class_adjective=class_adjective, money_of=money_of)
     return loaded
 
 

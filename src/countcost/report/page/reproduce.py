@@ -1,6 +1,6 @@
 """The Python call that gives a result again. It names no folder, and every value is quoted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -90,8 +90,15 @@ def python_call(
     elif options.against is not None:
         notes.append("# incumbent is the saved policy that it was set against.")
         arguments.append("against=incumbent")
-    call = [f"result = cc.{function}(", *(f"    {argument}," for argument in arguments), ")"]
-    return ["import countcost as cc", "", *notes, *call]
+    return program(f"cc.{function}", arguments, notes)
+
+
+def program(
+    function: str, arguments: Iterable[str], notes: Sequence[str], *imports: str
+) -> list[str]:
+    """The lines of a program that makes one call, below some comments."""
+    call = [f"result = {function}(", *(f"    {argument}," for argument in arguments), ")"]
+    return ["import countcost as cc", *imports, "", *notes, *call]
 
 
 def costs_keywords(costs: Costs) -> dict[str, str]:

@@ -6,16 +6,16 @@ from typing import Any
 
 from markupsafe import Markup
 
-from countcost.core.rounding import Rounded
+from countcost.core.money import money_of
+from countcost.core.wording import capital
 from countcost.evaluation.selection import TrainingFindings
 from countcost.report import candidates_text, figures, sentences, split_text
 from countcost.report.as_json import plain
 from countcost.report.charts import catalogue
-from countcost.report.figures import PER
-from countcost.report.money import money_of
 from countcost.report.notices import warning_lines
 from countcost.report.page import pieces, rendering
-from countcost.report.page.answer import Answer, Tile, capital
+from countcost.report.page.answer import UNPROVEN, Answer, tiles_of
+from countcost.report.page.reproduce import costs_keywords, program
 
 _METHODS = {
     "plain": "takes the likeliest class, and ignores the costs",
@@ -34,7 +34,7 @@ def page(found: TrainingFindings, how: Sequence[str]) -> str:
     context = [
         f"{sentences.sample(found._found)} {split_text.which_rows_trained(found._found) or folds}",
         f"Features: {', '.join(found.features)}.",
-        candidates_text._left_out(found, True),
+        candidates_text.left_out(found, True),
         "Each candidate is a model and one of these methods.",
         *(f"{method}: {words}." for method, words in _METHODS.items() if method in methods),
     ]
@@ -45,16 +45,16 @@ def page(found: TrainingFindings, how: Sequence[str]) -> str:
         context=[text for text in context if text],
         leading=_pictures(found),
         tables=[
-            candidates_text._ranking(found, found.candidates),
+            candidates_text.ranking(found, found.candidates),
             *split_text.period_grids(found._found),
-            *candidates_text._details(found),
+            *candidates_text.detail_grids(found),
         ],
     )
 
 
 def fragment(found: TrainingFindings) -> str:
     """The answer and the head of the ranking."""
-    ranking = candidates_text._ranking(found, candidates_text._head(found.candidates))
+    ranking = candidates_text.ranking(found, candidates_text.head(found.candidates))
     note = f".candidates has all {len(found.candidates)}." if ranking.note else ""
     return pieces.fragment(
         [
@@ -73,16 +73,9 @@ def python_call(found: TrainingFindings, keywords: Mapping[str, Any]) -> list[st
     if isinstance(keywords["models"], Mapping):
         notes.append("# models is the same dict of classifiers.")
         given["models"] = "models"
-    given["costs"] = f"cc.{found.costs!r}"
-    if (money := money_of(found.costs)).is_profit:
-        gains = {
-            label: {action: money.entry(entry) for action, entry in row.items()}
-            for label, row in found.costs.to_dict().items()
-        }
-        given |= {"costs": f"cc.Costs({gains!r}, unit={found.costs.unit!r})", "profit": "True"}
+    given |= costs_keywords(found.costs)
     arguments = ["data", *(f"{key}={text}" for key, text in given.items())]
-    call = ["result = learn.train(", *(f"    {argument}," for argument in arguments), ")"]
-    return ["import countcost as cc", "from countcost import learn", "", *notes, *call]
+    return program("learn.train", arguments, notes, "from countcost import learn")
 
 
 def _answer(found: TrainingFindings) -> Answer:
@@ -97,7 +90,7 @@ def _answer(found: TrainingFindings) -> Answer:
         steps = [f"Do not deploy a model on this evidence: {baseline} should do as well."]
     elif not found.verdict.beats_baseline:
         headline = f"{best} looks {money.cheapest}, but its {money.saving} is not certain"
-        steps.insert(1, "These cases do not prove that this pays, so try it on more if you can.")
+        steps.insert(1, UNPROVEN)
     elif len(found.candidates) == 1:
         headline = f"{best} is worth using"
     else:
@@ -105,18 +98,9 @@ def _answer(found: TrainingFindings) -> Answer:
         rivals = f"{close[0]} is" if len(close) == 1 else "others are"
         headline = f"{best} is {money.cheapest}" + (f", but {rivals} close behind" if close else "")
 
-    def tile(title: str, shown: Rounded, otherwise: str = "No interval") -> Tile:
-        below = f"95% interval: {shown.limits}" if shown.limits else otherwise
-        unit = found.costs.unit or ""
-        return Tile(f"{capital(title)} per {PER:,} cases", shown.figure, unit, below)
-
     (cost,), marks = figures.costs(found._found, [(expected.mean_cost, expected.interval)])
     saving = figures.saving(found._found, expected.mean_saving, expected.saving_interval)
-    tiles = [
-        tile("extra profit" if money.is_profit else "saving", saving),
-        tile(money.noun, cost),
-        tile(f"baseline {money.noun}", marks["baseline"], f"For {baseline}"),
-    ]
+    tiles = tiles_of(found.costs, saving, cost, marks["baseline"], baseline)
     summary = candidates_text.summary(found)
     return Answer(headline, summary, found.verdict.beats_baseline, tiles, steps)
 
@@ -125,7 +109,7 @@ def _pictures(found: TrainingFindings) -> list[Any]:
     from countcost.report.charts.drawing import inline_svg
 
     money, every, best = money_of(found.costs), found._found, found.verdict.best
-    head = {one.name: every.models[one.name] for one in candidates_text._head(found.candidates)}
+    head = {one.name: every.models[one.name] for one in candidates_text.head(found.candidates)}
     charts = (
         (
             "costs",

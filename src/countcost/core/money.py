@@ -25,6 +25,8 @@ class Money:
     noun: str
     cost: str
     costs: str
+    # The verb in the past: "it cost".
+    did: str
     cheaper: str
     cheapest: str
     least: str
@@ -61,6 +63,7 @@ COST = Money(
     noun="cost",
     cost="cost",
     costs="costs",
+    did="cost",
     cheaper="cheaper",
     cheapest="cheapest",
     least="least",
@@ -75,6 +78,7 @@ PROFIT = Money(
     noun="profit",
     cost="earn",
     costs="earns",
+    did="earned",
     cheaper="more profitable",
     cheapest="most profitable",
     least="most",
@@ -89,3 +93,8 @@ PROFIT = Money(
 def money_of(costs: Costs) -> Money:
     """The vocabulary for results under some costs."""
     return PROFIT if is_profit(costs) else COST
+
+
+def with_unit(figure: object, costs: Costs) -> str:
+    """An amount of money, followed by the costs' unit if they have one."""
+    return f"{figure} {costs.unit}" if costs.unit else str(figure)
