@@ -57,7 +57,6 @@ theme:
     primary: blue grey
     accent: indigo
   features:
-    - content.code.copy
     - navigation.footer
     - navigation.sections
     - search.highlight
