@@ -7,8 +7,7 @@ import polars as pl
 
 from countcost.api.contacts import Contacts, contacts
 from countcost.api.policy import Policy
-from countcost.api.shown import Origin, Shown, with_warnings
-from countcost.core.errors import InputError, suggest
+from countcost.api.shown import Origin, Shown, named_model, with_warnings
 from countcost.evaluation.lift_findings import LiftFindings, ModelLift
 from countcost.policy.policy_file import PolicyFile
 from countcost.problem.schema import CaseSource
@@ -69,10 +68,7 @@ class Lift(LiftFindings, Shown):
         return contacts(self._source, self._origin.options, self._model(model))
 
     def _model(self, model: str | None) -> ModelLift:
-        name = self._cheapest if model is None else model
-        if not isinstance(name, str) or name not in self.models:
-            raise InputError(f"There is no such model. {suggest(name, self.models)}")
-        return self.models[name]
+        return named_model(self._cheapest if model is None else model, self.models)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the findings, and none of the user's rows."""

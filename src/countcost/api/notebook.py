@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from countcost.core.costs import Costs
 from countcost.core.errors import Notice
-from countcost.evaluation import findings, lift_findings, selection
+from countcost.evaluation import findings, lift_findings, training_findings
 from countcost.evaluation.bounds import findings as bounded
 from countcost.evaluation.monitoring import findings as monitored
 from countcost.metrics.confusion import Baseline
@@ -23,14 +23,14 @@ Value = TypeVar("Value")
 _WHOLES = (
     findings.Findings,
     lift_findings.LiftFindings,
-    selection.TrainingFindings,
+    training_findings.TrainingFindings,
     monitored.MonitorFindings,
 )
 PARTS = (
     *(Baseline, Capacity, CapacityUse, Cut, Notice, Profit),
     *(
         kind
-        for module in (findings, bounded, lift_findings, selection, monitored)
+        for module in (findings, bounded, lift_findings, training_findings, monitored)
         for kind in vars(module).values()
         if isinstance(kind, type) and is_dataclass(kind) and kind.__module__ == module.__name__
         if kind not in (*_WHOLES, findings.Workings)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from countcost.core.column_names import column_key
+from countcost.core.column_names import column_key, fitting_columns
 from countcost.core.errors import InputError, Notice, quote
 from countcost.core.labels import label_text
 from countcost.engines.choosing import open_cases
@@ -106,9 +106,8 @@ def _columns(model: Given, table: Joined) -> Sequence[str]:
     """The columns that a model reads."""
     if model.formula is not None:
         return [*model.formula.columns, *(column for column, _ in model.formula.texts)]
-    before, pattern, after = model.source.partition("{}")
-    if model.kind == "proba" and pattern:
-        return [n for n in table.columns if n.startswith(before) and n.endswith(after)]
+    if model.kind == "proba" and "{}" in model.source:
+        return fitting_columns(model.source, table.columns)
     return [model.source]
 
 

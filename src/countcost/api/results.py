@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from countcost.api.policy import Policy
-from countcost.api.shown import Origin, Shown, with_warnings
-from countcost.core.errors import InputError, listing, quote, suggest
+from countcost.api.shown import Origin, Shown, named_model, with_warnings
+from countcost.core.errors import InputError, listing, quote
 from countcost.evaluation.findings import Findings
 from countcost.evaluation.learned_on import learned_on
 from countcost.policy.policy_file import PolicyFile
@@ -48,9 +48,7 @@ class Evaluation(Findings, Shown):
             One of `models`.
         """
         name = next(iter(grid.ordered(self))) if model is None else model
-        if not isinstance(name, str) or name not in self.models:
-            raise InputError(f"There is no such model. {suggest(name, self.models)}")
-        chosen, options = self.models[name], self._origin.options
+        chosen, options = named_model(name, self.models), self._origin.options
         if chosen._fails:
             unmet = listing(one.requirement for one in chosen.requirements or () if one._fails)
             raise InputError(f"There is no policy for {quote(name)}, which does not meet {unmet}.")

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
 
 import polars as pl
 
 from countcost.api.notebook import displayed
 from countcost.api.to_pandas import to_pandas
 from countcost.core.column_names import column_key
-from countcost.core.errors import Notice
+from countcost.core.errors import InputError, Notice, suggest
 from countcost.evaluation.findings import Findings
 from countcost.evaluation.lift_findings import LiftFindings
 from countcost.policy.policy_file import PolicyFile
@@ -33,6 +33,9 @@ from countcost.tables.writing import Where, check_output, format_of, whole_file
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+Model = TypeVar("Model")
 
 
 @dataclass(frozen=True)
@@ -206,6 +209,13 @@ def _subject(shown: Shown) -> catalogue.Subject:
 def _write(result: Shown, path: Where, content: bytes) -> None:
     with whole_file(path, inputs=result._origin.inputs) as temporary:
         temporary.write_bytes(content)
+
+
+def named_model(name: object, models: Mapping[str, Model]) -> Model:
+    """One of a result's models, which the user asked for by name."""
+    if not isinstance(name, str) or name not in models:
+        raise InputError(f"There is no such model. {suggest(str(name), models)}")
+    return models[name]
 
 
 def parts_of(found: Any) -> dict[str, Any]:

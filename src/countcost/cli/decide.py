@@ -41,8 +41,7 @@ def decide(context: typer.Context, file: str, working: bool, **keywords: Any) ->
         say(limit_text.forced(zip(made.rule.forced, made.forced, strict=True)))
     if made.stored and (note := limit_text.about_freezing(made.stored, keywords["freeze"])):
         say(note)
-    costs, positive = made.rule.costs, made.rule.positive
-    say(sentences.entries(costs, None if positive is None else costs.classes[positive]))
+    say(sentences.entries(made.rule.costs, made.rule.positive_class))
     if made.stored and made.stored.prevalence:
         say(f"The policy is made for {sentences.mix(made.stored.prevalence)}.")
     warn([*repeated(context), *made.warnings])

@@ -29,6 +29,16 @@ def matching_columns(name: str, columns: Sequence[str]) -> list[str]:
     return [column for column in columns if column_key(column) == key]
 
 
+def fitting_columns(pattern: str, columns: Sequence[str]) -> list[str]:
+    """The columns that a pattern could stand for, whatever is in place of its {}.
+
+    >>> fitting_columns("p_{}", ["p_bad", "amount", "p_good"])
+    ['p_bad', 'p_good']
+    """
+    before, _, after = pattern.partition("{}")
+    return [column for column in columns if column.startswith(before) and column.endswith(after)]
+
+
 def own_name(name: str, columns: Sequence[str] | None) -> str:
     """The spelling that a name has among some columns, or else its own.
 

@@ -1,10 +1,11 @@
-"""Totals by code, and the figures that results make of them."""
+"""Totals, and shares of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from countcost.core.types import Floats, Ints
+from countcost.core.ops import Ops
+from countcost.core.types import Column, Floats, Ints
 
 
 def total_by(codes: Ints, values: Floats, size: int = 0) -> Floats:
@@ -19,6 +20,13 @@ def total_by(codes: Ints, values: Floats, size: int = 0) -> Floats:
 def divided(top: Floats, bottom: Floats) -> Floats:
     """NaN where there is nothing to divide by."""
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
+
+
+def normalised(odds: Iterable[Column], ops: Ops) -> list[Column]:
+    """Each class's probability, row by row, from values that are in proportion to them."""
+    each = list(map(ops.keep, odds))
+    total = ops.keep(sum(each))
+    return [ops.keep(one / total) for one in each]
 
 
 def shares_by_name(names: Sequence[str], weights: Floats) -> dict[str, float]:

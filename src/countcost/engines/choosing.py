@@ -60,13 +60,11 @@ def _why_in_memory(options: Options, costliest: int) -> str | None:
     return next(_reasons_for_memory(options, costliest), None)
 
 
-def open_cases(
-    data: Any, sheet: str | None = None, costliest: int = 0
-) -> tuple[CaseSource, tuple[Path, ...]]:
+def open_cases(data: Any, costliest: int = 0) -> tuple[CaseSource, tuple[Path, ...]]:
     """The source for a path or a frame, and the files behind it."""
-    if engine_of(data) is not None and sheet is None:
+    if engine_of(data) is not None:
         return OnEngine(data, costliest), ()
-    table = open_table(data, sheet=sheet)
+    table = open_table(data)
     return LocalTable(table, costliest), table.paths
 
 

@@ -11,7 +11,7 @@ from countcost.evaluation.amounts_alone import learned_rule
 from countcost.evaluation.policy_costs import charge
 from countcost.evaluation.requirements.by_fold import sample_of
 from countcost.evaluation.requirements.evidence import Sample
-from countcost.evaluation.requirements.mixtures import Programme
+from countcost.evaluation.requirements.mixtures import MixtureSearch
 from countcost.policy.allocation import Assignment, Constant
 from countcost.policy.least_cost import LeastCost, expected_costs
 from countcost.policy.requirement import Requirement
@@ -42,9 +42,9 @@ def baselines(problem: Problem, requirements: Sequence[Requirement]) -> Baseline
         return free
     rows, sample = problem.at_hand, sample_of(problem)
 
-    def programme(believed: Callable[[Rows], Sequence[Column]], sample: Sample) -> Programme:
+    def programme(believed: Callable[[Rows], Sequence[Column]], sample: Sample) -> MixtureSearch:
         own = (rows, sample, problem.allocation, requirements, believed(rows))
-        return Programme(*own, believed if problem.engine.arrays is None else None)
+        return MixtureSearch(*own, believed if problem.engine.arrays is None else None)
 
     def actual(rows: Rows) -> list[Column]:
         return [rows.ops.where(rows.actual == k, 1.0, 0.0) for k in range(len(problem.weights))]

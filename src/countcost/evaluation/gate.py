@@ -25,8 +25,13 @@ class _Scaled(PolicyCosts):
 
 
 def allowed(rival: PolicyCosts, margin: float) -> PolicyCosts:
-    """The rival's costs, made worse by the margin. A profit is a negative cost, so it shrinks."""
-    return scaled(rival, 1 + margin * float(np.sign(rival.total_cost)))
+    """The rival's costs, made worse by the margin."""
+    return scaled(rival, worsening(margin, rival.total_cost))
+
+
+def worsening(margin: float, cost: float) -> float:
+    """The factor that makes a cost worse by a margin. A profit, being below zero, shrinks."""
+    return 1 + margin * float(np.sign(cost))
 
 
 def scaled(rival: PolicyCosts, factor: float) -> PolicyCosts:

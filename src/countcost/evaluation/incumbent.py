@@ -15,7 +15,7 @@ from countcost.evaluation.intervals import Estimate
 from countcost.evaluation.policy_costs import PolicyCosts, charge
 from countcost.evaluation.requirements import every_row
 from countcost.evaluation.requirements.by_fold import sample_of
-from countcost.evaluation.requirements.mixtures import Programme
+from countcost.evaluation.requirements.mixtures import MixtureSearch
 from countcost.policy.allocation import Allocation, Assignment, RowWise
 from countcost.policy.capacity import ROUNDING, Capacity
 from countcost.policy.forced import overruled
@@ -229,4 +229,4 @@ def _meets(problem: Problem, incumbent: Assignment, one: Requirement) -> bool:
         return not one.sign * value > one.sign * one.bound
     rows, sample = problem.at_hand, sample_of(problem)
     known = [(rows.actual == k) * 1.0 for k in range(len(problem.schema.classes))]
-    return Programme(rows, sample, problem.allocation, [one], known).meets(incumbent)
+    return MixtureSearch(rows, sample, problem.allocation, [one], known).meets(incumbent)

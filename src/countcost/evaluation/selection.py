@@ -1,24 +1,15 @@
-"""Many candidates on the same cases: their ranking, and what the pick of them should cost."""
+"""What the cheapest of many models should cost, given that it was picked on the same cases."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
 
 import numpy as np
 
-from countcost.core.costs import Costs
-from countcost.core.errors import Notice
 from countcost.core.types import Floats, Ints
 from countcost.evaluation.findings import (
     Expected,
     Findings,
-    Interval,
     ModelResult,
-    PeriodCost,
-    SplitUsed,
-    Total,
-    Verdict,
 )
-from countcost.metrics.confusion import Baseline
 
 _DRAWS = 2_000
 # The noise that the choice is made under, in standard errors. Less would follow the actual choice
@@ -26,59 +17,6 @@ _DRAWS = 2_000
 _NOISE = 0.7
 # A rival that is this many standard errors dearer is never picked.
 _OUT_OF_REACH = 5
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """One model under one method, at its plain out-of-fold cost. `interval` is of the mean."""
-
-    name: str
-    model: str
-    method: str
-    total_cost: float
-    mean_cost: float
-    interval: Interval | None
-    saving_share: float
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingFindings:
-    """Candidates, cheapest first. `expected` is the first one's, allowing for its selection.
-
-    `left_out` gives a reason for each column that is no feature: "ignored", "costs", "split",
-    "identifier" or "constant". `periods` are the first candidate's.
-    """
-
-    cases: float
-    classes: tuple[str, ...]
-    actions: tuple[str, ...]
-    positive: str | None
-    costs: Costs
-    folds: int
-    split: SplitUsed | None
-    periods: tuple[PeriodCost, ...] | None
-    features: tuple[str, ...]
-    left_out: dict[str, str]
-    baseline: Baseline
-    no_model: Total | None
-    perfect: Total
-    candidates: tuple[Candidate, ...]
-    expected: Expected
-    verdict: Verdict
-    warnings: tuple[Notice, ...]
-    # The evaluation of the out-of-fold actions.
-    _found: Findings = field(repr=False)
-
-
-def ranked(found: Findings, parts: Mapping[str, tuple[str, str]]) -> tuple[Candidate, ...]:
-    """The evaluated candidates, cheapest first. `parts` gives each one's model and method."""
-    each = [
-        Candidate(
-            name, *parts[name], m.total_cost, m.mean_cost, m.expected.interval, m.saving_share
-        )
-        for name, m in found.models.items()
-    ]
-    return tuple(sorted(each, key=lambda candidate: candidate.total_cost))
 
 
 def selection_bias(

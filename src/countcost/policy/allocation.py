@@ -123,6 +123,6 @@ class Allocation:
         return (lambda rows: overruled(chosen(rows), rules, actions, rows)) if rules else chosen
 
 
-def settled(values: Column) -> RowWise:
+def precomputed(values: Column) -> RowWise:
     """A column that is already worked out, for rows in memory."""
     return lambda rows: values[rows.span] if rows.span else values

@@ -18,7 +18,7 @@ from countcost.policy.allocation import (
     Constant,
     Forcing,
     RowWise,
-    settled,
+    precomputed,
 )
 from countcost.policy.capacity import Capacity, CapacityUse
 from countcost.policy.cases import Chooser
@@ -85,14 +85,14 @@ class QueuedAllocation(Allocation):
         return [queue.less(self._forced == action) for action, queue in pairs]
 
     def actions(self, chooser: Chooser) -> RowWise:
-        return settled(self._serve(chooser).actions)
+        return precomputed(self._serve(chooser).actions)
 
     def allocate(self, chooser: Chooser, believed: RowWise) -> Allocated:
         outcome = self._serve(chooser)
         uses = tuple(self._uses(chooser, outcome, believed))
         worths = (max(use.worth_of_one_more, 0.0) for use in uses)
         return Allocated(
-            Assignment(settled(outcome.actions)),
+            Assignment(precomputed(outcome.actions)),
             self._shared(outcome, dict(zip(self.scarce, worths, strict=True))),
             uses,
             self.forcing.cases,
@@ -168,8 +168,8 @@ class QueuedAllocation(Allocation):
         for action, part in zip(self.scarce, outcome.parts, strict=True):
             actions = np.where(part == 1, action, actions)
             if (probability := np.where(part == 1, 0.0, part)).any():
-                instead[action] = settled(probability)
-        return Assignment(settled(actions), instead, prices)
+                instead[action] = precomputed(probability)
+        return Assignment(precomputed(actions), instead, prices)
 
     def _uses(
         self, chooser: Chooser, outcome: _Outcome, believed: RowWise
@@ -207,7 +207,7 @@ class QueuedAllocation(Allocation):
                 if len(shares) == 1 and (shares[only := min(shares)] == self._is_free).all():
                     yield totals[only], self._constant(only), changes[0] < 0
                     continue
-                instead = {filled: settled(share) for filled, share in shares.items()}
+                instead = {filled: precomputed(share) for filled, share in shares.items()}
                 constant = Constant(action, Assignment(plain.assignment.actions, instead), True)
                 yield totals[action] + sum(changes), constant, max(changes) < 0
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from countcost.core.ops import NUMPY, Ops
+from countcost.core.sums import normalised
 from countcost.core.types import Bools, Column, Floats
 from countcost.policy.calibration import posterior
 from countcost.policy.sample import CaseSample
@@ -31,12 +32,11 @@ class Scaling:
     biases: tuple[Column, ...]
 
     def scaled(self, probabilities: Sequence[Column], ops: Ops = NUMPY) -> list[Column]:
-        odds = [
-            ops.keep(ops.exp(ops.log(ops.maximum(p, self.floor)) / self.temperature + bias))
+        odds = (
+            ops.exp(ops.log(ops.maximum(p, self.floor)) / self.temperature + bias)
             for p, bias in zip(probabilities, self.biases, strict=True)
-        ]
-        total = ops.keep(sum(odds))
-        return [ops.keep(one / total) for one in odds]
+        )
+        return normalised(odds, ops)
 
 
 def scalings(sample: CaseSample, fits: Sequence[Bools]) -> Iterator[Scaling]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from countcost.core.column_names import fitting_columns
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.formulas import Formula, parse_formula
 from countcost.core.labels import Names, label_key, need_positive
@@ -54,9 +55,8 @@ def given_models(source: CaseSource, options: Options) -> list[Given]:
 
 
 def _is_there(source: CaseSource, kind: ModelKind, text: str) -> bool:
-    before, pattern, after = text.partition("{}")
-    if kind == "proba" and pattern:
-        return any(c.startswith(before) and c.endswith(after) for c in source.columns)
+    if kind == "proba" and "{}" in text:
+        return bool(fitting_columns(text, source.columns))
     return source.has(text)
 
 
@@ -84,7 +84,7 @@ def probability_columns(
             return options.saved.model.columns
         return _in_a_vector(source, pattern, classes, options.classes)
     before, _, after = pattern.partition("{}")
-    fitting = [c for c in source.columns if c.startswith(before) and c.endswith(after)]
+    fitting = fitting_columns(pattern, source.columns)
     spelt = Names(column[len(before) : len(column) - len(after)] for column in fitting)
     columns = []
     for label in classes:

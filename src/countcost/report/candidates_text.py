@@ -6,7 +6,7 @@ from typing import Any
 from countcost.core.errors import join_words
 from countcost.core.money import money_of, with_unit
 from countcost.core.wording import ratio
-from countcost.evaluation.selection import Candidate, TrainingFindings
+from countcost.evaluation.training_findings import Candidate, TrainingFindings
 from countcost.report import as_json, figures, grids, sentences, split_text
 from countcost.report.figures import PER
 from countcost.report.grid import Grid

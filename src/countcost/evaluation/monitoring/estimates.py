@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from countcost.core.ops import Ops
-from countcost.core.sums import total_by
+from countcost.core.sums import normalised, total_by
 from countcost.core.types import Column, Floats, Ints
 from countcost.evaluation.monitoring.promise import Beliefs
 from countcost.policy.allocation import RowWise
@@ -113,9 +113,8 @@ def _moved(beliefs: Beliefs, ratios: Floats) -> Beliefs:
 
     def moved(rows: Rows, action: Column) -> list[Column]:
         pairs = zip(beliefs(rows, action), np.maximum(ratios.T, 1e-9).tolist(), strict=True)
-        odds = [rows.ops.keep(p * rows.ops.pick(rows.role("time"), each)) for p, each in pairs]
-        total = rows.ops.keep(sum(odds))
-        return [one / total for one in odds]
+        ops, time = rows.ops, rows.role("time")
+        return normalised((p * ops.pick(time, each) for p, each in pairs), ops)
 
     return moved
 

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from countcost.core.sums import normalised
 from countcost.core.types import Column, Floats
+from countcost.evaluation.gate import worsening
 from countcost.evaluation.intervals import TAIL, Estimate, critical_value
 from countcost.evaluation.monitoring.findings import Promised
 from countcost.policy.forced import first_match
@@ -53,7 +55,7 @@ class Promise:
         if self.known["interval"] is None:
             return None
         mean, z = self.known["mean_cost"], critical_value(TAIL)
-        factor = 1 + margin * float(np.sign(mean))
+        factor = worsening(margin, mean)
         below, above = (abs(factor * (end - mean)) for end in self.known["interval"])
         error = (below + above) / (2 * z)
         # Cornish and Fisher: a skew g moves both limits by g * (z**2 - 1) / 6 standard errors, and
@@ -105,9 +107,7 @@ def corrected(beliefs: Beliefs, rule: DecisionRule, factors: Sequence[Sequence[f
     def moved(rows: Rows, action: Column) -> list[Column]:
         ops, part = rows.ops, first_match(rule.forced, rows)
         pairs = zip(beliefs(rows, action), zip(*factors, strict=True), strict=True)
-        odds = [ops.keep(ops.maximum(p, _LEAST) * ops.pick(part, list(each))) for p, each in pairs]
-        total = ops.keep(sum(odds))
-        return [one / total for one in odds]
+        return normalised((ops.maximum(p, _LEAST) * ops.pick(part, list(f)) for p, f in pairs), ops)
 
     return moved
 

@@ -74,7 +74,7 @@ def assess_out_of_time(parts: Parts, costliest: int = 0) -> Findings:
     assert found.verdict is not None
     results = {n: _as_learned(m, history) if n in finals else m for n, m in found.models.items()}
 
-    warnings = list(batches.divided(parts.whole, plan.split))
+    warnings = list(batches.cut_through(parts.whole, plan.split))
     if isinstance(plan.split, Forward):
         base = contrasts.constant.assignment
         for name, model in results.items():

@@ -17,7 +17,7 @@ from countcost.problem.splits import Onward
 _NEARLY_WHOLE = 0.9
 
 
-def divided(problem: Problem, split: Onward) -> Iterator[Notice]:
+def cut_through(problem: Problem, split: Onward) -> Iterator[Notice]:
     """The warnings for the models' batches, for the incumbent's, and for groups."""
     schema, rows = problem.schema, problem.engine.arrays
     if rows is None:

@@ -1,64 +1,21 @@
 """A model's policies in succession, each learned before the cases that it decides."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import reduce
+from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
-
-from countcost.core.types import Column
 from countcost.evaluation.cross_fitting import Fitted, Learned
 from countcost.evaluation.out_of_time.checking import checked_later
 from countcost.evaluation.requirements.by_fold import Checked
 from countcost.policy import fitting
-from countcost.policy.allocation import Assignment, RowWise, settled
-from countcost.policy.cases import Cases, Chooser, Preferences, Priorities
-from countcost.policy.rules import DecisionRule
+from countcost.policy.allocation import Assignment, RowWise, precomputed
+from countcost.policy.cases import Chooser
+from countcost.policy.rules import DecisionRule, RulePerKey
 from countcost.problem.problem import Problem
-
-
-@dataclass(frozen=True)
-class Succession:
-    """Decides each case by `rules[place(cases)]`.
-
-    Unlike the rules of random folds, these share nothing, so their numbers cannot be merged.
-    """
-
-    rules: Sequence[DecisionRule]
-    place: RowWise
-
-    def actions(self, cases: Cases) -> Column:
-        if isinstance(place := self.place(cases), np.ndarray):
-            return self._own(cases, lambda rule: [rule.actions(cases)])[0]
-        return cases.ops.pick(place, [rule.actions(cases) for rule in self.rules])
-
-    def priorities(self, cases: Cases, capped: int, size: int) -> Priorities:
-        def flat(rule: DecisionRule) -> list[Column]:
-            wants, keys, otherwise = rule.priorities(cases, capped, size)
-            # A threshold queues by one key, and other rules have a second for ties.
-            return [wants, otherwise, *[*keys, 0.0][:2]]
-
-        wants, otherwise, *keys = self._own(cases, flat)
-        return Priorities(wants, keys, otherwise)
-
-    def preferences(self, cases: Cases) -> Preferences:
-        costs = self._own(cases, lambda rule: rule.preferences(cases).costs)
-        return Preferences(costs, self.rules[0].preferences(cases).ties)
-
-    def _own(self, cases: Cases, of: Callable[[DecisionRule], Iterable[Column]]) -> list[Column]:
-        """Each row's values under its own rule, with one rule's in memory at a time."""
-        place = self.place(cases)
-
-        def taken(so_far: list[Column], j: int) -> list[Column]:
-            pairs = zip(of(self.rules[j]), so_far, strict=True)
-            return [np.where(place == j, own, other) for own, other in pairs]
-
-        return reduce(taken, range(1, len(self.rules)), list(of(self.rules[0])))
 
 
 def chooser_of(rules: Sequence[DecisionRule], place: RowWise) -> Chooser:
     """What decides the charged rows."""
-    return rules[0] if len(rules) == 1 else Succession(rules, place)
+    return rules[0] if len(rules) == 1 else RulePerKey(rules, place, fitted_together=False)
 
 
 def charged_later(
@@ -78,7 +35,7 @@ def charged_later(
         rows = problem.engine.arrays
         if rows is None or allocation.capped or len(learned) == 1:
             return assignment
-        return Assignment(settled(assignment.actions(rows)))
+        return Assignment(precomputed(assignment.actions(rows)))
 
     def on_average(chooser: Chooser) -> Assignment:
         return once(allocation.randomised(chooser, allocated.randomised))

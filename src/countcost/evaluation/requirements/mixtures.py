@@ -14,7 +14,7 @@ import numpy as np
 
 from countcost.core.types import Column, Floats
 from countcost.evaluation.requirements.evidence import Sample
-from countcost.policy.allocation import Allocation, Assignment, settled
+from countcost.policy.allocation import Allocation, Assignment, precomputed
 from countcost.policy.least_cost import LeastCost, cheapest, expected_costs
 from countcost.policy.requirement import Requirement
 from countcost.problem.rows import Rows
@@ -34,7 +34,7 @@ class Mixture(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Programme:
+class MixtureSearch:
     """Costs and usages when each row's classes have these `probabilities`.
 
     Where `rows` were fetched from an engine, `believed` gives those probabilities for any rows.
@@ -145,8 +145,8 @@ class Programme:
         total = float(self.sample.total_weight @ (table * self._costs).sum(axis=1))
         if self.believed is not None:
             return Mixture(table, total, _row_wise(used, table.shape[1]))
-        instead = {a: settled(column) for a, column in enumerate(table.T)}
-        return Mixture(table, total, Assignment(settled(table.argmax(axis=1)), instead))
+        instead = {a: precomputed(column) for a, column in enumerate(table.T)}
+        return Mixture(table, total, Assignment(precomputed(table.argmax(axis=1)), instead))
 
 
 def _chances(assignment: Assignment, rows: Rows) -> list[Column]:

@@ -10,7 +10,7 @@ import polars as pl
 from sklearn.pipeline import Pipeline
 
 from countcost.api.shown import json_file, with_warnings
-from countcost.evaluation.selection import TrainingFindings
+from countcost.evaluation.training_findings import TrainingFindings
 from countcost.learn.compare.features import TableReader
 from countcost.learn.compare.folds import TrainingCases, fit_methods
 from countcost.learn.estimators.base import CostClassifier

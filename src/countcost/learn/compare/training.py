@@ -15,7 +15,8 @@ from countcost.core.errors import InputError, Notice, quote
 from countcost.engines.choosing import refuse_engine
 from countcost.evaluation import diagnostics
 from countcost.evaluation.findings import Findings, ModelResult
-from countcost.evaluation.selection import after_selection, optimism, ranked
+from countcost.evaluation.selection import after_selection, optimism
+from countcost.evaluation.training_findings import ranked_candidates
 from countcost.learn.compare.candidates import Models, candidates, learners
 from countcost.learn.compare.features import numbers_as_text
 from countcost.learn.compare.folds import cross_validate, deal
@@ -183,7 +184,7 @@ def train(
         baseline=found.baseline,
         no_model=found.no_model,
         perfect=found.perfect,
-        candidates=displayed(ranked(found, parts)),
+        candidates=displayed(ranked_candidates(found, parts)),
         expected=expected,
         verdict=replace(
             found.verdict, beats_baseline=found.verdict.beats_baseline and sure_to_save

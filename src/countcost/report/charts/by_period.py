@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from countcost.core.money import Money
 from countcost.core.types import Floats
 from countcost.evaluation.monitoring.findings import MonitorFindings
 from countcost.report.charts.fonts import width
@@ -35,8 +37,7 @@ def costs(sheet: Sheet) -> None:
     found, at = _begun(sheet)
     ax, money, periods = sheet.ax, sheet.curves.money, found.periods
 
-    def shown(values: Iterable[float | None]) -> Floats:
-        return money.shown(np.array(list(values), dtype=float)) * PER
+    shown = partial(per_thousand, money)
 
     if (promised := found.promised) is not None:
         sheet.level("promised", shown([promised.mean_cost])[0], DASHED)
@@ -134,6 +135,11 @@ def _begun(sheet: Sheet) -> tuple[MonitorFindings, Floats]:
     assert isinstance(sheet.curves, Watched)
     found = sheet.curves.found
     return found, period_axis(sheet, [one.period for one in found.periods])
+
+
+def per_thousand(money: Money, means: Iterable[float | None]) -> Floats:
+    """Costs per case as they are drawn. One that is not known is NaN."""
+    return money.shown(np.array(list(means), dtype=float)) * PER
 
 
 def period_axis(sheet: Sheet, labels: list[str]) -> Floats:

@@ -1,11 +1,10 @@
 """Each model's cost in each period of an evaluation with --time."""
 
-from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
-from countcost.core.types import Floats
-from countcost.report.charts.by_period import marker_size, period_axis
+from countcost.report.charts.by_period import marker_size, per_thousand, period_axis
 from countcost.report.charts.style import DASHED, DOTTED, Sheet
 from countcost.report.figures import PER
 
@@ -20,8 +19,7 @@ def periods(sheet: Sheet) -> None:
     own = found.models[best].periods or ()
     at = period_axis(sheet, [one.period for one in own])
 
-    def shown(values: Iterable[float | None]) -> Floats:
-        return money.shown(np.array(list(values), dtype=float)) * PER
+    shown = partial(per_thousand, money)
 
     means = {
         n: shown(one.mean_cost for one in found.models[n].periods or ()) for n in subject.shown

@@ -45,25 +45,16 @@ def costs(sheet: Sheet) -> None:
         for key, mean in mean_baselines(found).items()
     ]
 
-    # Names go above their bars, where long ones have room. The vertical unit is about a point.
     down = 0.0
-    on_white = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
     for name, colour, mean, interval, figure in bars:
-        label = fold(name, max(sheet.size[0] - width(figure, SIZE) - 18, 60), SIZE)
-        down += 11 + 12 * (1 + label.count("\n"))
-        for x, text, side in ((0.005, label, "left"), (0.995, figure, "right")):
-            place = ax.get_yaxis_transform()
-            ax.text(x, down, text, transform=place, ha=side, va="bottom", bbox=on_white)
+        down = named_bar(sheet, down, name, figure)
         ax.barh(down + 8, money.shown(mean) * PER, height=12, color=colour, label=name)
         if interval:
             ends = [money.shown(end) * PER for end in interval]
             ax.plot(ends, [down + 8] * 2, color=INK, linewidth=1.2, marker="|", markersize=7)
         down += 14
-    sheet.resize(sheet.size[0], down + 8)
     ax.axvline(0, color=GREY, linewidth=0.8)
-    ax.set_ylim(down + 8, 0)
-    ax.set_yticks([])
-    ax.spines["left"].set_visible(False)
+    end_bars(sheet, down)
     some = f", for the {_MOST_BARS} {money.cheapest} models" if len(ranked) > _MOST_BARS else ""
     some += ", at the prevalence given" if found.prevalence else ""
     sheet.label(sheet.in_unit(f"{money.noun.capitalize()} per {PER:,} new cases") + some, "")
@@ -171,3 +162,25 @@ def _short(value: float, room: float) -> str:
     """A number in full if it fits, and otherwise to three digits or two."""
     forms = (amount(value), *(tick(float(f"{value:.{digits}g}")) for digits in (3, 2)))
     return next((form for form in forms if 5.6 * len(form) < room - 5), forms[-1])
+
+
+def named_bar(sheet: Sheet, down: float, name: str, figure: str) -> float:
+    """Write a bar's name and figure below `down`, and give the place below them.
+
+    Names go above their bars, where long ones have room. The vertical unit is about a point.
+    """
+    label = fold(name, max(sheet.size[0] - width(figure, SIZE) - 18, 60), SIZE)
+    down += 11 + 12 * (1 + label.count("\n"))
+    place = sheet.ax.get_yaxis_transform()
+    on_white = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
+    for x, text, side in ((0.005, label, "left"), (0.995, figure, "right")):
+        sheet.ax.text(x, down, text, transform=place, ha=side, va="bottom", bbox=on_white)
+    return down
+
+
+def end_bars(sheet: Sheet, down: float) -> None:
+    """Fit the plot to bars that reach `down`. They need no vertical axis."""
+    sheet.resize(sheet.size[0], down + 8)
+    sheet.ax.set_ylim(down + 8, 0)
+    sheet.ax.set_yticks([])
+    sheet.ax.spines["left"].set_visible(False)

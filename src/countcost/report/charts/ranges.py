@@ -1,8 +1,8 @@
 """The least and the most that each policy can cost, where some outcomes are missing."""
 
 from countcost.report import bounds_text, sentences
-from countcost.report.charts.fonts import fold, width
-from countcost.report.charts.style import PALE, SIZE, WIDTH, Sheet
+from countcost.report.charts.outcomes import end_bars, named_bar
+from countcost.report.charts.style import PALE, WIDTH, Sheet
 
 _MOST_BARS = 20
 
@@ -20,25 +20,17 @@ def ranges(sheet: Sheet) -> None:
     }
     bars += [(words[key], PALE, ends) for key, ends in bounds_text.rivals(found).items()]
 
-    # Names go above their bars, where long ones have room. The vertical unit is about a point.
-    down, place = 0.0, ax.get_yaxis_transform()
-    on_white = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
+    down = 0.0
     for name, colour, ends in bars:
         figure, shown = bounds_text.total_range(found, ends), money.interval(ends)
         assert shown is not None
-        label = fold(name, max(sheet.size[0] - width(figure, SIZE) - 18, 60), SIZE)
-        down += 11 + 12 * (1 + label.count("\n"))
-        ax.text(0.005, down, label, transform=place, va="bottom", bbox=on_white)
-        ax.text(0.995, down, figure, transform=place, ha="right", va="bottom", bbox=on_white)
+        down = named_bar(sheet, down, name, figure)
         # An edge keeps a bar in sight where the bounds are the same.
         style = {"color": colour, "edgecolor": colour, "linewidth": 1.5}
         ax.barh(down + 9, shown[1] - shown[0], 11, shown[0], label=name, **style)  # type: ignore[arg-type]
         down += 15
-    sheet.resize(sheet.size[0], down + 8)
     ax.use_sticky_edges = False
     ax.update_datalim([(0, 0)])
     ax.autoscale_view()
-    ax.set_ylim(down + 8, 0)
-    ax.set_yticks([])
-    ax.spines["left"].set_visible(False)
+    end_bars(sheet, down)
     sheet.label(sheet.in_unit(f"{money.noun.capitalize()} on these cases"), "")

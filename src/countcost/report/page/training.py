@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from countcost.core.money import money_of
 from countcost.core.wording import capital
-from countcost.evaluation.selection import TrainingFindings
+from countcost.evaluation.training_findings import TrainingFindings
 from countcost.report import candidates_text, figures, sentences, split_text
 from countcost.report.as_json import plain
 from countcost.report.charts import catalogue
