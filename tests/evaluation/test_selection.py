@@ -1,5 +1,7 @@
 """The headline allows for the winner's having been picked."""
 
+import json
+
 import numpy as np
 import polars as pl
 import pytest
@@ -78,3 +80,37 @@ def test_cases_to_settle_holds_still_over_seeds(table):
     ]
     assert any(c.interval[0] <= 0 and c.cases_to_settle is None for c in found)
     assert all(500 < c.cases_to_settle <= 6_000 for c in found if c.cases_to_settle)
+
+
+def figures(result):
+    found = []
+    json.loads(json.dumps(result.to_dict()), parse_float=lambda text: found.append(float(text)))
+    return found
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"fn": 3.3, "count": "team", "prevalence": {1: 0.2}},
+        {"group": "team", "against": "old", "gate": "5%"},
+    ],
+)
+def test_many_models_get_the_figures_that_one_pass_would_give(monkeypatch, options):
+    random = np.random.default_rng(0)
+    table = pl.DataFrame(Design("", 400, models=10).draw(random))
+    table = table.with_columns(team=pl.int_range(pl.len()) % 40, old=(pl.col("m0") > 0.7) * 1)
+    options = options | {"score": [f"m{j}" for j in range(10)], "threshold": None}
+    apart = figures(run(table, **options))
+    monkeypatch.setattr("countcost.evaluation.contrasts._MOST_TOGETHER", 100)
+    assert apart == pytest.approx(figures(run(table, **options)), rel=1e-9)
+
+
+@pytest.mark.parametrize("options", [{}, {"fn": "0.3 * amount", "weight": "weight"}])
+def test_many_models_that_decide_as_the_baseline_does_cost_exactly_as_much(options):
+    table = pl.DataFrame(Design("", 700, models=10, weights=0.5).draw(np.random.default_rng(0)))
+    result = run(
+        table, score=[f"m{j}" for j in range(10)], fp=10.1, threshold=1, **{"fn": 0.7} | options
+    )
+    assert {model.saving for model in result.models.values()} == {0}
+    assert result.verdict.best == "m0"

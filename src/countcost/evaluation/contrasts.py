@@ -1,7 +1,8 @@
 """Charge every policy and baseline together, and estimate the differences that are reported."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
@@ -11,9 +12,9 @@ from countcost.evaluation.cross_fitting import Fitted
 from countcost.evaluation.findings import Rival, Total
 from countcost.evaluation.gate import allowed
 from countcost.evaluation.incumbent import Today, cannot_differ, today, with_unseen_swaps
-from countcost.evaluation.influence import estimates, products
+from countcost.evaluation.influence import Contrast, estimates, products
 from countcost.evaluation.intervals import Estimate
-from countcost.evaluation.policy_costs import PolicyCosts, charge
+from countcost.evaluation.policy_costs import PolicyCosts, charge, costs_follow_counts
 from countcost.evaluation.selection import selection_bias
 from countcost.metrics.confusion import Baseline
 from countcost.policy.allocation import Assignment, Constant
@@ -23,6 +24,8 @@ from countcost.problem.problem import Problem
 
 # An assignment's cost, or its excess over another's.
 Pair: TypeAlias = tuple[Assignment, Assignment | None]
+# Each model that is charged beside others can double the cells, up to one for every row.
+_MOST_TOGETHER = 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Contrasts:
 
     `selection_bias` is how much of its cost per case it should owe to the luck of being picked.
     `at_gate` is what it saves on the incumbent, or else the baseline, made worse by the margin.
+    In `costs`, the best model, the baselines and the incumbent have the same cells.
     """
 
     costs: Mapping[Assignment, PolicyCosts]
@@ -53,16 +57,19 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
     constant, amounts = marks.constant, marks.no_model
     base = constant.assignment
     old = today(problem)
-    wanted = [base, amounts, *((old.in_sample, old.randomised) if old else ())]
-    for one in fits.values():
-        wanted += [one.in_sample, one.randomised, one.out_of_fold, one.trusted, one.recalibrated]
-        wanted += one.without.values()
-    assignments = [assignment for assignment in dict.fromkeys(wanted) if assignment is not None]
-    costs = dict(zip(assignments, charge(problem, assignments), strict=True))
+    shared = [base, amounts, *((old.in_sample, old.randomised) if old else ())]
+    charged = _by_model(problem, fits, shared)
     # A model that fails a requirement is no rival to one that meets them all.
     fit = {name: one for name, one in fits.items() if not one.fails} or fits
-    best = min(fit, key=lambda name: costs[fits[name].out_of_fold].total_cost)
+    best = min(fit, key=lambda name: charged[name][fits[name].out_of_fold].total_cost)
     winner = fits[best].out_of_fold
+    costs = {one: cost for name in (*fits, best) for one, cost in charged[name].items()}
+
+    def against_winner(some: Sequence[Assignment]) -> list[Contrast]:
+        beside = charged[best]
+        if not all(one in beside for one in some):
+            beside = _together(problem, [*some, winner])
+        return [(beside[one], beside[winner]) for one in some]
 
     rivals: list[tuple[str, Rival, Assignment]] = [
         (name, "model", one.out_of_fold) for name, one in fit.items() if name != best
@@ -70,13 +77,19 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
     rivals.append(("baseline", "baseline", base))
     if amounts is not None:
         rivals.append(("no_model", "no_model", amounts))
-    pairs: list[Pair] = [(rival, winner) for _, _, rival in rivals]
-    pairs += [(old.randomised, winner)] if old else []
-    for one in fits.values():
-        pairs += [(one.out_of_fold, None), (base, one.out_of_fold)]
-        pairs += [(one.trusted, one.recalibrated)] if one.trusted else []
-    pairs = list(dict.fromkeys(pairs))
-    found = estimates(problem, [(costs[a], costs[b] if b else None) for a, b in pairs], costs[base])
+    others = [rival for _, kind, rival in rivals if kind == "model"]
+    batches = [others[j : j + _MOST_TOGETHER] for j in range(0, len(others), _MOST_TOGETHER)]
+    batches.append(list(filter(None, [base, amounts, old and old.randomised])))
+    pairs: dict[Pair, Contrast] = {
+        (rival, winner): pair
+        for batch in batches
+        for rival, pair in zip(batch, against_winner(batch), strict=True)
+    }
+    for name, one in fits.items():
+        own: list[Pair] = [(one.out_of_fold, None), (base, one.out_of_fold)]
+        own += [(one.trusted, one.recalibrated)] if one.trusted else []
+        pairs |= {(a, b): (charged[name][a], charged[name][b] if b else None) for a, b in own}
+    found = estimates(problem, list(pairs.values()), costs[base])
 
     optimism: dict[Assignment | None, float] = {
         one.out_of_fold: costs[one.out_of_fold].mean_cost - costs[one.randomised].mean_cost
@@ -86,11 +99,10 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
         pair: estimate.widened(optimism.get(assignment, 0.0) for assignment in pair)
         for pair, estimate in zip(pairs, found, strict=True)
     }
-    others = [rival for _, kind, rival in rivals if kind == "model"]
     bias = selection_bias(
         np.array([by_pair[other, winner].mean for other in others]),
         np.array([by_pair[other, winner].variance for other in others]),
-        lambda some: products(problem, [(costs[others[j]], costs[winner]) for j in some]),
+        lambda some: products(problem, against_winner([others[j] for j in some])),
         problem.schema.options.seed,
     )
 
@@ -123,6 +135,30 @@ def contrast(problem: Problem, fits: Mapping[str, Fitted]) -> Contrasts:
         old,
         at_gate,
     )
+
+
+def _by_model(
+    problem: Problem, fits: Mapping[str, Fitted], shared: Sequence[Assignment | None]
+) -> dict[str, Mapping[Assignment, PolicyCosts]]:
+    """For each model, the costs of its assignments and of the shared ones, over the same cells.
+
+    One pass serves all the models, unless they are many and in memory, where a pass is cheap. Even
+    then their totals must come from counts, or rounding would part policies that decide alike.
+    """
+    wanted: dict[str, list[Assignment]] = {}
+    for name, one in fits.items():
+        own = [one.in_sample, one.randomised, one.out_of_fold, one.trusted, one.recalibrated]
+        wanted[name] = list(filter(None, [*shared, *own, *one.without.values()]))
+    every = list(chain(*wanted.values()))
+    is_many = len(fits) > _MOST_TOGETHER and problem.engine.arrays is not None
+    if is_many and costs_follow_counts(problem, every):
+        return {name: _together(problem, own) for name, own in wanted.items()}
+    return dict.fromkeys(fits, _together(problem, every))
+
+
+def _together(problem: Problem, wanted: Iterable[Assignment]) -> dict[Assignment, PolicyCosts]:
+    assignments = list(dict.fromkeys(wanted))
+    return dict(zip(assignments, charge(problem, assignments), strict=True))
 
 
 def _binding(problem: Problem, fits: Mapping[str, Fitted]) -> list[Requirement]:

@@ -14,25 +14,23 @@ Where some cases stand for others that have no class, see `evaluation.propensity
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from itertools import combinations_with_replacement
 from typing import TypeAlias
 
 import numpy as np
 
-from countcost.core.costs import is_constant
 from countcost.core.types import Column, Floats
 from countcost.evaluation import extra_case
 from countcost.evaluation.clusters import Clusters, across_periods
 from countcost.evaluation.intervals import Estimate
-from countcost.evaluation.policy_costs import PolicyCosts
+from countcost.evaluation.policy_costs import PolicyCosts, costs_follow_counts
 from countcost.evaluation.propensity import Stratified, design
 from countcost.policy.allocation import RowWise
 from countcost.problem.engine import Query
 from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows
 
-# One policy's cost, or its excess over another's.
+# One policy's cost, or its excess over another's that has the same cells.
 Contrast: TypeAlias = tuple[PolicyCosts, PolicyCosts | None]
 # The variance, the sum of the cubed influences, and the least and the greatest influence.
 _Moments: TypeAlias = tuple[float, float, float, float]
@@ -52,7 +50,7 @@ def estimates(
     differences need evidence of it, since what raises one policy's cost mostly raises the other's.
     """
     options = problem.schema.options
-    needs_evidence = [other is not None and one is not baseline for one, other in wanted]
+    needs_evidence = [other is not None and one != baseline for one, other in wanted]
     if options.group is None:
         moments, groups = _by_case(problem, wanted), None
     else:
@@ -64,7 +62,7 @@ def estimates(
     for (one, other), moment, average in zip(wanted, moments, averages, strict=True):
         variance, third, down, up = moment
         best = max(up, float(average.max()), 0.0)
-        if one is baseline and other is not None:
+        if one == baseline and other is not None:
             best = max(best, min(largest, _MOST_STRETCH * best))
         results.append(
             Estimate(
@@ -93,13 +91,18 @@ def estimates(
 
 
 def products(problem: Problem, wanted: Sequence[Contrast]) -> Floats:
-    """The sums of the products of the contrasts' influences: their covariance, to a factor."""
+    """The sums of the products of the contrasts' influences: their covariance, to a factor.
+
+    All the contrasts have the same cells.
+    """
     if problem.schema.options.group is not None:
         by_group = _by_cluster(problem, wanted, wanted, lambda rows: rows.group)
         sums = np.array([groups.influences for groups in by_group])
         return sums @ sums.T
-    if (by_cell := _by_cell(problem, wanted)) is not None:
-        return np.asarray(by_cell * wanted[0][0].cases @ by_cell.T)
+    if _cells_are_alike(problem, wanted):
+        root = np.sqrt(wanted[0][0].cases)
+        by_cell = np.array([_by_cell(problem, *pair) * root for pair in wanted])
+        return np.asarray(by_cell @ by_cell.T)
     influences, found = _influences(problem, wanted), np.zeros((len(wanted), len(wanted)))
     pairs = list(combinations_with_replacement(range(len(wanted)), 2))
     for start in range(0, len(pairs), _MOST_SUMS):
@@ -153,7 +156,8 @@ def _influences(problem: Problem, wanted: Sequence[Contrast]) -> Callable[[Rows]
 def _by_case(problem: Problem, wanted: Sequence[Contrast]) -> list[_Moments]:
     cases = float(problem.cases.sum())
     bessel = cases / max(cases - 1, 1)
-    if (by_cell := _by_cell(problem, wanted)) is not None:
+    if _cells_are_alike(problem, wanted):
+        by_cell = (_by_cell(problem, *pair) for pair in wanted)
         return [
             (
                 float(one.cases @ x**2) * bessel,
@@ -177,25 +181,22 @@ def _by_case(problem: Problem, wanted: Sequence[Contrast]) -> list[_Moments]:
     ]
 
 
-def _by_cell(problem: Problem, wanted: Sequence[Contrast]) -> Floats | None:
-    """Each cell's influence, where all its cases have the same, so that no pass is needed."""
-    alike = is_constant(problem.schema.costs) and not problem.has_weights
-    if not alike or any(policy.assignment.instead for policy in _policies(wanted)):
-        return None
+def _cells_are_alike(problem: Problem, wanted: Sequence[Contrast]) -> bool:
+    """Whether all the cases of a cell have the same influence, so that no pass is needed."""
+    return costs_follow_counts(problem, (policy.assignment for policy in _policies(wanted)))
 
-    @cache
-    def loss(policy: PolicyCosts | None) -> Column:
-        if policy is None:
-            return 0.0
-        return (problem.mean_costs + policy.shadow_prices)[policy.actual, policy.action]
 
-    return np.array(
-        [
-            (loss(one) - loss(other) - _centres(problem, one, other)[one.actual])
-            * ((one.cases > 0) * problem.class_weights[one.actual] / problem.total_weight)
-            for one, other in wanted
-        ]
-    )
+def _by_cell(problem: Problem, one: PolicyCosts, other: PolicyCosts | None) -> Floats:
+    """The influence of one of each cell's cases, where they are alike."""
+    actual = one.actual.astype(np.intp)
+    first_of_class = actual * problem.cost_sums.shape[1]
+
+    def loss(policy: PolicyCosts) -> Column:
+        return (problem.mean_costs + policy.shadow_prices).take(first_of_class + policy.action)
+
+    excess = loss(one) - (loss(other) if other else 0.0) - _centres(problem, one, other)[actual]
+    share = (problem.class_weights / problem.total_weight)[actual]
+    return np.asarray(excess * share * (one.cases > 0))
 
 
 def _by_cluster(

@@ -1,7 +1,7 @@
 """Charge assignments on a problem: what each one costs, by class and action."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,7 +21,8 @@ class PolicyCosts:
 
     `total_weight` and `squares` total the weights as observed. `cost` is at the class mix in
     deployment, and so is `shadow_cost`, the shadow price of the capacity that the cell takes.
-    Assignments that were charged together have the same cells.
+    Assignments that were charged together have the same cells. Two charges of one assignment are
+    equal whatever their cells, so that its losses are worked out once in a pass.
     """
 
     problem: Problem
@@ -35,9 +36,19 @@ class PolicyCosts:
     cost: Floats
     shadow_cost: Floats
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PolicyCosts) and other.assignment is self.assignment
+
+    def __hash__(self) -> int:
+        return hash(self.assignment)
+
     @cached_property
     def total_cost(self) -> float:
-        return math.fsum(self.cost.tolist()) + 0.0
+        costs, problem = self.cost, self.problem
+        if costs_follow_counts(problem, [self.assignment]):
+            # Counts add up exactly, so this does not depend on what was charged beside it.
+            costs = self.table(self.cases) * problem.mean_costs * problem.class_weights[:, None]
+        return math.fsum(costs[costs != 0].tolist()) + 0.0
 
     @property
     def mean_cost(self) -> float:
@@ -78,6 +89,12 @@ class PolicyCosts:
         return np.bincount(self.actual, losses, len(self.problem.weights)).astype(np.float64)
 
 
+def costs_follow_counts(problem: Problem, assignments: Iterable[Assignment]) -> bool:
+    """Whether every case of a cell costs the same, and weighs the same."""
+    alike = is_constant(problem.schema.costs) and not problem.has_weights
+    return alike and not any(assignment.instead for assignment in assignments)
+
+
 def charge(
     problem: Problem,
     assignments: Sequence[Assignment],
@@ -103,13 +120,14 @@ def charge(
     added = {assignment: (rest.pop(0), rest.pop(0)) for assignment in random}
     by_action = None if constant else np.column_stack(rest)
     class_weight, charged = problem.class_weights[actual], []
+    first_of_class = actual.astype(np.intp) * problem.cost_sums.shape[1]
     for assignment, action in zip(assignments, actions, strict=True):
         more_cost, more_shadow = added.get(assignment, (0.0, 0.0))
         if by_action is None:
-            cost = weight * problem.mean_costs[actual, action]
+            cost = weight * problem.mean_costs.take(first_of_class + action)
         else:
             cost = by_action[np.arange(len(action)), action]
-        shadow = weight * _shadow_prices(problem, assignment)[action] + more_shadow
+        shadow = weight * _shadow_prices(problem, assignment).take(action) + more_shadow
         cells = (parts, actual, action, cases, weight, squares)
         costs = ((cost + more_cost) * class_weight, shadow * class_weight)
         charged.append(PolicyCosts(problem, assignment, *cells, *costs))
