@@ -88,6 +88,36 @@ def test_calibration_is_never_certain(actual, scores):
     assert (np.diff(found) >= 0).all()
 
 
+@pytest.mark.parametrize("together", [False, True])
+def test_a_fold_of_millions_of_cases_is_fitted_from_a_start_far_away(together):
+    scores, actual = np.array([0.3, 0.2, 0.1]), np.array([0.0, 1, 0])
+    whole, fold = (
+        ScoreCounts(scores, scores, cases, cases * actual, cases * (1 - actual))
+        for cases in (np.full(3, 1e7), np.array([1e7, 1e7, 0]))
+    )
+    fitter = Calibrator(whole)
+    _, curve = fitter.fit_each([whole, fold]) if together else map(fitter.fit, [whole, fold])
+    assert curve.probability(scores[:2]) == pytest.approx(0.5, abs=1e-4)
+
+
+def test_samples_that_are_fitted_together_each_get_the_most_probable_line():
+    random = np.random.default_rng(0)
+    scores = np.linspace(0.99, 0.01, 200)
+    truths = [scores, scores**4, 1 - scores, np.abs(2 * scores - 1)]
+    samples = [counted(random.random(200) < truth, scores) for truth in truths]
+    fitter = Calibrator(samples[0])
+    design, precision = fitter.design, fitter.precision
+    for counts, curve in zip(samples, fitter.fit_each(samples), strict=True):
+
+        def misfit(terms, y=counts.positives):
+            line = design @ terms
+            return np.logaddexp(0, line).sum() - y @ line + terms @ precision @ terms / 2
+
+        bounds = [(None, None)] + [(0, None)] * (len(precision) - 1)
+        best = optimize.minimize(misfit, np.zeros(len(bounds)), bounds=bounds, tol=1e-13).x
+        assert curve.probability(scores) == pytest.approx(special.expit(design @ best), abs=1e-4)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_the_bounded_step_agrees_with_scipy(seed):
     random = np.random.default_rng(seed)

@@ -12,7 +12,7 @@ from statistics import NormalDist
 import numpy as np
 
 from countcost.core.ops import NUMPY, Ops
-from countcost.core.types import Column, Floats, Ints
+from countcost.core.types import Bools, Column, Floats, Ints
 from countcost.metrics.calibration import softplus
 from countcost.policy.counts import ScoreCounts
 
@@ -125,72 +125,106 @@ class Calibrator:
             spread = np.sqrt(np.average((self.design[:, 1:] @ shape) ** 2, weights=counts.cases))
             covariance[1:, 1:] += np.outer(shape, shape) * (_SLOPE / max(spread, 1e-3)) ** 2
         self.precision = np.linalg.inv(covariance)
-        self._start = np.zeros(len(self._knots))
+        # The first fit starts from the likelier of even odds and the scores as they are.
+        self._starts = np.zeros((1 + self._logit, len(self._knots)))
+        if self._logit:
+            self._starts[1] = np.append(self._knots[0] + self._centre @ steps, steps)
 
     def fit(self, counts: ScoreCounts) -> Calibration:
         """The most probable rising line, given counts over the same bins."""
         positives, negatives = counts.evidence
         return self.curve(self.maximise(positives, positives + negatives), counts.tilt)
 
+    def fit_each(self, samples: Sequence[ScoreCounts]) -> list[Calibration]:
+        """The same for a sample and then for some like it, which take their steps together."""
+        first, *others = samples
+        curves = [self.fit(first)]
+        if others:
+            positives, negatives = np.array([counts.evidence for counts in others]).swapaxes(0, 1)
+            each = zip(self._newton(positives, positives + negatives), others, strict=True)
+            curves += [self.curve(terms, counts.tilt) for terms, counts in each]
+        return curves
+
     def curve(self, terms: Floats, tilt: float) -> Calibration:
         """The line whose log-odds in each bin are `design @ terms + tilt`."""
-        level = terms[0] - self._centre @ terms[1:] + tilt
-        heights = level + np.append(0.0, np.cumsum(terms[1:]))
+        heights = np.full(len(terms), terms[0] - self._centre @ terms[1:] + tilt)
+        heights[1:] += terms[1:].cumsum()
         return Calibration(self._logit, tuple(self._knots.tolist()), tuple(heights.tolist()))
 
     def maximise(
         self, positives: Floats, trials: Floats, place: Ints | None = None, offset: Column = 0.0
     ) -> Floats:
-        """Projected Newton steps on a concave posterior, keeping every rise at or above zero.
+        """The most probable terms, none of whose rises is below zero.
 
         The counts are by bin, or else by row, with each row's `place` among the bins and an
         `offset` to its log-odds. Each fit starts from the last, which only saves steps.
         """
+        self._starts = self._newton(positives[None], trials[None], place, offset)
+        return np.asarray(self._starts[0])
+
+    def _newton(
+        self, positives: Floats, trials: Floats, place: Ints | None = None, offset: Column = 0.0
+    ) -> Floats:
+        """Projected Newton steps on a concave posterior. The first axis is the sample."""
         design, precision = self.design, self.precision
 
-        def line_at(terms: Floats) -> Column:
-            return design @ terms if place is None else (design @ terms)[place] + offset
-
         def by_bin(values: Floats) -> Column:
-            return values if place is None else np.bincount(place, values, len(design))
+            if place is None:
+                return values
+            return np.array([np.bincount(place, own, len(design)) for own in values])
 
-        def misfit(terms: Floats) -> float:
-            line = line_at(terms)
-            prior = terms @ precision @ terms / 2
-            return float(trials @ softplus(line) - positives @ line + prior)
+        def line_and_misfit(terms: Floats) -> tuple[Floats, Floats]:
+            line = terms @ design.T
+            line = line if place is None else line.take(place, axis=1) + offset
+            prior = (terms @ precision * terms).sum(axis=1) / 2
+            return line, (trials * softplus(line) - positives * line).sum(axis=1) + prior
 
-        terms = self._start
-        current = misfit(terms)
+        starts = self._starts
+        start = starts[line_and_misfit(starts)[1].argmin() if len(starts) > 1 else 0]
+        terms = np.tile(start, (len(trials), 1))
+        line, current = line_and_misfit(terms)
         for _ in range(100):
-            probability = expit(line_at(terms))
-            gradient = design.T @ by_bin(trials * probability - positives) + precision @ terms
-            hessian = (design.T * by_bin(trials * probability * (1 - probability))) @ design
-            hessian += precision
-            step = _rising_minimum(hessian, hessian @ terms - gradient) - terms
-            promised = -gradient @ step
-            if promised < 1e-9 * (1 + current):
-                terms = terms + step
-                break
-            size = 1.0
-            while (tried := misfit(terms + size * step)) > current and size > 1e-6:
-                size /= 2
-            terms, current = terms + size * step, tried
-        self._start = terms
+            probability = expit(line)
+            expected = trials * probability
+            gradient = by_bin(expected - positives) @ design + terms @ precision
+            variances = by_bin(expected * (1 - probability))
+            hessian = np.array([(design.T * own) @ design for own in variances]) + precision
+            target = times(hessian, terms) - gradient
+            step = _rising_minimum(hessian, target, (terms == 0) & terms.any()) - terms
+            unsettled = -(gradient * step).sum(axis=1) >= 1e-9 * (1 + current)
+            if not unsettled.any():
+                return np.asarray(terms + step)
+            for _ in range(60):
+                moved = terms + step
+                line, tried = line_and_misfit(moved)
+                if not (worse := unsettled & (tried > current)).any():
+                    break
+                step[worse] /= 2
+            terms, current = moved, tried
         return terms
 
 
-def _rising_minimum(hessian: Floats, target: Floats) -> Floats:
-    """Minimise x'Hx/2 - target'x with x[1:] >= 0, by pivoting on the last wrong term (Murty)."""
-    free = np.ones(len(target), dtype=bool)
+def _rising_minimum(hessian: Floats, target: Floats, guess: Bools | bool = False) -> Floats:
+    """Minimise x'Hx/2 - target'x with x[1:] >= 0, by pivoting on the last wrong term (Murty).
+
+    A good `guess` at which terms are 0 saves pivots. Any axes before x's own hold other problems.
+    """
+    places = np.arange(target.shape[-1])
+    bounded, identity = places > 0, np.eye(len(places))
+    free = np.broadcast_to(~(bounded & guess), target.shape)
     for _ in range(500):
-        x = np.zeros(len(target))
-        x[free] = np.linalg.solve(hessian[free][:, free], target[free])
-        wrong = np.flatnonzero(np.where(free, x, hessian @ x - target)[1:] < -1e-10)
-        if not len(wrong):
+        system = np.where(free[..., None] & free[..., None, :], hessian, identity)
+        x = np.asarray(np.linalg.solve(system, (target * free)[..., None])[..., 0], dtype=float)
+        wrong = bounded & (np.where(free, x, times(hessian, x) - target) < -1e-10)
+        if not wrong.any():
             break
-        free[wrong[-1] + 1] ^= True
-    x[1:] = np.maximum(x[1:], 0)
-    return x
+        free = free ^ (wrong & (places == (wrong * places).max(axis=-1, keepdims=True)))
+    return np.where(bounded, np.maximum(x, 0), x)
+
+
+def times(matrices: Floats, vectors: Floats) -> Floats:
+    """Each matrix times its own vector."""
+    return np.asarray(matrices @ vectors[..., None])[..., 0]
 
 
 def _knots(position: Floats, cases: Floats) -> tuple[Floats, Floats]:
@@ -207,14 +241,17 @@ def _knots(position: Floats, cases: Floats) -> tuple[Floats, Floats]:
 
 
 def posterior(log_bayes_factors: Floats, prior: float) -> Floats:
-    """The probability of each of some hypotheses, which share `prior`, against a null one."""
-    odds = log_bayes_factors + np.log(prior / (1 - prior) / len(log_bayes_factors))
-    return np.asarray(np.exp(odds - np.logaddexp.reduce(odds, initial=0.0)))
+    """The probability of each of some hypotheses, which share `prior`, against a null one.
+
+    They lie along the last axis.
+    """
+    odds = log_bayes_factors + np.log(prior / (1 - prior) / log_bayes_factors.shape[-1])
+    return np.asarray(np.exp(odds - np.logaddexp.reduce(odds, -1, keepdims=True, initial=0.0)))
 
 
 def expit(log_odds: Column) -> Column:
     """The probability that has these log-odds."""
-    return (1 + np.tanh(log_odds / 2)) / 2
+    return 1 / (1 + np.exp(np.minimum(-log_odds, 700)))
 
 
 def logit(score: Column, ops: Ops = NUMPY) -> Column:

@@ -37,18 +37,20 @@ class ScoreCounts:
 
     def occupied(self) -> "ScoreCounts":
         """Without the bins that weigh nothing."""
-        keep = self.positives + self.negatives > 0
-        if keep.all():
+        keep = (self.positives + self.negatives > 0).nonzero()[0]
+        if len(keep) == len(self.low):
             return self
         columns = (self.low, self.high, self.cases, self.positives, self.negatives)
-        low, high, cases, positives, negatives = (column[keep] for column in columns)
+        low, high, cases, positives, negatives = (column.take(keep) for column in columns)
         return ScoreCounts(low, high, cases, positives, negatives, self.units)
 
 
 def band_starts(cases: Floats, bands: int) -> Ints:
     """Where to join bins into bands that are evenly spaced in normal rank."""
     middle = (np.cumsum(cases) - cases / 2) / cases.sum()
-    return np.flatnonzero(np.diff(np.searchsorted(_band_edges(bands), middle), prepend=-1))
+    starts = np.zeros(len(cases) + 1, dtype=bool)
+    starts[0] = starts[middle.searchsorted(_band_edges(bands), "right")] = True
+    return starts[:-1].nonzero()[0]
 
 
 @cache

@@ -8,7 +8,7 @@ import numpy as np
 from countcost.core.errors import InputError, listing, quote
 from countcost.core.types import Bools
 from countcost.policy.adjusted_rules import AdjustedRule, simplest
-from countcost.policy.calibration import Calibration, Calibrator
+from countcost.policy.calibration import Calibrator
 from countcost.policy.counts import ScoreCounts
 from countcost.policy.covariates import covariates, curves_and_effects
 from countcost.policy.rules import (
@@ -71,11 +71,10 @@ def tuned(context: Context, samples: Sequence[Sample]) -> list[ScoreRule]:
 
 def calibrated(context: Context, samples: Sequence[Sample]) -> list[ExpectedCostRule]:
     """Least expected cost, calibrated on each sample in turn, one class against the rest."""
-
-    def curves(of_class: Sequence[ScoreCounts]) -> list[Calibration]:
-        return trusted_calibrations(list(map(Calibrator(of_class[0]).fit, of_class)), of_class)
-
-    each = zip(*map(curves, zip(*samples, strict=True)), strict=True)
+    by_class = list(zip(*samples, strict=True))
+    curves = [curve for own in by_class for curve in Calibrator(own[0]).fit_each(own)]
+    curves = trusted_calibrations(curves, [counts for own in by_class for counts in own])
+    each = (tuple(curves[j :: len(samples)]) for j in range(len(samples)))
     return [ExpectedCostRule.within(context, "tuned", calibration=own) for own in each]
 
 

@@ -13,6 +13,8 @@ from countcost.policy.counts import ScoreCounts
 
 # Chosen by simulation; docs/fitting.md gives the method and what it was measured to do.
 _WORTH_A_MODEL, _LOCAL, _COOLINGS = 0.85, 0.72, 3
+# A cut that is dearer than the best by this many times the noise has no weight in a float.
+_OUT_OF_REACH = 50
 # A threshold may be rounded by this much, in log-odds.
 CLOSE = 0.01
 
@@ -62,19 +64,23 @@ def tuned_threshold(counts: ScoreCounts, gain: float, loss: float) -> float:
     if min(excess[0], excess[-1]) <= _WORTH_A_MODEL * noise:
         return math.inf if excess[0] <= excess[-1] else -math.inf
 
-    ranks = np.append(0.0, np.cumsum(counts.cases))
+    near = (excess <= _OUT_OF_REACH * noise).nonzero()[0]
+    every_rank = np.append(0.0, np.cumsum(counts.cases))
     # A cut stands for the ranks on either side of it, so that ties and bins do not tilt the mean.
-    reach = np.append(counts.cases, 0.0) + np.append(0.0, counts.cases)
+    cases = np.concatenate([[0.0], counts.cases, [0.0]])
+    ranks, reach, excess = every_rank[near], cases[near] + cases[near + 1], excess[near]
     temperature = noise
     for _ in range(_COOLINGS + 1):
-        weights = reach * np.exp(-excess / temperature)
+        weights = reach * np.exp(np.maximum(excess / -temperature, -_OUT_OF_REACH))
         weights /= weights.sum()
         mean_rank = weights @ ranks
         # Where the cost turns sharply, the plausible cuts are few cases apart, and so is the noise
         # between them. A wide average would then drift down the gentler side.
         local = _LOCAL * math.sqrt(per_miss * per_alarm * (weights @ np.abs(ranks - mean_rank)))
-        temperature = noise * min(max(local / noise, 0.05), 1) ** 1.5
-    return _cut_after(counts, int(np.argmin(np.abs(ranks - mean_rank))))
+        before, temperature = temperature, noise * min(max(local / noise, 0.05), 1) ** 1.5
+        if temperature == before:
+            break
+    return _cut_after(counts, int(np.argmin(np.abs(every_rank - mean_rank))))
 
 
 def _cut_after(counts: ScoreCounts, flagged_bins: int) -> float:

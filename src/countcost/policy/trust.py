@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from countcost.core.types import Column, Floats
-from countcost.policy.calibration import Calibration, expit, logit, posterior
+from countcost.metrics.calibration import softplus
+from countcost.policy.calibration import Calibration, expit, logit, posterior, times
 from countcost.policy.counts import ScoreCounts, band_starts
 from countcost.policy.threshold import CLOSE, shortest
 
@@ -51,16 +52,16 @@ class Trust:
 
     def reach(self, x: Column) -> Column:
         """How far trust may move the log-odds at `x`."""
-        (shift, both), (_, slope) = self.covariance
+        (shift, both), (_, slope) = self.covariance.tolist()
         away = x - self.centre
         return _MOST_MOVED * np.sqrt(shift + 2 * both * away + slope * away**2)
 
 
 class _Bands(NamedTuple):
-    """A sample in `_BANDS` bands, the last of which may be empty. `offset` is the log-odds that
-    its scores claim, and `away` how far they are from their `centre`."""
+    """Samples by `_BANDS` bands, some of which may be empty. `offset` is the log-odds that the
+    scores claim, and `away` how far they are from their sample's `centre`."""
 
-    centre: float
+    centre: Floats
     offset: Floats
     away: Floats
     positives: Floats
@@ -73,10 +74,12 @@ def trust(samples: Sequence[ScoreCounts]) -> list[Trust | None]:
     Each fit is tiny, so they are all made together.
     """
     found: list[Trust | None] = [None] * len(samples)
-    banded = {j: bands for j, counts in enumerate(samples) if (bands := _banded(counts))}
+    banded = {j: sums for j, counts in enumerate(samples) if (sums := _sums(counts)) is not None}
     if not banded:
         return found
-    centres, offset, away, positives, trials = map(np.array, zip(*banded.values(), strict=True))
+    centres, offset, away, positives, trials = _bands(
+        np.array(list(banded.values())), [samples[j] for j in banded]
+    )
     rank = (np.cumsum(trials, axis=1) - trials / 2) / trials.sum(axis=1, keepdims=True)
     straight = np.stack([np.full_like(away, _SHIFT), _SLOPE * away], axis=-1)
     waves = _WAVE * np.cos(np.pi * rank[..., None] * _WAVES)
@@ -84,31 +87,38 @@ def trust(samples: Sequence[ScoreCounts]) -> list[Trust | None]:
     fits = [_laplace(design, offset, positives, trials) for design in designs]
     spreads, (_, terms, hessians) = np.array([_SHIFT, _SLOPE]), fits[0]
     covariances = np.linalg.inv(hessians) * np.outer(spreads, spreads)
-    factors = np.column_stack([fit[0] for fit in fits])
-    for i, j in enumerate(banded):
-        off, (shift, slope) = posterior(factors[i], 1 - _SOUND), (terms[i] * spreads).tolist()
+    off = posterior(np.column_stack([fit[0] for fit in fits]), 1 - _SOUND)
+    beliefs = (1 - off.sum(axis=1), 1 - off[:, 1:].sum(axis=1))
+    figures = np.column_stack([*beliefs, centres, terms * spreads]).tolist()
+    for j, own, covariance in zip(banded, figures, covariances, strict=True):
+        sound, near, centre, shift, slope = own
         if 1 + slope >= _LEAST_SLOPE:
-            line = (float(centres[i]), shift, slope, covariances[i])
-            found[j] = Trust(1 - off.sum(), 1 - off[1:].sum(), *line)
+            found[j] = Trust(sound, near, centre, shift, slope, covariance)
     return found
 
 
-def _banded(counts: ScoreCounts) -> _Bands | None:
+def _sums(counts: ScoreCounts) -> Floats | None:
+    """Each band's weighted scores, positives and negatives, if the scores may be probabilities."""
     if not counts.cases.any() or counts.low[-1] < 0 or counts.high[0] > 1:
         return None
-    starts = band_starts(counts.cases, _BANDS)
-    weight = counts.positives + counts.negatives
-    columns = (weight, weight * (counts.low + counts.high) / 2, *counts.evidence)
-    weight, claimed, positives, negatives = (np.add.reduceat(c, starts) for c in columns)
-    if not (seen := weight > 0).any():
-        return None
-    claimed = np.clip(claimed[seen] / weight[seen], 1e-6, 1 - 1e-6)
-    odds, spread = logit(claimed), weight[seen] * claimed * (1 - claimed)
-    centre, padded = float(odds @ spread / spread.sum()), np.zeros((4, _BANDS))
-    trials = (positives + negatives)[seen]
-    padded[:, : len(odds)] = odds - counts.tilt, odds - centre, positives[seen], trials
-    padded[2:] *= min(_MOST_CASES / trials.sum(), 1)
-    return _Bands(centre, *padded)
+    starts, sums = band_starts(counts.cases, _BANDS), np.zeros((3, _BANDS))
+    claimed = (counts.positives + counts.negatives) * (counts.low + counts.high) / 2
+    for total, column in zip(sums, (claimed, counts.positives, counts.negatives), strict=True):
+        total[: len(starts)] = np.add.reduceat(column, starts)
+    return sums if sums.any() else None
+
+
+def _bands(sums: Floats, samples: Sequence[ScoreCounts]) -> _Bands:
+    claimed, positives, negatives = sums.swapaxes(0, 1)
+    weight = positives + negatives
+    claimed = np.clip(claimed / np.where(weight > 0, weight, 1), 1e-6, 1 - 1e-6)
+    odds, spread = logit(claimed), weight * claimed * (1 - claimed)
+    centre = (odds * spread).sum(axis=1) / spread.sum(axis=1)
+    units, tilt = np.array([one.units for one in samples]), np.c_[[one.tilt for one in samples]]
+    positives = positives / units[:, :1]
+    trials = positives + negatives / units[:, 1:]
+    scale = np.minimum(_MOST_CASES / trials.sum(axis=1, keepdims=True), 1)
+    return _Bands(centre, odds - tilt, odds - centre[:, None], positives * scale, trials * scale)
 
 
 def _laplace(
@@ -117,12 +127,9 @@ def _laplace(
     """For standard normal coefficients: their log Bayes factor against none, by Laplace's
     approximation, with their posterior mode and precision. The first axis is the sample."""
 
-    def times(matrices: Floats, vectors: Floats) -> Floats:
-        return np.asarray(matrices @ vectors[..., None])[..., 0]
-
     def misfit(terms: Floats) -> Floats:
         line = offset + times(design, terms)
-        by_band = trials * np.logaddexp(0, line) - positives * line
+        by_band = trials * softplus(line) - positives * line
         return np.asarray(by_band.sum(axis=1) + (terms**2).sum(axis=1) / 2)
 
     across, terms = design.swapaxes(1, 2), np.zeros((len(design), design.shape[2]))
@@ -161,8 +168,8 @@ def _threshold(tuned: float, implied: float, counts: ScoreCounts, found: Trust) 
     flagged = counts.low >= tuned
     if not (counts.positives[~flagged].any() or counts.negatives[flagged].any()):
         return tuned
-    low, high, wanted = (float(logit(x)) for x in (counts.low[-1], counts.high[0], implied))
-    start = min(max(float(logit(tuned)), low), high)
+    low, high, wanted, start = logit([counts.low[-1], counts.high[0], implied, tuned]).tolist()
+    start = min(max(start, low), high)
     fitted = found.centre + (wanted - found.centre - found.shift) / (1 + found.slope)
     moved = start + found.near * (fitted - start)
     reach = found.reach(fitted) / (1 + found.slope)
@@ -180,17 +187,19 @@ def trusted_calibrations(
     shares: Sequence[float] | None = None,
 ) -> list[Calibration]:
     """Each sample's calibration, moved towards leaving the scores as they are, by a share of what
-    is due. The calibrations have the same knots."""
-    if not curves[0].logit:
-        return list(curves)
+    is due."""
     each = zip(curves, trust(samples), shares or [1.0] * len(curves), strict=True)
-    return [_calibration(curve, found, share) if found else curve for curve, found, share in each]
+    return [
+        _calibration(curve, found, share) if found and curve.logit else curve
+        for curve, found, share in each
+    ]
 
 
 def _calibration(curve: Calibration, found: Trust, share: float) -> Calibration:
     knots, heights = np.array(curve.knots), np.array(curve.log_odds)
     fitted = knots + found.shift + found.slope * (knots - found.centre)
     moved = heights + found.near * (fitted - heights)
-    moved += np.clip(found.sound * (knots - moved), -found.reach(knots), found.reach(knots))
-    moved = np.clip(np.maximum.accumulate(moved), heights[0] - _BEYOND, heights[-1] + _BEYOND)
+    reach = found.reach(knots)
+    moved += (found.sound * (knots - moved)).clip(-reach, reach)
+    moved = np.maximum.accumulate(moved).clip(heights[0] - _BEYOND, heights[-1] + _BEYOND)
     return replace(curve, log_odds=tuple(((1 - share) * heights + share * moved).tolist()))
