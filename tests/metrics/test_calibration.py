@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 import countcost as cc
+from countcost.metrics.calibration import Forecasts
 
 CREDIT = pl.read_csv(Path(__file__).parents[2] / "examples/german_credit.csv")
 NAMES = ("calibration_slope", "calibration_intercept", "observed_to_expected")
@@ -122,6 +124,14 @@ def test_a_certainty_changes_no_fit_if_right_and_leaves_no_slope_if_wrong():
 def test_scores_that_separate_or_do_not_vary_have_no_slope(scores):
     slope, _, ratio = figures(judged({"y": [0, 0, 1, 1] * 30, "p": scores * 30}))
     assert math.isnan(slope) and ratio == pytest.approx(2 / sum(scores))
+
+
+@pytest.mark.parametrize(("stretch", "shift"), [(1, 25), (1, -25), (8, 0), (-8, 5), (0, 3)])
+def test_the_intercept_of_extreme_probabilities_is_the_root_that_scipy_finds(stretch, shift):
+    table = world(60)
+    y, p = table["y"].to_numpy(), expit(stretch * logit(table["p"].to_numpy()).clip(-3, 3) + shift)
+    wanted = brentq(lambda x: (expit(logit(p) + x) - y).sum(), -80, 80)
+    assert Forecasts(y == 1, p, np.ones(60)).intercept == pytest.approx(wanted, abs=1e-9)
 
 
 def test_scores_in_a_narrow_range_keep_their_slope():

@@ -1,7 +1,7 @@
 """Each fast path against a slow, obvious twin in exact arithmetic."""
 
 from fractions import Fraction
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -184,6 +184,19 @@ def test_delong_matches_repeated_rows_compared_in_pairs(either_path, case):
     close(difference, gaps[0].mean())
     if variance(gaps) > 1e-9:
         close(z, gaps[0].mean() / variance(gaps) ** 0.5)
+
+
+def test_delong_keeps_its_digits_for_models_that_hardly_differ():
+    random = np.random.default_rng(0)
+    y = random.random(20_000) < 0.3
+    scores = random.normal(y)
+    each = [scores + noise * random.normal(size=len(y)) for noise in (0, 1e-6, 1e-2, 1)]
+    placed = [delong.placements(y, one) for one in each]
+    wanted = [
+        gap[y].mean() / sum(gap[side].var(ddof=1) / side.sum() for side in (y, ~y)) ** 0.5
+        for gap in (a - b for a, b in combinations(placed, 2))
+    ]
+    assert [z for _, z, _ in delong.delong_tests(y, placed)] == pytest.approx(wanted, rel=1e-6)
 
 
 @FEWER

@@ -103,18 +103,24 @@ def _group(query: Query, size: int) -> Totals:
         )
     index, slots, values = _index(query.keys, size)
     rows = np.bincount(index, minlength=slots)
-    used = np.flatnonzero(rows)
+    used = np.flatnonzero(rows > 0)
+    counts, kept = rows.take(used), used
+    if slots > 2 * size:
+        # Most slots are empty, and would only crowd the cache.
+        rows[used] = kept = np.arange(len(used))
+        index, slots = rows.take(index), len(used)
 
     def total(column: Column) -> Floats:
-        sums = np.bincount(index, column, slots) if np.ndim(column) else rows * float(column)
-        return np.asarray(sums[used], dtype=np.float64)
+        if not np.ndim(column):
+            return np.asarray(counts * float(column), dtype=np.float64)
+        return np.asarray(np.bincount(index, column, slots).take(kept), dtype=np.float64)
 
     def extremes(columns: Iterable[Column], reduce: np.ufunc, start: float) -> list[Floats]:
         found = []
         for column in columns:
             values = np.full(slots, start)
             reduce.at(values, index, np.asarray(column, dtype=np.float64))
-            found.append(values[used])
+            found.append(values.take(kept))
         return found
 
     return Totals(

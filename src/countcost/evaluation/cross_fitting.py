@@ -126,7 +126,12 @@ def fit(problem: Problem, model: Model) -> Fitted:
     samples = cache(lambda: _samples(problem, model, learns_from))
     learned = _learned(problem, context, samples, learns_from) if fixed is None or probable else []
     rule = fixed or learned[0]
-    warnings = not_monotone(rule, samples()[0][0]) if learned and model.has_one_score else []
+    whole = cache(lambda: samples()[0])
+    warnings = []
+    if learned and model.has_one_score:
+        warnings += not_monotone(rule, whole()[0])
+        # The folds' counts would otherwise last as long as `believed`.
+        samples.cache_clear()
     warnings += [] if fixed else not_adjusted(rule, options.adjust_for)
     by_fold: Chooser | None = RulePerKey(learned[1:], lambda rows: rows.fold) if learned else None
 
@@ -136,7 +141,7 @@ def fit(problem: Problem, model: Model) -> Fitted:
         rule, by_fold = held.rule, held.by_fold
 
     def calibrated() -> ExpectedCostRule:
-        return fitting.calibrated(context, samples()[:1])[0]
+        return fitting.calibrated(context, [whole()])[0]
 
     def believed(rows: Rows) -> list[Column]:
         return (rule if rule.has_probabilities else calibrated()).expected_costs(rows)
@@ -225,21 +230,24 @@ def _counts(problem: Problem, column: str, positive: int, learns_from: Bools) ->
         return side + rows.fold, [problem.taught(x, rows) for x in (rows.count, rows.total_weight)]
 
     def coarseness(bins: Bins) -> Floats:
-        cases = bins.sums[:, :, 0].reshape(len(bins.low), 2, folds).sum(axis=2)
-        return np.asarray((cases / np.maximum(cases.sum(axis=0) * _COARSE, 1) - 1).max(axis=1))
+        cases = bins.sums.T[0].reshape(2, folds, -1).sum(axis=1)
+        most = np.maximum(cases.sum(axis=1, keepdims=True) * _COARSE, 1)
+        return np.asarray((cases / most - 1).max(axis=0))
 
     many = len(problem.weights) > MOST_CLASSES
     grid, refinements = (_COARSE_GRID, 0) if many else (_GRID, _MOST_REFINEMENTS)
     histogram = Histogram(problem.engine, column, 2 * folds, measure, grid)
     bins = histogram.refine(histogram.start(*problem.ranges[column], many), coarseness, refinements)
-    bins = bins[bins.sums[:, :, 0].sum(axis=1) > 0][::-1]
-    sums = bins.sums.reshape(-1, 2, folds, 2)
+    if not (occupied := bins.sums[:, :, 0].sum(axis=1) > 0).all():
+        bins = bins[occupied]
+    low, high = bins.low[::-1].copy(), bins.high[::-1].copy()
+    cases, weights = bins.sums.T.reshape(2, 2, folds, -1)
     # Multiplying by a mask, where subtracting a fold would leave rounding in empty bins.
-    by_fold = np.ascontiguousarray(sums.transpose(2, 3, 1, 0))
-    kept = np.tensordot(np.vstack([np.ones(folds), learns_from]), by_fold, 1)
+    masks = np.vstack([np.ones(folds), learns_from])
+    columns = [masks @ by_fold for by_fold in (cases.sum(axis=0), *weights)]
     sides = np.array([np.arange(len(problem.weights)) == positive] * 2) ^ [[False], [True]]
     units = tuple(unit_weights(sides @ problem.weights, sides @ problem.squares).tolist())
     return [
-        ScoreCounts(bins.low, bins.high, cases.sum(axis=0), weights[0], weights[1], units)
-        for cases, weights in kept
+        ScoreCounts(low, high, cases[::-1].copy(), hits[::-1].copy(), misses[::-1].copy(), units)
+        for cases, hits, misses in zip(*columns, strict=True)
     ]

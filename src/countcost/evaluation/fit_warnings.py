@@ -34,6 +34,9 @@ def not_monotone(rule: DecisionRule, counts: ScoreCounts) -> list[Notice]:
         return way * np.append(-before, _rising(way * positives[at:], trials[at:]))
 
     one_way = min(deviance(turning(0, way)) for way in (1, -1))
+    # No curve fits better than each band's own share.
+    if one_way - deviance(positives / trials) < _CLEAR:
+        return []
     turns = [(at, way) for at in range(1, len(trials)) for way in (1, -1)]
     at, way = min(turns, key=lambda turn: round(deviance(turning(*turn)), 6))
     risk = turning(at, way)

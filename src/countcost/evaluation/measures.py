@@ -8,6 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
+from countcost.core import threads
 from countcost.core.types import Floats
 from countcost.evaluation.calibration import calibration
 from countcost.evaluation.findings import AucTest, Interval
@@ -126,11 +127,14 @@ def auc_tests(problem: Problem) -> tuple[AucTest, ...] | None:
         return None
     is_positive = rows.actual == problem.positive
     counts = rows.count if np.ndim(rows.count) else None
-    placed = {m.name: placements(is_positive, rows.numbers[m.columns[0]], counts) for m in models}
-    tests = delong_tests(is_positive, list(placed.values()), counts)
-    return tuple(
-        AucTest(pair, *test) for pair, test in zip(combinations(placed, 2), tests, strict=True)
-    )
+    scores = [rows.numbers[model.columns[0]] for model in models]
+    place = partial(placements, is_positive, weights=counts)
+    # One long column is itself spread over the threads.
+    in_turn = problem.engine.size >= threads.THREADED
+    placed = threads.each(place, scores, 0 if in_turn else problem.engine.size * len(models))
+    pairs = combinations([model.name for model in models], 2)
+    tests = delong_tests(is_positive, placed, counts)
+    return tuple(AucTest(pair, *test) for pair, test in zip(pairs, tests, strict=True))
 
 
 def _label_intervals(

@@ -7,6 +7,7 @@ gives the sandwich variance, which holds under weights and whether or not the mo
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 
@@ -40,19 +41,27 @@ class Forecasts:
     @cached_property
     def intercept(self) -> float:
         """The shift in log odds that makes the expected positives equal those observed."""
-        x, weights = self._x[self._open], self.weights[self._open]
+        x, weights = self._x[self._open], self._open_weights
         wanted = self._observed - float(self.weights[self._x == np.inf].sum())
         share = wanted / (float(weights.sum()) or math.nan)
         if not 1e-14 < share < 1 - 1e-14:
             return math.nan
-        # Bisection, since Newton's method overshoots where the probabilities are extreme.
+        # Newton's method overshoots where the probabilities are extreme, so it is kept within
+        # bounds on the answer, and gives way to bisection unless its steps shrink.
         centre = math.log(share / (1 - share))
         low, high = centre - float(x.max()), centre - float(x.min())
+        shift, last = min(max(0.0, low), high), high - low
         while high - low > 1e-13:
-            middle = (low + high) / 2
-            is_over = weights @ _expit(x + middle) > wanted
-            low, high = (low, middle) if is_over else (middle, high)
-        return (low + high) / 2
+            fitted = _expit(x + shift)
+            over = float(weights @ fitted) - wanted
+            step = over / (float(weights @ (fitted * (1 - fitted))) or math.nan)
+            if abs(step) < 1e-9:
+                return shift - step
+            low, high = (low, shift) if over > 0 else (shift, high)
+            if not (low < shift - step < high and abs(step) < last / 2):
+                step = shift - (low + high) / 2
+            shift, last = shift - step, abs(step)
+        return shift
 
     @property
     def slope(self) -> float:
@@ -62,10 +71,9 @@ class Forecasts:
     @cached_property
     def spread(self) -> float:
         """The standard deviation of the finite log odds."""
-        x, weights = self._x[self._open], self.weights[self._open]
-        if not len(x):
+        if not self._open.any():
             return 0.0
-        return math.sqrt(np.average((x - self._centre) ** 2, weights=weights))
+        return math.sqrt(np.average(self._away**2, weights=self._open_weights))
 
     def influences(self, is_positive: Bools, probabilities: Floats) -> dict[str, Floats]:
         """Some cases' influences on the slope, the intercept and the log of the ratio."""
@@ -83,9 +91,10 @@ class Forecasts:
                 is_positive - _expit(x + self.intercept)
             ) / information
         if not math.isnan(self.slope):
-            design = self._design(np.where(is_open, x, 0.0))
-            errors = (is_positive - _expit(design @ self._line)) * is_open
-            found["calibration_slope"] = errors * (design @ self._covariance(self._line)[1])
+            (level, slope), away = self._line, np.where(is_open, x, 0.0) - self._centre
+            errors = (is_positive - _expit(level + slope * away)) * is_open
+            _, (both, own) = self._covariance(_expit(level + slope * self._away))
+            found["calibration_slope"] = errors * (both + own * away)
         return found
 
     @cached_property
@@ -97,8 +106,17 @@ class Forecasts:
         return np.isfinite(self._x)
 
     @cached_property
+    def _open_weights(self) -> Floats:
+        return self.weights[self._open]
+
+    @cached_property
     def _centre(self) -> float:
-        return float(np.average(self._x[self._open], weights=self.weights[self._open]))
+        return float(np.average(self._x[self._open], weights=self._open_weights))
+
+    @cached_property
+    def _away(self) -> Floats:
+        """How far each of the finite log odds is from their centre."""
+        return self._x[self._open] - self._centre
 
     @cached_property
     def _observed(self) -> float:
@@ -108,14 +126,10 @@ class Forecasts:
     def _expected(self) -> float:
         return float(self.weights @ self.probabilities)
 
-    def _design(self, x: Floats) -> Floats:
-        return np.column_stack([np.ones(len(x)), x - self._centre])
-
-    def _covariance(self, line: Floats) -> Floats:
-        """The inverse of the information."""
-        design = self._design(self._x[self._open])
-        fitted = _expit(design @ line)
-        (a, b), (_, d) = design.T * (self.weights[self._open] * fitted * (1 - fitted)) @ design
+    def _covariance(self, fitted: Floats) -> Floats:
+        """The inverse of the information, where a line gives these probabilities."""
+        variances = self._open_weights * fitted * (1 - fitted)
+        a, b, d = variances.sum(), variances @ self._away, (variances * self._away) @ self._away
         with np.errstate(all="ignore"):
             return np.asarray(np.array([[d / a, -b / a], [-b / a, 1]]) / (d - b / a * b))
 
@@ -127,28 +141,33 @@ class Forecasts:
         one that did not makes it 0.
         """
         undefined = np.full(2, np.nan)
-        x, y, weights = self._x[self._open], self.is_positive[self._open], self.weights[self._open]
+        x, y, weights = self._x[self._open], self.is_positive[self._open], self._open_weights
         was_wrong = (self.is_positive != (self._x > 0)) & ~self._open
         if was_wrong.any() or y.all() or not y.any():
             return undefined
-        if x[y].min() >= x[~y].max() or x[y].max() <= x[~y].min():
+        of_positives, of_negatives = x.compress(y), x.compress(~y)
+        if of_positives.min() >= of_negatives.max() or of_positives.max() <= of_negatives.min():
             return undefined
-        design, sign = self._design(x), np.where(y, -1.0, 1.0)
+        away, sign = self._away, 1.0 - 2.0 * y
 
         def loss(line: Floats) -> float:
-            return float(weights @ softplus(sign * (design @ line)))
+            return float(weights @ softplus(sign * (line[0] + line[1] * away)))
 
-        line = np.array([math.log(weights[y].sum() / weights[~y].sum()), 0.0])
+        level = np.array([math.log((weights @ y) / (weights @ ~y)), 0.0])
+        as_given = np.array([self._centre, 1.0])
+        least, line = min((loss(level), level), (loss(as_given), as_given), key=itemgetter(0))
         for _ in range(_MOST_STEPS):
-            step = self._covariance(line) @ (weights * (y - _expit(design @ line)) @ design)
+            fitted = _expit(line[0] + line[1] * away)
+            errors = weights * (y - fitted)
+            with np.errstate(all="ignore"):
+                step = self._covariance(fitted) @ [errors.sum(), errors @ away]
             if not np.isfinite(step).all():
                 break
             if (abs(step) <= 1e-9 * (1 + abs(line))).all():
                 return line + step if line[1] > 0 or self._open.all() else undefined
-            most = loss(line) * (1 + 1e-12)
-            while loss(line + step) > most:
+            while (tried := loss(line + step)) > least * (1 + 1e-12):
                 step /= 2
-            line = line + step
+            least, line = tried, line + step
         return undefined
 
 

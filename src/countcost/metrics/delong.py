@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 
 from countcost.core import threads
-from countcost.core.types import Bools, Floats
+from countcost.core.types import Bools, Floats, Ints
 from countcost.metrics.bands import Z_95
 from countcost.metrics.ranking import Ranking
 from countcost.metrics.sorting import gather, run_starts, sort_rows
 
 _FEWEST_WRONG = 3
+# A sum of squared gaps that is less than this share of its terms has lost too many digits.
+_CANCELLED = 1e-4
 
 
 def auc_variance(ranking: Ranking) -> float:
@@ -103,21 +104,35 @@ def delong_tests(
 ) -> list[tuple[float, float, float]]:
     """For each pair of models' placements of the same rows: the first AUC less the second, its z
     and its two-sided p-value."""
-    pairs = list(combinations(range(len(placed)), 2))
-    aucs, variances = np.zeros(len(placed)), np.zeros(len(pairs))
-    for chosen in (~is_positive, is_positive):
-        values = np.array([one.compress(chosen) for one in placed])
-        weights = None if counts is None else counts.compress(chosen)
-        cases = values.shape[1] if weights is None else float(weights.sum())
+    first, second = np.triu_indices(len(placed), 1)
+    aucs, variances = np.zeros(len(placed)), np.zeros(len(first))
+    for rows in map(np.flatnonzero, (~is_positive, is_positive)):
+        weights = None if counts is None else counts.take(rows)
+        cases = len(rows) if weights is None else float(weights.sum())
         if not cases:
-            return [(math.nan, math.nan, math.nan)] * len(pairs)
-        aucs = np.average(values, axis=1, weights=weights)
-        values -= aucs[:, None]
-        values *= 1.0 if weights is None else np.sqrt(weights)
-        squares = np.array([(gap := values[i] - values[j]) @ gap for i, j in pairs])
+            return [(math.nan, math.nan, math.nan)] * len(first)
+        values = np.empty((len(placed), len(rows)))
+        for j, one in enumerate(placed):
+            own = one.take(rows)
+            aucs[j] = np.average(own, weights=weights)
+            np.subtract(own, aucs[j], out=values[j])
+        if weights is not None:
+            values *= np.sqrt(weights)
+        squares = _squared_gaps(values, first, second)
         variances += squares / cases / (cases - 1) if cases > 1 else math.nan
-    each = zip(pairs, variances.tolist(), strict=True)
-    return [_test(float(aucs[i] - aucs[j]), variance) for (i, j), variance in each]
+    return list(map(_test, (aucs[first] - aucs[second]).tolist(), variances.tolist()))
+
+
+def _squared_gaps(values: Floats, first: Ints, second: Ints) -> Floats:
+    """The squared distance between each pair of rows, from one matrix product where that is
+    accurate."""
+    products = values @ values.T
+    lengths = products[first, first] + products[second, second]
+    squares: Floats = lengths - 2 * products[first, second]
+    for pair in np.flatnonzero(squares < _CANCELLED * lengths):
+        gap = values[first[pair]] - values[second[pair]]
+        squares[pair] = gap @ gap
+    return squares
 
 
 def _test(difference: float, variance: float) -> tuple[float, float, float]:

@@ -15,6 +15,7 @@ import numpy as np
 
 from countcost.core.ops import Ops
 from countcost.core.types import Bools, Column, Floats
+from countcost.metrics.sorting import run_starts
 from countcost.problem.engine import Engine, Query
 from countcost.problem.rows import Rows
 
@@ -133,11 +134,16 @@ class Histogram:
             return Query([slot(score, rows.ops), cell], values, [score], [score], wanted)
 
         found = self.engine.totals(ask)
-        slots, starts, place = np.unique(found.keys[0], return_index=True, return_inverse=True)
-        sums = np.zeros((len(slots), self.cells, len(found.sums)))
-        sums[place, found.keys[1]] = np.column_stack(found.sums)
+        first = run_starts(found.keys[0])
+        starts, place = first.nonzero()[0], first.cumsum() - 1
+        slots = found.keys[0][starts]
+        # The bins lie side by side in memory, which makes sums over the cells several times faster.
+        sums = np.zeros((len(found.sums), self.cells, len(slots)))
+        place += np.asarray(found.keys[1], dtype=np.intp) * len(slots)
+        for table, column in zip(sums, found.sums, strict=True):
+            table.put(place, column)
         low = np.minimum.reduceat(found.lows[0], starts) + 0.0
-        bins = Bins(low, np.maximum.reduceat(found.highs[0], starts) + 0.0, sums)
+        bins = Bins(low, np.maximum.reduceat(found.highs[0], starts) + 0.0, sums.T)
         return bins[slots != rest] if within else bins
 
 

@@ -37,6 +37,8 @@ def lift(found: LiftFindings) -> dict[str, Any]:
 
 def plain(value: Any) -> Any:
     """A result as dicts, lists, text and finite numbers. NaN is null, and infinity is "inf"."""
+    if isinstance(value, float) and not isinstance(value, np.generic):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
     if isinstance(value, Confusion):
         counts = value.counts
         is_whole = (counts == np.floor(counts)).all() and counts.max() < 2**53
@@ -49,9 +51,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
+        is_finite = value.dtype.kind == "f" and np.isfinite(value).all()
+        return value.tolist() if is_finite else plain(value.tolist())
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
     return value
