@@ -10,8 +10,11 @@ demo: $(VENV)/.has-core
 	$(BIN)/countcost evaluate examples/german_credit.csv --actual actual --positive bad \
 		--score logistic --score naive_bayes --score forest --fn 5 --fp 1
 
+# Each worker has one core, so libraries get one thread. Tests start many interpreters, which need
+# cached bytecode. Files run in their own order, which ends with quick ones, so no worker idles.
 test: $(VENV)/.has-test
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check

@@ -1,8 +1,10 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from joblib import parallel_config
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -15,6 +17,18 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def in_this_process():
+    """The tests' fits are tiny, and starting workers would take longer than they do."""
+    with parallel_config(backend="sequential"):
+        yield
+
+
+def pytest_collection_finish():
+    """The modules and tests live to the end, so the garbage collector need not scan them."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

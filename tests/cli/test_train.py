@@ -8,7 +8,6 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from joblib import parallel_config
 
 from countcost.cli.main import run
 
@@ -21,8 +20,7 @@ FAST = [*TRAIN, "--models", "naive_bayes", "--methods", "plain", "--methods", "e
 @pytest.fixture
 def countcost(capsys):
     def call(*arguments):
-        with parallel_config(backend="sequential"):
-            return run(list(map(str, arguments))), *capsys.readouterr()
+        return run(list(map(str, arguments))), *capsys.readouterr()
 
     return call
 

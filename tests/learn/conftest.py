@@ -1,14 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from joblib import parallel_config
 from threadpoolctl import threadpool_limits
 
 
 @pytest.fixture(autouse=True, scope="package")
 def one_core():
-    """These fits are tiny, and starting workers would take longer than they do."""
-    with parallel_config(backend="sequential"), threadpool_limits(1):
+    """These fits are tiny, and starting threads would take longer than they do."""
+    with threadpool_limits(1):
         yield
 
 

@@ -7,6 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import countcost as cc
+from countcost.report.page import rendering
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -36,6 +37,12 @@ def judge(credit):
         return function(credit, **(usual | {"score": ["logistic", "forest"]} | changes))
 
     return call
+
+
+@pytest.fixture
+def without_charts(monkeypatch):
+    """Charts take most of a page's time, so a test that reads none leaves them out."""
+    monkeypatch.setattr(rendering.catalogue, "names", lambda _: ())
 
 
 @pytest.fixture

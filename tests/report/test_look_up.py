@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 
 import countcost as cc
 from countcost.api.explain import explain
-from countcost.report.page import rendering
 from tests.report.policies import made
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -26,9 +25,8 @@ def limited():
 
 
 @pytest.fixture
-def opened(visit, tmp_path, monkeypatch):
-    """A result's page, without the charts that take most of its time."""
-    monkeypatch.setattr(rendering.catalogue, "names", lambda _: ())
+def opened(visit, tmp_path, without_charts):
+    """A result's page in the browser."""
 
     def call(result, **options):
         result.save(tmp_path / "page.html")
@@ -147,6 +145,7 @@ def test_names_stay_text_and_fit_a_phone(opened):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+@pytest.mark.usefixtures("without_charts")
 def test_the_page_holds_no_amount_of_a_case_and_a_threshold_has_no_look_up(tmp_path):
     result, table = made("ties")
     result.save(tmp_path / "page.html")

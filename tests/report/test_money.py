@@ -45,6 +45,7 @@ def test_a_profit_has_the_costs_interval_turned_round(judge):
         {"fn": None, "fp": None, "threshold_probability": "20%"},
     ],
 )
+@pytest.mark.usefixtures("without_charts")
 def test_the_pages_call_gives_the_same_words(judge, credit, tmp_path, given):
     result = judge(**given, score="forest")
     result.save(tmp_path / "page.html")

@@ -99,6 +99,7 @@ def test_the_panel_opens_on_the_recommended_policy(visit, usual, judge):
     assert choices(page)["forest"] == ["flag nobody", "0"]
 
 
+@pytest.mark.usefixtures("without_charts")
 def test_the_panel_takes_gains_and_gives_profit(visit, save, judge):
     page = visit(save(judge(fn=None, tp=38, fp=-20, profit=True)))
     assert page.get_by_label("wrongly flagging a good case earns").input_value() == "-20"
@@ -123,6 +124,7 @@ def test_a_wide_table_is_printed_in_parts_with_every_number_whole(visit, save):
     assert max(page.locator("#tables .paper tbody tr:has(td)").evaluate_all(heights)) < 30
 
 
+@pytest.mark.usefixtures("without_charts")
 def test_the_panel_allows_for_weights_prevalence_and_labels(visit, save, judge):
     options = {"weight": "weight", "prevalence": {"bad": 0.1}, "classes": ["good", "bad"]}
     options |= {"predicted": "rule", "score": "logistic"}
@@ -184,6 +186,7 @@ def test_w25_a_threshold_off_the_scale_gets_the_range_of_the_scores(visit, usual
         assert choices(page)["forest"] == wanted, text
 
 
+@pytest.mark.usefixtures("without_charts")
 def test_the_panel_names_a_model_whose_scale_the_threshold_misses(visit, save, credit):
     table = credit.with_columns(grade=credit["logistic"] * 100 / 3 + 2)
     scores = ["forest", "grade"]

@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
-from joblib import parallel_config
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
@@ -26,12 +25,6 @@ LOANS = Path(__file__).parents[3] / "examples/loans.csv"
 QUICK = {"target": "outcome", "positive": "bad", "folds": 2, "methods": "plain,expected_cost"}
 TREE = QUICK | {"models": "tree", "seed": 3, "ignore": "purpose"}
 COMMAND = ["train", str(LOANS), "--target", "outcome", "--positive", "bad", "--models", "tree"]
-
-
-@pytest.fixture(autouse=True, scope="module")
-def in_this_process():
-    with parallel_config(backend="sequential"):
-        yield
 
 
 @pytest.fixture(scope="module")
