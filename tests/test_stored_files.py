@@ -42,3 +42,27 @@ def test_format_1_costs_open_whole():
     triage = cc.read_costs(FORMAT_1 / "costs.csv")
     assert triage.classes == triage.actions == ("urgent", "soon", "routine")
     assert list(triage.entries) == pl.read_csv(FORMAT_1 / "costs.csv").drop("actual").rows()
+
+
+def lines_of(path):
+    lines = list(map(json.loads, path.read_text("utf-8").splitlines()))
+    return pytest.mark.parametrize("then", lines, ids=lambda x: x.get("name") or x["file"])
+
+
+@lines_of(FORMAT_1 / "more/policies.jsonl")
+def test_a_rarer_format_1_policy_opens_whole_and_decides_as_it_did(then, tmp_path):
+    """Some have a column whose name now looks like a formula. Release 1.0 gave these answers."""
+    (tmp_path / "p.json").write_text(json.dumps(then["policy"]))
+    policy = cc.Policy.load(tmp_path / "p.json")
+    assert policy.to_dict() == then["policy"]
+    decided = policy.decide(FORMAT_1 / "more/cases.csv").to_dict(as_series=False)
+    assert decided["action"] == then["actions"]
+    assert decided.get("expected_cost") == pytest.approx(then["expected_cost"], abs=1e-8)
+
+
+@lines_of(FORMAT_1 / "more/costs.jsonl")
+def test_each_form_of_costs_that_release_1_0_read_opens_whole(then):
+    classes = ["bad", "good"] if then["name"].endswith(".cost") else None
+    costs = cc.read_costs(FORMAT_1 / "more" / then["name"], classes=classes)
+    assert json.dumps(costs.to_dict()) == json.dumps(then["entries"])
+    assert costs.unit == then["unit"]

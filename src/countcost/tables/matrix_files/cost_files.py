@@ -108,6 +108,8 @@ def typed_costs(text: str, classes: Sequence[str] | None, rows: str | None, prof
 def _matrix_costs(
     matrix: Matrix, classes: Sequence[str] | None, rows: str | None, profit: bool
 ) -> Costs:
+    # Costs under a corner have always kept their labels whole.
+    matrix = matrix.prefixed or matrix
     if (matrix.said or rows) == axes.PREDICTED:
         matrix = matrix.turned()
     down, across, cells = matrix.down, matrix.across, matrix.cells

@@ -32,6 +32,8 @@ class Matrix:
     said: str | None = None
     # Whether a corner cell alone says so, as in a matrix that was written for us.
     cornered: bool = False
+    # Where prefixes were taken off the labels under such a corner: the matrix that has them.
+    prefixed: "Matrix | None" = None
 
     def turned(self) -> "Matrix":
         cells = [list(column) for column in zip(*self.cells, strict=True)]
@@ -255,4 +257,5 @@ def titled(
     if cornered and not (first and axes.share_a_label(down, across)):
         # Under a corner, "predict ok" may be an action's whole name.
         return replace(matrix, said=said, cornered=not any(across_says))
-    return Matrix(down, across, matrix.cells, said)
+    whole = replace(matrix, said=said) if cornered else None
+    return Matrix(down, across, matrix.cells, said, prefixed=whole)
