@@ -67,6 +67,28 @@ def test_a_requirement_that_holds_here_but_is_unsure_is_not_a_plain_no(german, m
     assert row(result, result.models["forest"].requirements[0].requirement)[-1] == said
 
 
+def test_a_requirement_that_was_kept_and_then_broke_is_not_said_to_be_left_out():
+    random, week = np.random.default_rng(0), np.arange(7_200) // 600
+    risk = random.beta(2, 5, len(week))
+    scores = risk + 0.12 * (week % 3 == 2)
+    table = {"y": random.random(len(week)) < risk, "p": scores, "week": week}
+    given = {"actual": "y", "score": "p", "fn": 5, "fp": 1, "time": "week"}
+    result = cc.evaluate(table, require="share(True) <= 30%", **given)
+    (found,), text = result.models["p"].requirements, " ".join(result.to_text().split())
+    assert found.interval[0] < 0.3 < found.value < 0.4
+    assert cc.evaluate(table, **given).models["p"].action_shares["True"] > 0.6
+    assert text.startswith("The policy is not shown to meet share(True) <= 30%.")
+    assert "one without" not in text and "may still include the bound" in text
+
+
+def test_the_alarm_stays_beside_the_cost_when_the_amounts_are_large(german):
+    policy = cc.evaluate(german, score="forest", **CREDIT | {"fn": 5_000, "fp": 1_000}).policy()
+    late = german.with_columns(actual=None, month=pl.lit("2025-02"))
+    both = pl.concat([german.with_columns(month=pl.lit("2025-01")), late], how="vertical_relaxed")
+    text = cc.monitor(both, policy=policy, time="month", actual="actual").to_text()
+    assert re.search(r"^2025-02 .* unknown .* waiting$", text, re.MULTILINE)
+
+
 def test_train_says_when_the_amounts_alone_are_clearly_cheaper():
     random = np.random.default_rng(0)
     x, big = random.normal(size=600), random.random(600) < 0.5

@@ -75,6 +75,7 @@ class RequirementResult:
     reason: str | None
     _requirement: Requirement = field(repr=False)
     _fails: bool = field(repr=False)
+    _is_dropped: bool = field(repr=False)
     # The model that `mean_cost` is set against, unless dropping it would change no policy.
     _best_without: str | None = field(repr=False)
     # For the best model, unless its policy is fixed.

@@ -1,6 +1,7 @@
 """The periods of `monitor` as tables: of text, for the terminal and the page, and of numbers."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -71,7 +72,10 @@ def _costs(words: Words, periods: Sequence[Period]) -> Grid:
         note += ", and label shift if the class shares have." if sides[1:] else "."
     if words.last_judged is not None:
         columns.append(("alarm", lambda one: _STATES[one.alarm]))
-    return _grid(words, f"{money.noun.capitalize()}, {_in(words)}", periods, columns, note)
+    grid = _grid(words, f"{money.noun.capitalize()}, {_in(words)}", periods, columns, note)
+    # With large amounts, these give way so that the alarm stays beside the cost.
+    spare = [j for j, (head, _) in enumerate(columns, start=1) if head in ("cases", "labelled")]
+    return replace(grid, spare=spare)
 
 
 def _in(words: Words) -> str:

@@ -201,7 +201,7 @@ def _requirements(words: Words) -> str | None:
         checks = [(one.period, (one.requirements or ())[place]) for one in words.found.periods]
         judged = [(period, check) for period, check in checks if check.broken is not None]
         fine = max((j for j, (_, check) in enumerate(judged) if not check.broken), default=-1)
-        parts.append(f"{quote(text)} has shown as broken since {words.name(judged[fine + 1][0])}")
+        parts.append(f"{quote(text)} has been broken since {words.name(judged[fine + 1][0])}")
     for state, one, several in (
         (False, "is not shown to be broken", "are not shown to be broken"),
         (None, "cannot be checked without outcomes", "cannot be checked without outcomes"),

@@ -47,12 +47,15 @@ def unmet(found: Findings) -> str:
     name, model = next(iter(ordered(found).items()))
     every = model.requirements or ()
     failed = join_words(one.requirement for one in every if one._fails)
-    if all(one._frontier is None for one in every):
+    # Out of time, a policy can be held to a requirement where it is learned, and break it later.
+    dropped = [one.requirement for one in every if one._is_dropped]
+    if not dropped:
         which = "No model's policy is" if len(found.models) > 1 else "The policy is not"
         return f"{which} shown to meet {'the requirements' if len(found.models) > 1 else failed}."
     wanted = "all the requirements" if every[1:] else "the requirement"
     which = f"{name}'s cheapest" if len(found.models) > 1 else "the cheapest"
-    return f"No policy is shown to meet {wanted}. What follows is {which} one without {failed}."
+    without = join_words(dropped)
+    return f"No policy is shown to meet {wanted}. What follows is {which} one without {without}."
 
 
 def _price(found: Findings, one: RequirementResult, mean_cost: float) -> str:

@@ -118,6 +118,12 @@ def _is_within(result: RequirementResult, value: float) -> bool:
     return value >= one.bound if one.at_least else value <= one.bound
 
 
+def _may_yet_hold(result: RequirementResult) -> bool:
+    """Whether a requirement is broken on these cases, though its limits include its bound."""
+    is_broken = result._fails and not _is_within(result, result.value)
+    return is_broken and any(_is_within(result, end) for end in result.interval or ())
+
+
 def met(result: RequirementResult) -> str:
     """A table's answer. A plain "no" beside a value within its bound would read as a mistake."""
     return "yes" if result.met else "not shown" if _is_within(result, result.value) else "no"
@@ -131,6 +137,8 @@ def requirement_grid(found: Findings, name: str, model: ModelResult) -> Grid:
         f"A requirement is met if it was shown, with {percent(found._confidence)} confidence, on "
         "the cases that were learned from, and then held on these."
     )
+    if found.split and found.split.time and any(_may_yet_hold(one) for one in wanted):
+        note += " The limits are for other periods like these, so they may still include the bound."
     header = ["requirement", "on these cases (limits)", "met"]
     return Grid(f"Requirements under {name}", header, rows, note, whole_names=True)
 

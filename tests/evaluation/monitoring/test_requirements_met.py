@@ -49,7 +49,7 @@ def test_a_requirement_has_its_value_and_breaks_with_the_change(text):
     values = [own.select(VALUES[text]).item() for own in decided.partition_by("time")]
     assert [one.value for one in checks] == pytest.approx(values)
     assert [one.broken for one in checks] == [False, True]
-    assert f"'{text}' has shown as broken since time 1" in result.summary
+    assert f"'{text}' has been broken since time 1" in result.summary
     assert not result.gate.passed and "failed, as a requirement is broken" in result.summary
 
 

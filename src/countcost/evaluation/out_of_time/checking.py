@@ -41,7 +41,7 @@ def checked_later(problem: Problem, final: Fitted, assignment: Assignment) -> li
             fails, reason = True, f"{shown}, but these break it by more than luck explains."
         elif not (met := one.is_met_by(value)):
             reason = f"{shown}, but these miss it, though by no more than luck explains."
-        checked.append(Checked(one, found, met, fails, reason))
+        checked.append(Checked(one, found, met, fails, reason, before.is_dropped))
     return checked
 
 

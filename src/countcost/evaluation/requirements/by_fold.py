@@ -36,6 +36,8 @@ class Checked:
     met: bool
     fails: bool
     reason: str | None = None
+    # Whether the rule was learned without it, as no rule was found to meet it.
+    is_dropped: bool = False
 
 
 @dataclass(frozen=True)
@@ -162,7 +164,8 @@ def hold(problem: Problem, rules: Sequence[DecisionRule]) -> Held:
             reason, found = why_everyone(whole, rule, kept.index(j)), evidence[j]
         else:
             reason, found = _why_not(problem, whole, one, holding), shown(wanted)[j]
-        checked.append(Checked(one, found, j in evidence, j not in evidence, reason))
+        is_dropped = j not in evidence
+        checked.append(Checked(one, found, not is_dropped, is_dropped, reason, is_dropped))
     without = {j: chooser for j, chooser in choosers.items() if j is not None}
     return Held(_with_all(rule, wanted, kept), choosers[None], checked, without, whole)
 

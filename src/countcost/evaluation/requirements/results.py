@@ -32,6 +32,7 @@ def requirement_results(
         value, low, high = one.evidence
         interval = None if math.isnan(value) or math.isnan(low) else (low, high)
         figures = (value, interval, one.met, price, one.reason)
-        private = (one.requirement, one.fails, instead, charted[j] if charted else None)
+        frontier = charted[j] if charted else None
+        private = (one.requirement, one.fails, one.is_dropped, instead, frontier)
         results.append(RequirementResult(one.requirement.text, *figures, *private))
     return tuple(results)
