@@ -9,6 +9,7 @@ exclude_docs: |
 
 nav:
   - Home: index.md
+  - Tutorial: tutorial.md
   - How-to:
       - Recipes: recipes.md
       - Meet requirements: requirements.md

@@ -87,18 +87,20 @@ def applications(random: np.random.Generator) -> pl.DataFrame:
     ).with_columns(outcome=pl.when(pl.Series(random.random(5_000) < propensity)).then("outcome"))
 
 
-def lending(random: np.random.Generator, year: int, months: int, worse_from: int) -> pl.DataFrame:
-    """600 loan applications a month, with the action of an old rule and every outcome. From the
-    month `worse_from`, more loans go bad, and nothing in the applications shows it."""
-    rows = 600 * months
-    month = np.arange(rows) // 600 + 1
+def write_lending(random: np.random.Generator) -> None:
+    """500 loan applications a month from July 2023 to August 2025, with an old rule's actions.
+    From May 2025 more loans go bad, and nothing in the applications shows it. The outcomes of 2025
+    are in a file of their own, which lacks the last two months."""
+    rows = 500 * 26
+    month = np.arange(rows) // 500 + 6
+    days = [date(2023 + m // 12, m % 12 + 1, 1 + j % 500 // 18) for j, m in enumerate(month)]
     debt, late = random.beta(3, 6, rows).round(2), random.poisson(0.7, rows)
     years, owns = random.geometric(0.18, rows) - 1, random.random(rows) < 0.4
-    risk = -3.4 + 5 * debt + 0.75 * late - 0.16 * years - 0.7 * owns + 1.0 * (month >= worse_from)
-    return pl.DataFrame(
+    risk = -3.4 + 5 * debt + 0.75 * late - 0.16 * years - 0.7 * owns + 1.0 * (month >= 28)
+    table = pl.DataFrame(
         {
-            "id": year % 100 * 10_000 + np.arange(1, rows + 1),
-            "applied": [date(year, m, 1 + row % 600 * 28 // 600) for row, m in enumerate(month)],
+            "id": np.arange(1, rows + 1),
+            "applied": days,
             "amount": random.lognormal(7.4, 0.5, rows).round(-1).astype(int),
             "debt_ratio": debt,
             "late_payments": late,
@@ -108,14 +110,10 @@ def lending(random: np.random.Generator, year: int, months: int, worse_from: int
             "outcome": np.where(random.random(rows) < expit(risk), "bad", "good"),
         }
     )
-
-
-def write_lending(random: np.random.Generator) -> None:
-    """A past year; the next eight months; and the outcomes of the first six of those."""
-    lending(random, 2024, 12, worse_from=13).write_csv(HERE / "lending.csv")
-    new = lending(random, 2025, 8, worse_from=5)
+    past, new = table.filter(month < 24), table.filter(month >= 24)
+    past.write_csv(HERE / "lending.csv")
     new.drop("outcome").write_csv(HERE / "lending_new.csv")
-    new.select("id", "outcome")[: 6 * 600].write_csv(HERE / "lending_outcomes.csv")
+    new.select("id", "outcome")[: 6 * 500].write_csv(HERE / "lending_outcomes.csv")
 
 
 def main() -> None:
