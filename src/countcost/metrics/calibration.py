@@ -11,6 +11,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from countcost.core.logistic import expit, softplus
 from countcost.core.types import Bools, Floats
 
 # A probability this near 0 or 1 is a certainty: there are no floats between it and 1.
@@ -52,7 +53,7 @@ class Forecasts:
         low, high = centre - float(x.max()), centre - float(x.min())
         shift, last = min(max(0.0, low), high), high - low
         while high - low > 1e-13:
-            fitted = _expit(x + shift)
+            fitted = expit(x + shift)
             over = float(weights @ fitted) - wanted
             step = over / (float(weights @ (fitted * (1 - fitted))) or math.nan)
             if abs(step) < 1e-9:
@@ -85,15 +86,13 @@ class Forecasts:
                 is_positive / self._observed - probabilities / self._expected
             )
         if not math.isnan(self.intercept):
-            fitted = _expit(self._x + self.intercept)
+            fitted = expit(self._x + self.intercept)
             information = float(self.weights @ (fitted * (1 - fitted))) or math.nan
-            found["calibration_intercept"] = (
-                is_positive - _expit(x + self.intercept)
-            ) / information
+            found["calibration_intercept"] = (is_positive - expit(x + self.intercept)) / information
         if not math.isnan(self.slope):
             (level, slope), away = self._line, np.where(is_open, x, 0.0) - self._centre
-            errors = (is_positive - _expit(level + slope * away)) * is_open
-            _, (both, own) = self._covariance(_expit(level + slope * self._away))
+            errors = (is_positive - expit(level + slope * away)) * is_open
+            _, (both, own) = self._covariance(expit(level + slope * self._away))
             found["calibration_slope"] = errors * (both + own * away)
         return found
 
@@ -157,7 +156,7 @@ class Forecasts:
         as_given = np.array([self._centre, 1.0])
         least, line = min((loss(level), level), (loss(as_given), as_given), key=itemgetter(0))
         for _ in range(_MOST_STEPS):
-            fitted = _expit(line[0] + line[1] * away)
+            fitted = expit(line[0] + line[1] * away)
             errors = weights * (y - fitted)
             with np.errstate(all="ignore"):
                 step = self._covariance(fitted) @ [errors.sum(), errors @ away]
@@ -169,13 +168,3 @@ class Forecasts:
                 step /= 2
             least, line = tried, line + step
         return undefined
-
-
-def softplus(x: Floats) -> Floats:
-    """`log(1 + exp(x))`. NumPy's `logaddexp` is not vectorised, and several times slower."""
-    return np.asarray(np.maximum(x, 0) + np.log1p(np.exp(-abs(x))))
-
-
-def _expit(x: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return np.asarray(1 / (1 + np.exp(-x)))

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from countcost.core.errors import join_words
+from countcost.core.logistic import expit, logit
 from countcost.core.ops import Ops
 from countcost.core.types import Column
 from countcost.core.wording import class_name, exact
-from countcost.policy.calibration import expit, logit
 from countcost.policy.cases import Cases
 from countcost.policy.rules import Context, ExpectedCostRule
 from countcost.policy.scaling import Scaling

@@ -11,14 +11,14 @@ from statistics import NormalDist
 
 import numpy as np
 
+from countcost.core.logistic import EDGE, expit, logit, softplus
 from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Bools, Column, Floats, Ints
-from countcost.metrics.calibration import softplus
 from countcost.policy.counts import ScoreCounts
 
 _PIECES = 12
-# Log-odds cannot tell scores apart within this of 0 or 1, so only a few may lie there.
-_EDGE, _MOST_MERGED = 1e-12, 0.1
+# Knots are on the log-odds only if less than this share of the scores lies within their `EDGE`.
+_MOST_MERGED = 0.1
 _MAX_LOG_ODDS = 35.0
 # Prior standard deviations, in log-odds: of the level, of each shape's slope per standard
 # deviation of the score, and of the free bending per unit of normal rank.
@@ -110,7 +110,7 @@ class Calibrator:
     def __init__(self, counts: ScoreCounts) -> None:
         middle = counts.low / 2 + counts.high / 2
         edge = np.minimum(middle, 1 - middle)
-        merged = np.average((edge > 0) & (edge < _EDGE), weights=counts.cases)
+        merged = np.average((edge > 0) & (edge < EDGE), weights=counts.cases)
         self._logit = bool(counts.low[-1] >= 0 and counts.high[0] <= 1 and merged < _MOST_MERGED)
         position = logit(middle) if self._logit else middle
         self._knots, normal = _knots(position[::-1], counts.cases[::-1])
@@ -247,14 +247,3 @@ def posterior(log_bayes_factors: Floats, prior: float) -> Floats:
     """
     odds = log_bayes_factors + np.log(prior / (1 - prior) / log_bayes_factors.shape[-1])
     return np.asarray(np.exp(odds - np.logaddexp.reduce(odds, -1, keepdims=True, initial=0.0)))
-
-
-def expit(log_odds: Column) -> Column:
-    """The probability that has these log-odds."""
-    return 1 / (1 + np.exp(np.minimum(-log_odds, 700)))
-
-
-def logit(score: Column, ops: Ops = NUMPY) -> Column:
-    """A probability's log-odds, held finite."""
-    inside = ops.clip(score, _EDGE, 1 - _EDGE)
-    return ops.log(inside / (1 - inside))

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from countcost.core.logistic import expit
 from countcost.core.types import Bools, Floats, Ints
-from countcost.policy.calibration import Calibration, Calibrator, expit, posterior
+from countcost.policy.calibration import Calibration, Calibrator, posterior
 from countcost.policy.sample import CaseSample, ScoreBins
 from countcost.policy.shifts import CategoryShift, NumberShift, Shift
 from countcost.policy.trust import trusted_calibrations

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from countcost.core.logistic import expit, logit, softplus
 from countcost.core.types import Column, Floats
-from countcost.metrics.calibration import softplus
-from countcost.policy.calibration import Calibration, expit, logit, posterior, times
+from countcost.policy.calibration import Calibration, posterior, times
 from countcost.policy.counts import ScoreCounts, band_starts
 from countcost.policy.threshold import CLOSE, shortest
 

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from countcost.core.logistic import logit
 from countcost.core.ops import Ops
 from countcost.core.sums import normalised, total_by
 from countcost.core.types import Column, Floats, Ints
 from countcost.evaluation.monitoring.promise import Beliefs
 from countcost.policy.allocation import RowWise
-from countcost.policy.calibration import logit
 from countcost.policy.least_cost import cheapest
 from countcost.problem.engine import Engine, Query
 from countcost.problem.rows import Rows
