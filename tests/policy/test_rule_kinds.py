@@ -9,7 +9,8 @@ import countcost as cc
 from countcost.core.ops import NUMPY
 from countcost.policy.calibration import Calibration
 from countcost.policy.cases import Model
-from countcost.policy.rules import Context, ExpectedCostRule, RulePerKey, ThresholdRule
+from countcost.policy.per_key import RulePerKey
+from countcost.policy.rules import Context, ExpectedCostRule, ThresholdRule
 from countcost.problem.rows import Rows
 from countcost.problem.splits import RandomFolds
 

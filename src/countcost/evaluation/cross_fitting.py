@@ -16,14 +16,8 @@ from countcost.policy import fitting
 from countcost.policy.allocation import Allocated, Assignment, RowWise
 from countcost.policy.cases import Chooser, Model
 from countcost.policy.counts import ScoreCounts, unit_weights
-from countcost.policy.rules import (
-    Context,
-    DecisionRule,
-    ExpectedCostRule,
-    RulePerKey,
-    ScoreRule,
-    ThresholdRule,
-)
+from countcost.policy.per_key import RulePerKey
+from countcost.policy.rules import Context, DecisionRule, ExpectedCostRule, ScoreRule, ThresholdRule
 from countcost.policy.scaling import MOST_CLASSES
 from countcost.problem.engine import Task
 from countcost.problem.histograms import Bins, Histogram

@@ -9,7 +9,8 @@ from countcost.evaluation.requirements.by_fold import Checked
 from countcost.policy import fitting
 from countcost.policy.allocation import Assignment, RowWise, precomputed
 from countcost.policy.cases import Chooser
-from countcost.policy.rules import DecisionRule, RulePerKey
+from countcost.policy.per_key import RulePerKey
+from countcost.policy.rules import DecisionRule
 from countcost.problem.problem import Problem
 
 

@@ -15,8 +15,9 @@ from countcost.evaluation.requirements.conflicts import most_that_hold, why_ever
 from countcost.evaluation.requirements.evidence import Evidence, Sample
 from countcost.evaluation.requirements.holding import Holder
 from countcost.policy.cases import Chooser
+from countcost.policy.per_key import RulePerKey
 from countcost.policy.requirement import Requirement
-from countcost.policy.rules import DecisionRule, ExpectedCostRule, RulePerKey
+from countcost.policy.rules import DecisionRule, ExpectedCostRule
 from countcost.problem.missing_outcomes import SAMPLED
 from countcost.problem.problem import Problem
 
