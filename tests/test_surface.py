@@ -9,6 +9,7 @@ import json
 import re
 from dataclasses import fields, is_dataclass
 from pathlib import Path
+from typing import get_args
 
 import polars as pl
 import pytest
@@ -16,6 +17,9 @@ import pytest
 import countcost as cc
 from countcost import learn
 from countcost.cli.application import application
+from countcost.engines.export.dialects import DIALECTS
+from countcost.policy.capacity import PERIODS
+from countcost.report.charts import catalogue, watched
 
 ROOT = Path(__file__).parents[1]
 PINNED, EXAMPLES = ROOT / "tests/fixtures/surface.json", ROOT / "examples"
@@ -55,6 +59,38 @@ def python_names():
                 yield from parameters(full, value) if is_method else [full]
 
 
+def inside(path, kind):
+    """The attributes of the private records that a type holds, which are also their JSON keys."""
+    for part in get_args(kind):
+        yield from inside(path, part)
+    if not inspect.isclass(kind) or not kind.__module__.startswith("countcost."):
+        return
+    if any(kind is getattr(module, name) for module in (cc, learn) for name in module.__all__):
+        return
+    own = {f.name: f.type for f in fields(kind)} if is_dataclass(kind) else kind.__annotations__
+    for name in (name for name in own if not name.startswith("_")):
+        yield f"{path}.{name}"
+        yield from inside(f"{path}.{name}", own[name])
+
+
+def records():
+    """Unlike `outputs`, this does not depend on some run's giving each key a value."""
+    for kind in (cc.Evaluation, cc.Lift, cc.Monitoring, learn.Training):
+        for field in (field for field in fields(kind) if not field.name.startswith("_")):
+            yield from inside(f"{kind.__name__}.{field.name}", field.type)
+    for kind in (cc.Policy, cc.Ranking, cc.Confusion):
+        for name, method in inspect.getmembers(kind, inspect.isfunction):
+            if not name.startswith("_"):
+                yield from inside(f"{kind.__name__}.{name}()", method.__annotations__.get("return"))
+
+
+def choices():
+    """The words that some options take."""
+    named = {"chart": catalogue.CHARTS, "monitor chart": watched.CHARTS}
+    for option, words in (named | {"dialect": DIALECTS, "period": PERIODS}).items():
+        yield from (f"{option} {word}" for word in words)
+
+
 def flags():
     for name, command in application().commands.items():
         for parameter in command.params:
@@ -72,6 +108,12 @@ def keys(path, value):
             yield from keys(inner, item)
 
 
+def decided(credit):
+    options = {"actual": "actual", "positive": "bad", "score": "forest", "rule": "bayes"}
+    policy = cc.evaluate(credit, **options).policy()
+    return policy.decide(credit.select("forest"), details=True).columns[1:]
+
+
 def outputs():
     credit = pl.read_csv(EXAMPLES / "german_credit.csv").with_columns(big=pl.col("amount") > 3000)
     options = {"actual": "actual", "positive": "bad", "score": ["logistic", "forest"], "fp": 1}
@@ -86,6 +128,9 @@ def outputs():
     later = credit.with_columns(pl.col("logistic", "forest") / 5, week=pl.int_range(1_000) // 250)
     results.append(cc.monitor(later, policy=policy, time="week", actual="actual", gate=0))
     results.append(cc.evaluate(later, **options, fn=5, time="week"))
+    limits = {"force": "bad if amount > 9000", "require": "share(good) >= 20%", "gate": "1%"}
+    results.append(cc.evaluate(credit, **options, fn=5, **limits, against=policy))
+    yield from (f"decide column {name}" for name in decided(credit))
     some = credit.with_columns(
         actual=pl.when(pl.col("forest") < 0.6).then("actual"), old=pl.lit("bad")
     )
@@ -116,6 +161,7 @@ def warning_codes():
 
 
 PARTS = {"python": python_names, "flags": flags, "outputs": outputs, "warnings": warning_codes}
+PARTS |= {"records": records, "choices": choices}
 
 
 @pytest.mark.parametrize("part", PARTS)
