@@ -276,7 +276,9 @@ def check_parts(trial, name, model):
             assert part.total_cost == close(own.cost(given))
         for text, value in (getattr(part, "requirements", None) or {}).items():
             wanted = cases.requirement(text)
-            if not text.startswith("total"):
+            if text.startswith("total"):
+                assert value == close((wanted.top * given).sum() / len(set(cases["day"][among])))
+            else:
                 assert value == close(wanted.value(given))
 
 

@@ -93,3 +93,33 @@ def test_accuracy_is_said_to_mislead_unless_the_winner_ignores_its_scores():
     capped = replace(everyone, capacity=CapacityUse(500, 1, 1, 0.0, None, "bad"))
     found = [len(list(about_models(models | {"forest": m}, "forest"))) for m in (everyone, capped)]
     assert found == [0, 1]
+
+
+@pytest.mark.parametrize("way", ["count", "drop_missing"])
+@pytest.mark.parametrize(
+    "limit",
+    [
+        {"require": "total(amount, among=bad) <= 500000", "per": "day"},
+        {"capacity": {"bad": 20}, "per": "day"},
+        {"group": "day", "require": "recall >= 50%"},
+    ],
+    ids=["total", "capacity", "group"],
+)
+def test_a_period_or_a_group_with_no_cases_is_none(way, limit):
+    table = CREDIT.with_columns(day=pl.int_range(pl.len()) % 20)
+    is_kept = pl.col("day") % 4 != 1
+    if way == "count":
+        gaps, how = table.with_columns(n=is_kept.cast(int)), {"count": "n"}
+    else:
+        gaps, how = table.with_columns(forest=pl.when(is_kept).then("forest")), {way: True}
+    found, wanted = (
+        cc.evaluate(data, **FOREST, threshold=0.3, **limit, **more).models["forest"]
+        for data, more in ((gaps, how), (table.filter(is_kept), {}))
+    )
+    assert found.expected.interval == pytest.approx(wanted.expected.interval)
+    if "capacity" in limit:
+        assert found.capacity.periods == 15
+        assert found.capacity.worth_of_one_more == pytest.approx(wanted.capacity.worth_of_one_more)
+    else:
+        (found,), (wanted,) = found.requirements, wanted.requirements
+        assert (found.value, *found.interval) == pytest.approx((wanted.value, *wanted.interval))

@@ -13,6 +13,7 @@ from countcost.core.weights import check_weights
 from countcost.engines.building import build_rows
 from countcost.engines.memory import Memory, take
 from countcost.problem.checks import broken_count
+from countcost.problem.incumbent import INCUMBENT_PERIODS
 from countcost.problem.options import Options
 from countcost.problem.rows import Rows
 from countcost.problem.schema import Coded, Loaded, Schema
@@ -81,6 +82,7 @@ class Arrays:
             check_weights(read.numbers[options.weight], options.weight, self.where)
         number = np.arange(read.rows, dtype=np.int32 if read.rows < 2**31 else np.int64)
         rows = build_rows(schema, NUMPY, number, read.numbers, self._codes, self._exact_codes)
+        rows = rows if options.count is None else _without_empty_codes(rows)
         learns = options.folds and any(model.kind != "predicted" for model in schema.models)
         queued = schema.capacity or (schema.incumbent and schema.incumbent.capacity)
         if options.count is not None and (queued or (learns and rows.group is None)):
@@ -108,6 +110,18 @@ class Arrays:
         if (broken := values != np.floor(values)).any():
             row = int(broken.argmax())
             raise InputError(broken_count(column, self.where(row), values[row]))
+
+
+def _without_empty_codes(rows: Rows) -> Rows:
+    """A period or a group whose rows all have a count of 0 is none, so it is given no code."""
+
+    def renumbered(codes: Ints) -> Ints:
+        has_cases = np.bincount(codes, rows.count) > 0
+        return np.asarray(np.maximum(np.cumsum(has_cases) - 1, 0)[codes])
+
+    units = (key for key in ("per", "group", INCUMBENT_PERIODS) if rows.roles.get(key))
+    roles = {key: tuple(map(renumbered, rows.roles[key])) for key in units}
+    return replace(rows, roles={**rows.roles, **roles})
 
 
 def _with_count(rows: Rows, count: Column) -> Rows:

@@ -86,7 +86,8 @@ def by_period(problem: Problem, assignment: Assignment, one: Requirement) -> Flo
     if one.amount is not None:
         top = top * sample.amounts[one.amount]
         # One of them that lies across two periods counts in each by its share of the cases.
-        sizes = np.bincount(time, 1 / np.bincount(rows.period)[rows.period], periods)
+        shares = sample.count / np.bincount(rows.period, sample.count)[rows.period]
+        sizes = np.bincount(time, shares, periods)
     return np.asarray(np.bincount(time, top, periods) / np.where(sizes > 0, sizes, np.nan))
 
 
