@@ -29,6 +29,7 @@ def in_this_process():
 def pytest_collection_finish():
     """The modules and tests live to the end, so the garbage collector need not scan them."""
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
