@@ -76,7 +76,8 @@ def summary(found: Findings) -> Grid:
     header = ["model", *cells]
     spare = ("kappa", saving_heading(found), "AUC", "accuracy", hindsight, "threshold", capped)
     title = "Profit" if words.is_profit else "Costs"
-    return Grid(title, header, rows, spare=[header.index(t) for t in spare if t in cells])
+    note = requirement_text.unbound_rows(found)
+    return Grid(title, header, rows, note, [header.index(t) for t in spare if t in cells])
 
 
 def matrix(

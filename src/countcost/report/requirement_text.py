@@ -32,10 +32,13 @@ def notes(found: Findings) -> Iterator[str]:
         yield f"For {some_of(found, failing)}, {reason}"
     if len(whose) > MOST_NAMED:
         yield "The JSON gives the reason for each other requirement that is not met."
-    if found._unbound:
-        names = join_words(f"({_BASELINES[name]})" for name in found._unbound)
-        rows = "rows {} do" if found._unbound[1:] else "row {} does"
-        yield f"The {rows.format(names)} not meet the requirements."
+
+
+def unbound_rows(found: Findings) -> str:
+    """The note under the table of costs, if some of its baselines break the requirements."""
+    names = join_words(f"({_BASELINES[name]})" for name in found._unbound)
+    rows = "rows {} do" if found._unbound[1:] else "row {} does"
+    return f"The {rows.format(names)} not meet the requirements." if names else ""
 
 
 def _reason(one: RequirementResult) -> str:
