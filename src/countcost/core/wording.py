@@ -3,6 +3,7 @@
 import math
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 UNDEFINED = "undefined"
 
@@ -92,6 +93,8 @@ def capital(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
+# The words for a matrix of costs name each class once for every action.
+@lru_cache
 def a_case(label: str) -> str:
     """ "a bad case", "an ill case", or "a class 1 case" where the label is not a word."""
     if len(label) < 2 or not label[0].isalpha() or label.isupper():

@@ -73,6 +73,10 @@ class Sample:
         return self.count * self.weight
 
     @cached_property
+    def _classes(self) -> Ints:
+        return self.actual.astype(np.intp)
+
+    @cached_property
     def periods(self) -> int:
         return 1 if self.period is None else int(self.period.max()) + 1
 
@@ -101,8 +105,8 @@ class Sample:
             whole = replace(self.with_unlabelled, worth=self.worth, fewest=self.fewest)
             return whole.evidence(requirement, actions, tail)
         counted, among = np.array(requirement.counted), np.array(requirement.among)
-        cell = self.actual.astype(np.intp) * counted.shape[1] + actions
-        top, bottom = counted.take(cell), among.take(cell)
+        cell = self._classes * counted.shape[1] + actions
+        top, bottom = (table.astype(float).take(cell) for table in (counted, among))
         if requirement.amount is not None:
             top = top * self.amounts[requirement.amount]
             size = self.periods * self.share
@@ -144,6 +148,10 @@ class Sample:
     def _trials(self) -> Floats:
         return self.count * (self.weight > 0)
 
+    @cached_property
+    def _case_weight(self) -> Floats:
+        return np.where(self.count > 0, self.weight, 0.0)
+
     def _odds(self, counted: Bools, among: Bools) -> float | None:
         """For one class's rate among one action, where only the class sets a case's weight: how
         many times the weights multiply its odds."""
@@ -183,7 +191,7 @@ class Sample:
                 totals, 1e-300
             )
             residual = residual - means[self.actual]
-        each = np.where(self.count > 0, self.weight * residual / size, 0.0)
+        each = self._case_weight * residual / size
         up, down = max(each.max(), possible.max() / size), min(each.min(), possible.min() / size)
         count, units = self.count, None
         if cluster is not None and cluster is self.group:
@@ -194,7 +202,8 @@ class Sample:
         if cluster is not None:
             each, count = np.bincount(cluster, self.count * each), np.ones(int(cluster.max()) + 1)
             each, units = each - each.mean(), len(each)
-        variance, third = float(count @ each**2), float(count @ each**3)
+        squares = count * each * each
+        variance, third = float(squares.sum()), float(squares @ each)
         variance *= units / max(units - 1, 1) if units else 1
         worth = self.worth / self.share
         up, down = float(max(up, 0) / worth), float(min(down, 0) / worth)
