@@ -26,7 +26,7 @@ KEYWORDS = (
 _EXAMPLES = "0.3, 30% or urgent=0.2,soon=0.3,routine=0.5"
 
 
-def is_typed(text: str) -> bool:
+def is_one_case(text: str) -> bool:
     """Whether an argument is a number, or numbers by name, and no file has that name."""
     is_numbers = not any(math.isnan(typed_share(value)) for _, value in _pairs(text))
     is_named = "=" not in text or all(name for name, _ in _pairs(text))

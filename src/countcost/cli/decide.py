@@ -21,7 +21,7 @@ def decide(context: typer.Context, file: str, working: bool, **keywords: Any) ->
 
     countcost decide 0.3 --fn 10000 --fp 10
     """
-    if one_case.is_typed(file):
+    if one_case.is_one_case(file):
         _decide_typed(context, file, working, keywords)
         return
     if working:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 _LONGEST_QUOTE = 80
 _LONGEST_LISTING = 12
+_LONGEST_CAUSE = 200
 # Joiners are format characters too, but Persian, the Indic scripts and emoji need them.
 _JOINERS = "\u200c\u200d"
 _UNSAFE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
@@ -38,6 +39,16 @@ def printable(text: str) -> str:
         else char
         for char in text
     )
+
+
+def cause_of(error: BaseException) -> str:
+    r"""Another library's error as it appears in a message: one printable line, of bounded length.
+
+    >>> cause_of(OSError(28, "No space left")), cause_of(ValueError("Bad footer\nat byte 4"))
+    ('No space left', 'Bad footer')
+    """
+    text = getattr(error, "strerror", None) or str(error)
+    return printable(text.partition("\n")[0][:_LONGEST_CAUSE])
 
 
 def quote(value: object) -> str:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from countcost.core.labels import Labels, Names
+from countcost.core.labels import Names
 from countcost.core.types import Bools
 from countcost.engines.export.inputs import label_tables
 from countcost.engines.export.runtime import LARGEST
 from countcost.engines.loading import Arrays, WholeTable
 from countcost.problem.options import Options
 from countcost.problem.schema import Loaded
-from countcost.tables.cells.codes import code_integers
+from countcost.tables.cells.codes import labels_at
 from countcost.tables.cells.columns import Columns, holes_in
 
 
@@ -51,14 +51,10 @@ class CompleteRows(WholeTable):
         if not len(kept):
             raise NoCompleteRows
 
-        def taken(column: Labels) -> Labels:
-            codes, present = code_integers(column.codes[kept])
-            return Labels(codes, tuple(column.names[code] for code in present))
-
         return Arrays(
             Columns(
                 len(kept),
-                {name: taken(column) for name, column in read.labels.items()},
+                {name: labels_at(column, kept) for name, column in read.labels.items()},
                 {name: values[kept] for name, values in read.numbers.items()},
                 read.notices,
                 lambda row: read.where(kept[row]),

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from countcost.core.errors import InputError, listing, printable, quote, suggest
+from countcost.core.errors import InputError, cause_of, listing, printable, quote, suggest
 
 MAX_LINE = 8 << 20
 MAX_UNPACKED = 8 << 30
@@ -107,9 +107,8 @@ def reading(name: str) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, zlib.error) as error:
-        cause = printable(getattr(error, "strerror", None) or str(error))[:200]
         raise InputError(
-            f"Cannot read {name}: {cause}. Check that the file is whole and readable."
+            f"Cannot read {name}: {cause_of(error)}. Check that the file is whole and readable."
         ) from None
 
 

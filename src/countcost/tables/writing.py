@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
-from countcost.core.errors import InputError, listing, printable, quote
+from countcost.core.errors import InputError, cause_of, listing, quote
 from countcost.tables.cells.arrow import familiar
 from countcost.tables.forks import need_polars
 from countcost.tables.xlsx import check_size, write_xlsx
@@ -205,8 +205,7 @@ def _writing(path: Where) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = printable(error.strerror or str(error).partition("\n")[0][:200])
-        raise _cannot(path, cause, "Check the path and the free space.") from None
+        raise _cannot(path, cause_of(error), "Check the path and the free space.") from None
 
 
 def _cannot(path: Where, cause: str, remedy: str) -> InputError:

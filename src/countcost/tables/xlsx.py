@@ -13,6 +13,7 @@ import polars as pl
 
 from countcost.core.errors import InputError, quote
 from countcost.core.labels import MISSING
+from countcost.core.wording import exact
 from countcost.tables.cells.arrow import familiar
 from countcost.tables.cells.columns import Marks
 
@@ -29,7 +30,7 @@ class _Exact(float):
     """XlsxWriter formats a number with 16 digits, and some need 17."""
 
     def __format__(self, _: str) -> str:
-        return repr(float(self)).removesuffix(".0")
+        return exact(self)
 
 
 def check_size(rows: int, columns: int) -> None:

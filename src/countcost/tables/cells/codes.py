@@ -52,6 +52,12 @@ def code_type(count: int) -> type[np.signedinteger[Any]]:
     return np.int8 if count <= 1 << 7 else np.int16 if count <= 1 << 15 else np.int32
 
 
+def labels_at(column: Labels, rows: NDArray[np.intp]) -> Labels:
+    """Some rows of a column of labels, without the names that no longer occur."""
+    codes, present = code_integers(column.codes[rows])
+    return Labels(codes, tuple(column.names[code] for code in present))
+
+
 def code_integers(values: NDArray[Any]) -> tuple[Ints, list[Any]]:
     """Codes and the sorted distinct values, so that `values[i] == distinct[codes[i]]`.
 

@@ -10,7 +10,7 @@ from countcost.core import threads
 from countcost.core.errors import InputError, Notice, listing, quote
 from countcost.core.labels import Labels
 from countcost.core.types import Bools, Floats
-from countcost.tables.cells.codes import code_integers
+from countcost.tables.cells.codes import labels_at
 from countcost.tables.cells.dropped import Dropped
 
 Locate: TypeAlias = Callable[[int], str]
@@ -120,7 +120,7 @@ def complete_columns(
     compared.add(numbers, dropped, labels)
     return Columns(
         len(kept),
-        {name: _take(column, kept) for name, column in labels.items()},
+        {name: labels_at(column, kept) for name, column in labels.items()},
         {name: values[kept] for name, values in numbers.items()},
         (*notices, notice, *compared.notices([*numbers, *labels])),
         lambda row: locate(int(kept[row])),
@@ -143,8 +143,3 @@ def rows_dropped(rows: int, kept: int, columns: Iterable[str], first: str) -> No
         f"Dropped {rows - kept:,} of {rows:,} rows for a missing value in {where}. "
         f"The first was {first}.",
     )
-
-
-def _take(column: Labels, rows: np.typing.NDArray[np.intp]) -> Labels:
-    codes, present = code_integers(column.codes[rows])
-    return Labels(codes, tuple(column.names[code] for code in present))

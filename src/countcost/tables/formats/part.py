@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from countcost.core.errors import InputError, Notice, printable
+from countcost.core.errors import InputError, Notice, cause_of
 from countcost.tables.cells.arrow import POLARS_ERRORS as POLARS_ERRORS
 from countcost.tables.cells.codes import cell_text
 from countcost.tables.cells.columns import Marks, row_number
@@ -173,5 +173,6 @@ def damage(name: str, kind: str) -> Iterator[None]:
     try:
         yield
     except POLARS_ERRORS as error:
-        cause = printable(str(error).partition("\n")[0][:200])
-        raise InputError(f"{name} cannot be read as {kind} ({cause}). Export it again.") from None
+        raise InputError(
+            f"{name} cannot be read as {kind} ({cause_of(error)}). Export it again."
+        ) from None

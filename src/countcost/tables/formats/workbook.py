@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from countcost.core.column_names import matching_columns
-from countcost.core.errors import InputError, listing, printable, quote, suggest
+from countcost.core.errors import InputError, cause_of, listing, quote, suggest
 from countcost.tables.cells.columns import refuse_cell
 from countcost.tables.formats.part import SAMPLE_ROWS, Part, TextPart
 from countcost.tables.formats.workbook_limits import UNCALCULATED, checked_archive
@@ -96,9 +96,8 @@ def read_grid(source: Source, sheet: str | None) -> tuple[str, pl.DataFrame, lis
         # A panic in the reader's Rust code has no class that can be imported.
         if not isinstance(error, damaged | ValueError) and "Panic" not in type(error).__name__:
             raise
-        cause = printable(str(error).partition("\n")[0][:200])
         raise InputError(
-            f"{source.name} cannot be read as a workbook ({cause}). "
+            f"{source.name} cannot be read as a workbook ({cause_of(error)}). "
             "Save it as .xlsx with no password, or as CSV."
         ) from None
     if grids:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from countcost.core.costs import Costs, from_profits, from_rows
-from countcost.core.errors import InputError, listing, printable, quote, suggest
+from countcost.core.errors import InputError, cause_of, listing, quote, suggest
 from countcost.core.formulas import parse_formula
 from countcost.core.labels import Names, listed_names
 from countcost.tables.matrix_files import axes, grids
@@ -179,7 +179,7 @@ def _toml_costs(text: str, profit: bool) -> Costs:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(
-            f"The TOML is not valid: {printable(str(error)[:200])}. Write numbers as 1234.5, and "
+            f"The TOML is not valid: {cause_of(error)}. Write numbers as 1234.5, and "
             "put formulas, and names with spaces or accents, in double quotes."
         ) from None
     for key in document:
