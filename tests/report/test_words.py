@@ -44,6 +44,7 @@ def page(tmp_path):
 
 @pytest.mark.parametrize("function", [cc.evaluate, cc.lift])
 @pytest.mark.parametrize(("sign", "action"), [(1, "No mail"), (-1, "Mail")])
+@pytest.mark.usefixtures("without_charts")
 def test_w20_the_words_say_who_gets_what(function, sign, action, examples, page):
     table = pl.read_csv(examples / "mailing.csv").with_columns(
         pl.col("bought").replace_strict({1: "insurance", 0: "noinsurance"})
@@ -184,6 +185,7 @@ def test_one_model_is_not_called_the_cheapest(judge):
         assert "cheapest" not in words(result)
 
 
+@pytest.mark.usefixtures("without_charts")
 def test_the_headline_and_tiles_allow_for_picking_the_winner(judge, page):
     result = judge(score=["logistic", "naive_bayes", "forest"])
     own = result.models["forest"].expected
