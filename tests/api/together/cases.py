@@ -1,6 +1,6 @@
 """The manual's definitions of a cost, a bound and a requirement, case by case.
 
-Nothing here, or in the modules beside it, imports countcost. An assignment is an array with each
+Like `limits` and `policies`, it uses nothing of countcost. An assignment is an array with each
 case's probability of each action.
 """
 
