@@ -34,8 +34,10 @@ class _Filtered:
 
     def totals(self, ask: Callable[[Rows], Query]) -> Totals:
         def with_key(rows: Rows) -> Query:
-            query = ask(rows)
-            return replace(query, keys=[rows.ops.where(self.keeps(rows), 1, 0), *query.keys])
+            query, keeps = ask(rows), self.keeps(rows)
+            # A query for some rows may give each its own group, which the others must not get.
+            wanted = query.wanted is True or query.wanted & keeps
+            return replace(query, keys=[rows.ops.where(keeps, 1, 0), *query.keys], wanted=wanted)
 
         found = self.engine.totals(with_key)
         kept = found.keys[0] == 1
