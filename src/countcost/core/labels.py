@@ -47,6 +47,9 @@ class Labels:
             np.int8 if max(positions, default=0) < 128 else np.int32
         )
         codes: Ints = np.asarray(positions).astype(small)
+        if len(codes) == 2 and codes.min() >= 0:
+            # Several times quicker than looking each row up.
+            return np.asarray(self.codes.astype(small) * (codes[1] - codes[0]) + codes[0])
         return codes.take(self.codes)
 
 

@@ -4,7 +4,9 @@ Code that uses only these, with arithmetic and comparisons, runs unchanged on Nu
 on an engine's expressions.
 """
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import numpy as np
 
@@ -40,8 +42,14 @@ class Ops:
         return np.floor(values).astype(np.int64)
 
     def remainder(self, values: Column, divisor: int) -> Column:
-        """`values % divisor` for integers. NumPy divides by a constant far faster than that."""
-        return values - values // divisor * divisor
+        """`values % divisor` for 64-bit integers from 0.
+
+        NumPy divides by a constant far faster than that, and faster still without signs.
+        """
+        whole = (np.asarray(values, np.int64).view(np.uint64) // divisor).view(np.int64)
+        whole *= -divisor
+        whole += values
+        return whole
 
     def pick(self, index: Column, choices: list[Column]) -> Column:
         """`choices[index]`, row by row."""
@@ -51,6 +59,18 @@ class Ops:
         for position, choice in enumerate(choices[1:], start=1):
             picked = np.where(index == position, choice, picked)
         return picked
+
+    def has_arrays(self, *columns: Column) -> bool:
+        """Whether these are, or will be, NumPy arrays. Only then may they be given to `call`."""
+        return all(isinstance(column, np.ndarray) and column.ndim for column in columns)
+
+    def call(self, function: Callable[..., Column], *arguments: Any) -> Column:
+        """A step that NumPy has a quicker way to take.
+
+        The function is a module's own. It takes columns, numbers and tuples of numbers, writes to
+        none of them, and returns no part of a column.
+        """
+        return function(*arguments)
 
     def doubting(self) -> AbstractContextManager[None]:
         """A block in which values may be NaN, which an engine must then treat as NumPy does."""

@@ -4,7 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,14 +12,19 @@ import polars as pl
 from countcost.core.errors import quote
 from countcost.core.labels import Labels, label_key
 from countcost.core.types import Floats, Ints
-from countcost.engines.compiling import ROW, QueryPlan
 from countcost.engines.counting import NeedsMemory, changed
+from countcost.engines.tracing import ROW
 from countcost.problem.schema import Coded
 from countcost.tables.cells.arrays import library, to_labels, to_numbers
 from countcost.tables.cells.columns import Columns, Locate, Marks
 from countcost.tables.cells.series import text_series
 
+if TYPE_CHECKING:
+    from countcost.engines.compiling import QueryPlan
+
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+# Up to this many spellings are counted sooner one by one than together.
+_FEW_NAMES = 16
 Result = TypeVar("Result")
 
 
@@ -76,7 +81,10 @@ def check_plain(cells: Any, values: Floats, name: str, marks: Callable[[], Marks
 
 
 def count_spellings(labels: Labels) -> Counter[str]:
-    counts = np.bincount(labels.codes, minlength=len(labels.names)).tolist()
+    if (names := len(labels.names)) <= _FEW_NAMES:
+        counts = [int(np.count_nonzero(labels.codes == code)) for code in range(names)]
+    else:
+        counts = np.bincount(labels.codes, minlength=names).tolist()
     return Counter(dict(zip(labels.names, counts, strict=True)))
 
 
@@ -91,12 +99,14 @@ def recode(read: Columns, coded: Coded) -> Ints:
     return labels.recode([codes[name] for name in labels.names])
 
 
-def needed(query_plan: QueryPlan, coded: Sequence[Coded]) -> tuple[list[str], list[str]]:
+def needed(query_plan: "QueryPlan", coded: Sequence[Coded]) -> tuple[list[str], list[str]]:
     """The columns of labels and of numbers that a query plan reads."""
     return list({coded[j].column: None for j in query_plan.labels}), list(query_plan.numbers)
 
 
-def tally(read: Columns, start: int, query_plan: QueryPlan, coded: Sequence[Coded]) -> BatchTotals:
+def tally(
+    read: Columns, start: int, query_plan: "QueryPlan", coded: Sequence[Coded]
+) -> BatchTotals:
     """Run a query plan on the batch whose first row has the number `start`."""
     columns: dict[str, Any] = {name: read.numbers[own] for own, name in query_plan.numbers.items()}
     columns |= {name: recode(read, coded[j]) for j, name in query_plan.labels.items()}
@@ -108,7 +118,7 @@ def tally(read: Columns, start: int, query_plan: QueryPlan, coded: Sequence[Code
     return BatchTotals(query_plan.run(frame).collect(engine="streaming"), found)
 
 
-def merge(query_plan: QueryPlan, tallies: Sequence[BatchTotals]) -> BatchTotals:
+def merge(query_plan: "QueryPlan", tallies: Sequence[BatchTotals]) -> BatchTotals:
     answer = query_plan.merge([one.answer for one in tallies])
     return BatchTotals(answer, added([one.digests for one in tallies]))
 

@@ -13,11 +13,11 @@ import numpy as np
 import polars as pl
 
 from countcost.core.types import Column
-from countcost.engines.tracing import Expr, Tracer
+from countcost.engines.tracing import ROW, ROWS, Expr, Tracer
 from countcost.problem.engine import Query, Totals
 
-# The columns that a query plan may read or give, beside the user's own.
-ROW, ROWS, DIGEST, WANTED = "row", "rows", "digest", "wanted"
+# With `ROW` and `ROWS`, the columns that a query plan may read or give beside the user's own.
+DIGEST, WANTED = "digest", "wanted"
 
 _TYPES: dict[type, Any] = {bool: nw.Boolean, int: nw.Int64, float: nw.Float64}
 _INPUTS = ("label", "number", ROW)

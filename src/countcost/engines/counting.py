@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import polars as pl
 
@@ -11,13 +11,15 @@ from countcost.core.errors import InputError, Notice, quote
 from countcost.core.labels import MAX_CLASSES
 from countcost.core.types import Column
 from countcost.engines.building import build_rows
-from countcost.engines.compiling import ROW, ROWS, QueryPlan, compile_query
-from countcost.engines.tracing import Tracer
+from countcost.engines.tracing import ROW, ROWS, Tracer
 from countcost.problem.engine import Query, Totals
 from countcost.problem.options import Options
 from countcost.problem.roles import ROLES, over_limit
 from countcost.problem.rows import Rows
 from countcost.problem.schema import Coded, Schema
+
+if TYPE_CHECKING:
+    from countcost.engines.compiling import QueryPlan
 
 FILL_OR_FILTER = "Fill it in, or filter out the incomplete rows first."
 NO_ROWS = "There are no cases. Give at least one row."
@@ -37,7 +39,7 @@ class Frame(Protocol):
 class Remote(Frame, Protocol):
     """A frame whose own engine does the counting."""
 
-    def total(self, query_plan: QueryPlan, coded: Sequence[Coded]) -> pl.DataFrame:
+    def total(self, query_plan: "QueryPlan", coded: Sequence[Coded]) -> pl.DataFrame:
         """Run a query plan in one pass. Its `labels` are positions in `coded`."""
 
 
@@ -77,13 +79,16 @@ class Counted:
         return None
 
     def totals(self, ask: Callable[[Rows], Query]) -> Totals:
+        # A stream compiles nothing, and is spared the import of Narwhals.
+        from countcost.engines.compiling import compile_query
+
         ops = Tracer()
         query_plan, read = compile_query(ask(self.rows(ops)), ops)
         if not (query_plan.keys or query_plan.figures):
             return read(pl.DataFrame({ROWS: [self.size]}))
         return read(self.checked(query_plan, self.run(query_plan)))
 
-    def run(self, query_plan: QueryPlan) -> pl.DataFrame:
+    def run(self, query_plan: "QueryPlan") -> pl.DataFrame:
         assert isinstance(self.profile.frame, Remote)
         return self.profile.frame.total(query_plan, self.coded)
 
@@ -95,7 +100,7 @@ class Counted:
     def rows(self, ops: Tracer) -> Rows:
         return _rows(self.schema, self.coded, ops)
 
-    def checked(self, query_plan: QueryPlan, answer: pl.DataFrame) -> pl.DataFrame:
+    def checked(self, query_plan: "QueryPlan", answer: pl.DataFrame) -> pl.DataFrame:
         if answer[ROWS].sum() != self.size and not query_plan.filters:
             raise changed()
         return answer

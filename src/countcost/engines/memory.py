@@ -16,7 +16,7 @@ from countcost.problem.rows import Rows
 # Short runs stay in the cache. Long ones suit a query with many groups, which each run repeats.
 _RUN, _LONG_RUN = 2**17, 2**19
 _WORKERS = min(os.cpu_count() or 1, 8)
-_DENSE_GROUPS = 2**18
+DENSE_GROUPS = 2**18
 _MOST_AXES = 32
 
 
@@ -28,31 +28,31 @@ class Memory:
     size: int
 
     def totals(self, ask: Callable[[Rows], Query]) -> Totals:
-        answer = partial(answered, ask, self.arrays)
+        answer = partial(_answered, ask, self.arrays)
         first = answer(slice(0, min(_RUN, self.size)))
         if self.size <= _RUN:
             return first
-        spans = threads.blocks(self.size, run_for(first), _RUN)
+        spans = threads.blocks(self.size, _run_for(first), _RUN)
         return merged([first, *threads.spread(answer, spans, _WORKERS)])
 
 
-def run_for(sample: Totals | None) -> int:
+def _run_for(sample: Totals) -> int:
     """How many rows to take at a time, for a query that gave this answer on some of them."""
-    return _LONG_RUN if sample and sample.keys and len(sample.keys[0]) > _RUN // 16 else _RUN
+    return _LONG_RUN if sample.keys and len(sample.keys[0]) > _RUN // 16 else _RUN
 
 
-def answered(ask: Callable[[Rows], Query], rows: Rows, span: slice) -> Totals:
+def _answered(ask: Callable[[Rows], Query], rows: Rows, span: slice) -> Totals:
     """A query's answer for one run of the rows."""
     with np.errstate(all="ignore"):
         query = ask(take(rows, span))
         if not (query.keys and np.ndim(query.wanted)):
-            return _group(query, span.stop - span.start)
+            return grouped(query, span.stop - span.start)
         kept = np.flatnonzero(query.wanted)
         keys, sums, lows, highs = (
             [_part(column, kept) for column in columns]
             for columns in (query.keys, query.sums, query.lows, query.highs)
         )
-        return _group(Query(keys, sums, lows, highs), len(kept))
+        return grouped(Query(keys, sums, lows, highs), len(kept))
 
 
 def merged(parts: Sequence[Totals]) -> Totals:
@@ -64,13 +64,7 @@ def merged(parts: Sequence[Totals]) -> Totals:
         for f in ("keys", "sums", "lows", "highs")
     )
     with np.errstate(all="ignore"):
-        return _group(Query(keys, sums, lows, highs), len(keys[0]) if keys else len(parts))
-
-
-def folds_of(fold: Callable[[Rows], Column], rows: Rows, size: int) -> Column:
-    """Each row's fold, worked out in runs that stay in the cache."""
-    runs = [fold(take(rows, span)) for span in threads.blocks(size, _RUN)]
-    return np.concatenate(runs) if np.ndim(runs[0]) else runs[0]
+        return grouped(Query(keys, sums, lows, highs), len(keys[0]) if keys else len(parts))
 
 
 def _part(column: Column, which: slice | Ints) -> Any:
@@ -93,7 +87,8 @@ def take(rows: Rows, which: slice | Ints) -> Rows:
     )
 
 
-def _group(query: Query, size: int) -> Totals:
+def grouped(query: Query, size: int) -> Totals:
+    """The answer to a query whose columns are arrays of `size` rows, or numbers."""
     if not query.keys:
         return Totals(
             [],
@@ -145,7 +140,7 @@ def _index(keys: Sequence[Column], size: int) -> tuple[Ints, int, Callable[[Ints
         index *= width
         index += key
         slots *= width
-        if slots > max(_DENSE_GROUPS, 4 * size):
+        if slots > max(DENSE_GROUPS, 4 * size):
             distinct, index = np.unique(index, return_inverse=True)
             slots, packed = len(distinct), False
 

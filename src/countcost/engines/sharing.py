@@ -9,45 +9,36 @@ guesses can waste work but cannot change a result.
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from countcost.core.errors import InputError
 from countcost.core.types import Column, Floats
-from countcost.engines.compiling import ROWS, QueryPlan, compile_queries
 from countcost.engines.counting import Counted, Profile
 from countcost.engines.tracing import Expr, Tracer, plain
 from countcost.problem.engine import Query, Task, Totals
 from countcost.problem.rows import Rows
 from countcost.problem.schema import Coded, Schema
 
+if TYPE_CHECKING:
+    from countcost.engines.compiling import QueryPlan
+
 # Each query of a pass adds to the code that the engine compiles, and to the groups that it holds.
 _MOST_QUERIES = 16
 
 
-class Asked(NamedTuple):
-    """A query as it was asked, and as expressions."""
-
-    ask: Callable[[Rows], Query]
-    query: Query
-
-    @property
-    def columns(self) -> list[Column]:
-        query = self.query
-        return [*query.keys, *query.sums, *query.lows, *query.highs, query.wanted]
-
-
 @dataclass(frozen=True, kw_only=True)
 class SharedProfile(Profile):
-    """`one_pass` answers several queries together."""
+    """`one_pass` answers several queries together, which a `tracer` has made."""
 
     ranges: Mapping[str, tuple[float, float]]
-    one_pass: Callable[["SharedPasses", Sequence[Asked]], list[Totals]]
+    one_pass: Callable[["SharedPasses", Sequence[Query]], list[Totals]]
+    tracer: type[Tracer] = Tracer
 
     def engine(self, schema: Schema) -> "SharedPasses":
-        return SharedPasses(self, schema)
+        return SharedPasses(self, schema, _Memory(self.tracer()))
 
 
 class _Unanswered(Exception):
@@ -58,10 +49,17 @@ def _identity(column: Column) -> Hashable:
     return id(column) if isinstance(column, Expr) else repr(plain(column))
 
 
+def _of_constants(query: Query, size: int) -> Totals:
+    """The answer to a query that reads no column."""
+    parts = (query.keys, [size * column for column in query.sums], query.lows, query.highs)
+    keys, *figures = ([np.array([column]) for column in part] for part in parts)
+    return Totals(keys, *([column.astype(np.float64) for column in part] for part in figures))
+
+
 @dataclass
 class _Memory:
     # One tracer for all queries, so that the same work is the same expression.
-    ops: Tracer = field(default_factory=Tracer)
+    ops: Tracer
     answers: dict[Hashable, Totals] = field(default_factory=dict)
     tasks: list[Task] = field(default_factory=list)
     is_rehearsing: bool = False
@@ -72,7 +70,7 @@ class SharedPasses(Counted):
     """Answers queries on a frame, each of them once."""
 
     profile: SharedProfile
-    _kept: _Memory = field(default_factory=_Memory)
+    _kept: _Memory
 
     @property
     def ops(self) -> Tracer:
@@ -95,17 +93,16 @@ class SharedPasses(Counted):
         query = Query(parts[0], parts[1], parts[2], parts[3], asked.wanted)
         key = tuple(tuple(map(_identity, part)) for part in (*parts, [asked.wanted]))
         if not any(isinstance(column, Expr) for part in parts for column in part):
-            ((_, read),) = compile_queries([Query(*parts)], kept.ops)
-            return read(pl.DataFrame({ROWS: [self.size]}))
+            return _of_constants(query, self.size)
         if key not in kept.answers:
             if kept.is_rehearsing:
-                raise _Unanswered(key, Asked(ask, query))
-            waiting = self._with_expected({key: Asked(ask, query)})
+                raise _Unanswered(key, query)
+            waiting = self._with_expected({key: query})
             found = self.profile.one_pass(self, list(waiting.values()))
             kept.answers.update(zip(waiting, found, strict=True))
         return deepcopy(kept.answers[key])
 
-    def _with_expected(self, queries: dict[Hashable, Asked]) -> dict[Hashable, Asked]:
+    def _with_expected(self, queries: dict[Hashable, Query]) -> dict[Hashable, Query]:
         kept = self._kept
         kept.is_rehearsing = True
         try:
@@ -127,12 +124,14 @@ class SharedPasses(Counted):
 
 
 def by_plans(
-    total_each: Callable[[Sequence[QueryPlan], Sequence[Coded]], list[pl.DataFrame]],
+    total_each: Callable[[Sequence["QueryPlan"], Sequence[Coded]], list[pl.DataFrame]],
     engine: SharedPasses,
-    asked: Sequence[Asked],
+    queries: Sequence[Query],
 ) -> list[Totals]:
     """One pass on a remote engine. `total_each` runs plans that share their stages."""
-    compiled = compile_queries([one.query for one in asked], engine.ops)
+    from countcost.engines.compiling import compile_queries
+
+    compiled = compile_queries(queries, engine.ops)
     plans = [plan for plan, _ in compiled]
     answers = total_each(plans, engine.coded) if plans[1:] else [engine.run(plans[0])]
     each = zip(compiled, answers, strict=True)

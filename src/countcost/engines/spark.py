@@ -11,11 +11,12 @@ import polars as pl
 
 from countcost.core.errors import InputError
 from countcost.engines import sql
-from countcost.engines.compiling import DIGEST, ROW, ROWS, QueryPlan
+from countcost.engines.compiling import DIGEST, QueryPlan
 from countcost.engines.counting import NO_ROWS, Profile, changed, most_spellings
 from countcost.engines.projecting import OnSpark
 from countcost.engines.sharing import SharedProfile, by_plans
 from countcost.engines.sql import DIGEST_RANGE, Lookup, Relation, SqlEngine
+from countcost.engines.tracing import ROW, ROWS
 from countcost.problem.options import Options
 from countcost.problem.schema import Coded
 

@@ -13,7 +13,7 @@ import polars as pl
 
 from countcost.core.errors import InputError, quote
 from countcost.core.types import Column
-from countcost.engines.compiling import DIGEST, ROW, ROWS, QueryPlan, compile_query
+from countcost.engines.compiling import DIGEST, QueryPlan, compile_query
 from countcost.engines.counting import (
     FILL_OR_FILTER,
     NO_ROWS,
@@ -25,7 +25,7 @@ from countcost.engines.counting import (
     too_many,
 )
 from countcost.engines.projecting import OnDuckDB
-from countcost.engines.tracing import Tracer
+from countcost.engines.tracing import ROW, ROWS, Tracer
 from countcost.problem.engine import Query, Totals
 from countcost.problem.options import Options
 from countcost.problem.schema import Coded

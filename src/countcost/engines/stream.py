@@ -4,14 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 import polars as pl
 
 from countcost.core import progress, threads
 from countcost.engines import batches
+from countcost.engines.array_tracing import ArrayTracer
 from countcost.engines.batches import Result
 from countcost.engines.counting import Profile, changed, most_spellings, too_many
+from countcost.engines.jottings import Jotter
 from countcost.engines.sharing import SharedProfile
 from countcost.engines.streamed_passes import one_pass
 from countcost.problem.options import Options
@@ -22,8 +25,9 @@ from countcost.tables.formats.part import POLARS_ERRORS, Part, column, damage
 from countcost.tables.table import FILL_OR_DROP, Table, no_value
 from countcost.tables.totals import check_read_rows
 
-BATCH_ROWS = 1 << 19
-_BATCH_CELLS = 1 << 23
+BATCH_ROWS = 1 << 18
+_BATCH_CELLS = 1 << 22
+_LARGEST_KEPT = 31 << 20
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class Stream:
     drops: bool = False
     size: int | None = None
     digests: dict[str, int] = field(default_factory=dict)
+    passes: Iterator[int] = field(default_factory=partial(count, 1))
 
     def each(
         self, work: Callable[[int, Columns], Result], labels: Sequence[str], numbers: Sequence[str]
@@ -123,7 +128,7 @@ class Stream:
                 yield replace(batch, cells=self.table.stack([common, batch.cells]))
 
     def watched(self, source: Iterator[Batch], doing: str) -> Iterator[Batch]:
-        task, done = f"{doing} {self.table.name}", 0
+        task, done = f"{doing} {self.table.name}, pass {next(self.passes)}", 0
         total = self.size if self.size and not self.drops else self.table.estimated_rows
         try:
             for batch in source:
@@ -138,6 +143,9 @@ def profile_of(
     table: Table, labels: Sequence[str], numbers: Sequence[str], options: Options
 ) -> Profile:
     """Check every row in one pass, as the in-memory reader would, and count the spellings."""
+    # Once a block this large has been freed, glibc keeps smaller ones for reuse. Otherwise each
+    # batch's arrays go back to the system, and faulting them in again takes a fifth of the time.
+    np.empty(_LARGEST_KEPT, dtype=np.uint8)
     with damage(table.name, "a table"):
         try:
             return _profile(Stream(table, labels, numbers, options.may_be_empty), options)
@@ -200,8 +208,11 @@ def _profile(stream: Stream, options: Options) -> Profile:
         notices.append(rows_dropped(rows, kept, (name for name in own if name in lacking), first))
         notices += compared.notices([*numbers, *labels])
     stream = replace(stream, drops=kept < rows, size=kept)
-    passes = partial(one_pass, stream)
-    return SharedProfile(stream, kept, seen, notices, ranges=ranges, one_pass=passes)
+    # A file that changes is refused as it is read. A lazy frame may shuffle its rows unnoticed.
+    passes = partial(one_pass, stream, Jotter(kept) if stream.table.paths else None)
+    return SharedProfile(
+        stream, kept, seen, notices, ranges=ranges, one_pass=passes, tracer=ArrayTracer
+    )
 
 
 def _describe_gap(cells: pl.DataFrame, own: Mapping[str, str], name: str, row: int) -> str:

@@ -1,6 +1,6 @@
 """Row-wise arithmetic, recorded rather than done, with NumPy's meaning on every engine."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -13,6 +13,8 @@ from countcost.core.types import Column
 ValueKind: TypeAlias = Literal["bool", "int", "float"]
 
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
+# The names of a row's number, and of a count of rows.
+ROW, ROWS = "row", "rows"
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[["Expr", Any], Any]:
@@ -58,21 +60,6 @@ class Expr:
 def plain(value: Column) -> Column:
     """An expression as it is, and any other number as Python's."""
     return value.item() if isinstance(value, np.generic | np.ndarray) else value
-
-
-def inputs_of(columns: Iterable[Column]) -> dict[str, list[Any]]:
-    """What some columns are made from: for each kind of input, the names of those in use."""
-    found: dict[str, list[Any]] = {}
-    waiting = [column for column in columns if isinstance(column, Expr)]
-    seen = set[Expr]()
-    while waiting:
-        if (expr := waiting.pop()) in seen:
-            continue
-        seen.add(expr)
-        if not (inner := [one for one in expr.arguments if isinstance(one, Expr)]):
-            found.setdefault(expr.operation, []).append(expr.arguments[0])
-        waiting += inner
-    return found
 
 
 def _kind(value: Column) -> ValueKind:
@@ -137,13 +124,16 @@ class Tracer(Ops):
             for missing in self._nans(left, right):
                 truth = truth | missing if operation == "ne" else truth & ~missing
             return truth
-        if operation == "truediv" and not isinstance(right, Expr):
-            # Polars would multiply by a constant's reciprocal, and make 49 / 49 less than 1.
-            right = _some_input(left) * 0.0 + right
+        if operation == "truediv":
+            right = self.divisor(left, right)
         neutral = {"add": 0, "mul": 1}.get(operation, np.nan)
         if _is(left, neutral) or _is(right, neutral):
             return right if _is(left, neutral) else left
         return self.expr(operation, kind, left, right)
+
+    def divisor(self, left: Column, right: Column) -> Column:
+        """Polars would multiply by a constant's reciprocal, and make 49 / 49 less than 1."""
+        return right if isinstance(right, Expr) else _some_input(left) * 0.0 + right
 
     def _nans(self, *values: Column) -> list[Column]:
         """Tests for NaN, on those of the values that might hold it."""
@@ -210,6 +200,9 @@ class Tracer(Ops):
             return self.where(index < middle, among(start, middle), among(middle, end))
 
         return among(0, len(choices))
+
+    def has_arrays(self, *columns: Column) -> bool:
+        return False
 
     def keep(self, values: Column) -> Column:
         """A query plan stages every expression that is used twice, so none needs marking."""

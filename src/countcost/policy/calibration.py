@@ -75,8 +75,11 @@ def _broken_line(
     ops: Ops,
 ) -> Column:
     """The line through `heights[key]` at the knots, as a sum of ramps."""
-    if isinstance(position, np.ndarray) and position.ndim and len(knots) > 1:
-        return _looked_up(position, np.array(knots), np.array(heights), key)
+    if ops.has_arrays(position) and len(knots) > 1:
+        # Rules that share their knots share these two steps.
+        piece = ops.call(_piece, position, tuple(knots))
+        along = ops.call(_along, position, piece, tuple(knots))
+        return ops.call(_looked_up, piece, along, tuple(map(tuple, heights)), key)
     own = list(heights[0])
     if len(heights) > 1:
         own = [ops.keep(ops.pick(key, list(same))) for same in zip(*heights, strict=True)]
@@ -88,20 +91,35 @@ def _broken_line(
     return line
 
 
-def _looked_up(position: Floats, knots: Floats, heights: Floats, key: Column) -> Floats:
-    """The sum of ramps to its last bit, from each row's own piece: the others are 0 or whole."""
-    rises = np.diff(heights)
-    levels = np.cumsum(np.column_stack([heights[:, 0], rises[:, :-1]]), axis=1)
+def _piece(position: Floats, knots: Sequence[float]) -> Ints:
+    """Which piece of the line each row is on."""
     # Comparing with a dozen knots is several times faster than searching them.
     passed = np.zeros(position.shape, dtype=np.min_scalar_type(len(knots)))
     for knot in knots[1:-1]:
-        passed += position >= knot
-    piece = passed.astype(np.intp)
-    along = np.clip(position, knots[0], knots[-1]) - knots.take(piece)
+        passed += (position >= knot).view(np.uint8)
+    return passed.astype(np.intp)
+
+
+def _along(position: Floats, piece: Ints, knots: Sequence[float]) -> Floats:
+    """How far along its piece each row is, from 0 to 1."""
+    along = np.clip(position, knots[0], knots[-1])
+    along -= np.take(knots, piece)
     along /= np.diff(knots).take(piece)
+    return along
+
+
+def _looked_up(
+    piece: Ints, along: Floats, heights: Sequence[Sequence[float]], key: Column
+) -> Floats:
+    """The sum of ramps to its last bit, from each row's own piece: the others are 0 or whole."""
+    rises = np.diff(heights)
+    levels = np.cumsum(np.column_stack([[own[0] for own in heights], rises[:, :-1]]), axis=1)
     if len(heights) > 1:
-        piece += np.multiply(key, rises.shape[1], dtype=np.intp)
-    return np.asarray(levels.take(piece) + along * rises.take(piece))
+        piece = piece + np.multiply(key, rises.shape[1], dtype=np.intp)
+    line: Floats = rises.take(piece)
+    line *= along
+    line += levels.take(piece)
+    return line
 
 
 class Calibrator:

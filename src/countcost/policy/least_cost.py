@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from operator import add
+from operator import add, getitem
 from typing import Any
 
 import numpy as np
@@ -45,24 +45,31 @@ def expected_costs(
     >>> expected_costs([0.5, 0.5], [[0, 10_000], [10, 0]])
     [5.0, 5000.0]
     """
-    if all(isinstance(p, np.ndarray) for p in probabilities):
-        return _of_arrays(probabilities, costs)
+    if ops.has_arrays(*probabilities):
+        return _of_arrays(probabilities, costs, ops)
     return [
         ops.keep(sum(p * row[action] for p, row in zip(probabilities, costs, strict=True)))
         for action in range(len(costs[0]))
     ]
 
 
-def _of_arrays(probabilities: Sequence[Floats], costs: Sequence[Sequence[Column]]) -> list[Column]:
+def _of_arrays(
+    probabilities: Sequence[Column], costs: Sequence[Sequence[Column]], ops: Ops
+) -> list[Column]:
     """The same sums, without the terms of costs that are 0."""
     if len(costs) > _FEW_CLASSES and all(set(map(type, row)) <= {int, float} for row in costs):
-        return list(np.array(costs, dtype=float).T @ np.array(probabilities))
+        product = ops.call(_product, tuple(map(tuple, costs)), *probabilities)
+        return [ops.call(getitem, product, action) for action in range(len(costs[0]))]
     found = []
     for column in zip(*costs, strict=True):
         pairs = list(zip(probabilities, column, strict=True))
-        kept = [(p, cost) for p, cost in pairs if isinstance(cost, np.ndarray) or cost != 0]
+        kept = [(p, cost) for p, cost in pairs if ops.has_arrays(cost) or cost != 0]
         found.append(reduce(add, (p * cost for p, cost in kept or pairs[:1])))
     return found
+
+
+def _product(costs: Sequence[Sequence[float]], *probabilities: Floats) -> Floats:
+    return np.asarray(np.array(costs, dtype=float).T @ np.array(probabilities))
 
 
 def least_cost_action(

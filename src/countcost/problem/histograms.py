@@ -90,7 +90,9 @@ class Histogram:
         grid = self.grid // len(ranges)
 
         def within(score: Column) -> Column:
-            return reduce(or_, ((score >= low) & (score <= high) for low, high in ranges))
+            inside = reduce(or_, ((score >= low) & (score <= high) for low, high in ranges))
+            # One test rules out most rows, and a stream then spares them the others.
+            return (score >= ranges[0][0]) & (score <= ranges[-1][1]) & inside
 
         def slot(score: Column, ops: Ops) -> Column:
             key: Column = 0
