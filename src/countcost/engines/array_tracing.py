@@ -91,9 +91,7 @@ class Calculation:
         while waiting:
             if (expr := waiting[-1]) in self._values:
                 waiting.pop()
-            elif more := [
-                a for a in expr.arguments if isinstance(a, Expr) and a not in self._values
-            ]:
+            elif more := [part for part in expr.parts if part not in self._values]:
                 waiting += reversed(more)
             else:
                 self._values[expr] = self._worked_out(expr)

@@ -157,7 +157,7 @@ def _stages(
     """A column for each wanted or shared expression, in as few stages as their order allows."""
     uses = Counter([*wanted, *wanted])
     for expr in reversed(ops.exprs.values()):
-        for argument in _exprs_of(expr) if expr in uses else ():
+        for argument in expr.parts if expr in uses else ():
             uses[argument] += 2 if expr.operation in _REPEATING else 1
 
     names: dict[Expr, str] = {}
@@ -172,8 +172,8 @@ def _stages(
         expression = _expression(
             expr, [built[a][0] if isinstance(a, Expr) else _literal(a) for a in expr.arguments]
         )
-        stage = max(built[argument][1] for argument in _exprs_of(expr))
-        depth = max(built[argument][2] for argument in _exprs_of(expr)) + 1
+        stage = max(built[argument][1] for argument in expr.parts)
+        depth = max(built[argument][2] for argument in expr.parts) + 1
         if uses[expr] == 1 and depth < _MOST_NESTED:
             built[expr] = expression, stage, depth
             continue
@@ -194,10 +194,6 @@ def _inline(expr: Expr, names: Mapping[Expr, str]) -> nw.Expr:
 def _literal(value: float) -> nw.Expr:
     """Typed, or else DuckDB could take a float for a decimal, and Spark an integer for 32 bits."""
     return nw.lit(value, _TYPES[type(value)])
-
-
-def _exprs_of(expr: Expr) -> list[Expr]:
-    return [argument for argument in expr.arguments if isinstance(argument, Expr)]
 
 
 def _expression(expr: Expr, arguments: Sequence[nw.Expr]) -> nw.Expr:

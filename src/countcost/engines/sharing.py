@@ -38,7 +38,7 @@ class SharedProfile(Profile):
     tracer: type[Tracer] = Tracer
 
     def engine(self, schema: Schema) -> "SharedPasses":
-        return SharedPasses(self, schema, _Memory(self.tracer()))
+        return SharedPasses(self, schema, _Kept(self.tracer()))
 
 
 class _Unanswered(Exception):
@@ -57,7 +57,7 @@ def _of_constants(query: Query, size: int) -> Totals:
 
 
 @dataclass
-class _Memory:
+class _Kept:
     # One tracer for all queries, so that the same work is the same expression.
     ops: Tracer
     answers: dict[Hashable, Totals] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class SharedPasses(Counted):
     """Answers queries on a frame, each of them once."""
 
     profile: SharedProfile
-    _kept: _Memory
+    _kept: _Kept
 
     @property
     def ops(self) -> Tracer:

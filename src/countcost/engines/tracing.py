@@ -47,6 +47,11 @@ class Expr:
     __lt__, __le__, __gt__, __ge__, __eq__, __ne__ = map(_operator, COMPARISONS)
     __hash__ = object.__hash__
 
+    @property
+    def parts(self) -> list["Expr"]:
+        """Those of its arguments that are expressions."""
+        return [argument for argument in self.arguments if isinstance(argument, Expr)]
+
     def __neg__(self) -> Column:
         return self * -1
 
@@ -68,14 +73,14 @@ def _kind(value: Column) -> ValueKind:
     return "bool" if isinstance(value, bool) else "int" if isinstance(value, int) else "float"
 
 
-def _is(value: Column, number: float) -> bool:
+def is_just(value: Column, number: float) -> bool:
+    """Whether a value is this plain number, and no expression."""
     return not isinstance(value, Expr) and value == number
 
 
 def _some_input(expr: Expr) -> Expr:
     """A column that an expression is made from, which is finite."""
-    inner = next((argument for argument in expr.arguments if isinstance(argument, Expr)), None)
-    return expr if inner is None else _some_input(inner)
+    return _some_input(expr.parts[0]) if expr.parts else expr
 
 
 class Tracer(Ops):
@@ -127,8 +132,8 @@ class Tracer(Ops):
         if operation == "truediv":
             right = self.divisor(left, right)
         neutral = {"add": 0, "mul": 1}.get(operation, np.nan)
-        if _is(left, neutral) or _is(right, neutral):
-            return right if _is(left, neutral) else left
+        if is_just(left, neutral) or is_just(right, neutral):
+            return right if is_just(left, neutral) else left
         return self.expr(operation, kind, left, right)
 
     def divisor(self, left: Column, right: Column) -> Column:
@@ -154,7 +159,7 @@ class Tracer(Ops):
         kind, (then, otherwise) = self._alike(then, otherwise)
         if not isinstance(condition, Expr):
             return then if condition else otherwise
-        if then is otherwise or (not isinstance(otherwise, Expr) and _is(then, otherwise)):
+        if then is otherwise or (not isinstance(otherwise, Expr) and is_just(then, otherwise)):
             return then
         return self.expr("where", kind, condition, then, otherwise)
 

@@ -10,7 +10,7 @@ import numpy as np
 from countcost.core.labels import code_key
 from countcost.core.types import Column
 from countcost.engines.export.runtime import LARGEST
-from countcost.engines.tracing import COMPARISONS, Expr, Tracer, ValueKind, plain
+from countcost.engines.tracing import COMPARISONS, Expr, Tracer, ValueKind, is_just, plain
 
 # Beyond these, exp overflows or comes to zero.
 _EXP_LOW, _EXP_HIGH = -745.0, 709.782712893384
@@ -111,9 +111,9 @@ class Graph(Tracer):
             return (
                 self._divided(left, right) if operation == "truediv" else self._power(left, right)
             )
-        elif operation == "mul" and not self.doubtful and (_is(left, 0) or _is(right, 0)):
+        elif operation == "mul" and not self.doubtful and (is_just(left, 0) or is_just(right, 0)):
             return 0.0
-        elif operation == "sub" and _is(right, 0):
+        elif operation == "sub" and is_just(right, 0):
             return self.cast(left, "float") if isinstance(right, float) else left
         return super().combine(operation, left, right)
 
@@ -143,7 +143,7 @@ class Graph(Tracer):
         return self.where(test, done, instead)
 
     def _divided(self, left: Column, right: Column) -> Column:
-        if _is(right, 1):
+        if is_just(right, 1):
             return left
         if not self.doubtful:
             # A rule divides by zero only in a case that its checks refuse.
@@ -151,7 +151,7 @@ class Graph(Tracer):
         return self._behind(right != 0, "truediv", [left, right], left * math.inf)
 
     def _power(self, base: Column, power: Column) -> Column:
-        if _is(power, 2):
+        if is_just(power, 2):
             return base * base
         is_fraction = power != self.floor(power) if isinstance(power, Expr) else power % 1 != 0
         no_root = self.combine("and_", base < 0, is_fraction)
@@ -207,10 +207,6 @@ class Graph(Tracer):
             self.written.setdefault(code_key(name), {})[name] = None
         table = {code_key(name): float(value) for name, value in values.items()}
         return self.expr("lookup", "float", text, table, float(default)) if table else default
-
-
-def _is(value: Column, number: float) -> bool:
-    return not isinstance(value, Expr) and value == number
 
 
 def _negated(truth: Column) -> Column:

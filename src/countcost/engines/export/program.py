@@ -55,12 +55,12 @@ class Program:
     def steps(self, results: Sequence[Column], taken: Collection[str]) -> list[tuple[str, Expr]]:
         """The inputs, and then whatever has a name or is used twice, each after what it needs."""
         graph, needed = self.graph, self.needed([*(c.value for c in self.checks), *results])
-        uses = Counter(id(part) for expr in needed for part in parts(expr))
+        uses = Counter(id(part) for expr in needed for part in expr.parts)
         uses.update(id(result) for result in results)
         uses.update(id(check.value) for check in self.checks)
         steps, depths, names = list(self.inputs), dict[int, int](), set(taken)
         for expr in needed:
-            inner = [depths.get(id(part), 0) + 1 for part in parts(expr)]
+            inner = [depths.get(id(part), 0) + 1 for part in expr.parts]
             if expr.operation == "where" and isinstance(expr.arguments[2], Expr):
                 inner[-1] -= 1  # A chain of choices is written flat.
             depth = max(inner, default=0)
@@ -76,12 +76,8 @@ class Program:
         wanted = set(map(id, results))
         for expr in reversed(self.graph.exprs.values()):
             if id(expr) in wanted:
-                wanted.update(map(id, parts(expr)))
+                wanted.update(map(id, expr.parts))
         return [expr for expr in self.graph.exprs.values() if id(expr) in wanted]
-
-
-def parts(expr: Expr) -> list[Expr]:
-    return [argument for argument in expr.arguments if isinstance(argument, Expr)]
 
 
 def trace(stored: PolicyFile, checked: Sequence[str] = ()) -> Program:

@@ -22,7 +22,7 @@ from countcost.engines.export.notation import (
     Notation,
     comment,
 )
-from countcost.engines.export.program import Program, parts
+from countcost.engines.export.program import Program
 from countcost.engines.export.runtime import LARGEST
 from countcost.engines.tracing import Expr
 
@@ -67,7 +67,7 @@ class SqlWriter(Notation):
         # Only a name that is a column's might be a keyword.
         self.names = {
             id(expr): dialect.prefix + name
-            if dialect.prefix or parts(expr)
+            if dialect.prefix or expr.parts
             else dialect.identifier(name)
             for name, expr in steps[: len(self.steps)]
         }
@@ -112,7 +112,7 @@ class SqlWriter(Notation):
         ready: dict[int, int] = {}
         stages = defaultdict(list)
         for expr in self._needed():
-            level = max((ready[id(part)] for part in parts(expr)), default=0)
+            level = max((ready[id(part)] for part in expr.parts), default=0)
             ready[id(expr)] = level + (id(expr) in self.names)
             if id(expr) in self.names:
                 stages[level].append(expr)
@@ -121,7 +121,7 @@ class SqlWriter(Notation):
     def _inlined(self) -> int:
         sizes: dict[int, int] = {}
         for expr in self._needed():
-            sizes[id(expr)] = 1 + sum(sizes[id(part)] for part in parts(expr))
+            sizes[id(expr)] = 1 + sum(sizes[id(part)] for part in expr.parts)
         return max(sizes.values())
 
     def step(self, expr: Expr) -> list[str]:
