@@ -16,7 +16,7 @@ def test_its_files_and_folders_exist():
 
 def test_its_classes_and_tables_are_defined():
     named = set(re.findall(r"`(_?[A-Z]\w+)[`.]", PAGE))
-    files = [*SOURCE.rglob("*.py"), ROOT / "tests" / "engines" / "contract.py"]
+    files = [*SOURCE.rglob("*.py"), *(ROOT / p for p in re.findall(r"`(tests/\S+\.py)`", PAGE))]
     code = "\n".join(path.read_text("utf-8") for path in files)
     assert "DecisionRule" in named
     assert not named - set(re.findall(r"(?m)^(?:class )?(\w+)", code))

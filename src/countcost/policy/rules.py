@@ -99,7 +99,7 @@ class DecisionRule(Context, ABC):
 
     @abstractmethod
     def describe(self, show: Callable[[float], str]) -> str:
-        """What to do with each case, as an instruction. `show` writes a threshold."""
+        """What to do with each case, as an instruction. `show` writes its `threshold`, if any."""
 
     def priorities(self, cases: Cases, capped: int, size: int) -> Priorities:
         """How `size` cases, as arrays, queue for the action `capped`."""
