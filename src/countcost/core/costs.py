@@ -199,7 +199,7 @@ def from_profits(gains: Costs) -> Costs:
     return costs
 
 
-def gains_of(costs: Costs) -> Costs:
+def as_gains(costs: Costs) -> Costs:
     """Some costs written as gains: what `from_profits` takes to give them."""
     gains = from_profits(costs)
     gains.__dict__["_is_profit"] = False

@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from countcost.core.costs import Costs, gains_of, is_profit
+from countcost.core.costs import Costs, as_gains, is_profit
 from countcost.core.errors import join_words
 from countcost.evaluation.findings import Findings
 from countcost.evaluation.lift_findings import LiftFindings
@@ -104,7 +104,7 @@ def program(
 def costs_keywords(costs: Costs) -> dict[str, str]:
     """The keywords, as source, that give some costs again: as gains, if they were given so."""
     if is_profit(costs):
-        return {"costs": f"cc.{gains_of(costs)!r}", "profit": "True"}
+        return {"costs": f"cc.{as_gains(costs)!r}", "profit": "True"}
     return {"costs": f"cc.{costs!r}"}
 
 
