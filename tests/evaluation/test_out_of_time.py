@@ -11,6 +11,7 @@ from scipy.special import expit
 import countcost as cc
 from countcost.cli.main import run
 from countcost.engines import choosing
+from tests.engines.contract import assert_same
 
 PLAIN = {"fn": 4, "fp": 1}
 BY_ROW = {"fn": "4 * amount", "fp": 1}
@@ -229,12 +230,11 @@ def test_segments_swaps_and_the_gate_are_of_the_charged_rows():
     parts = (table.filter(pl.col("month") % 2 == odd) for odd in (1, 0))
     twin = by_hand(*parts, PLAIN, **more)[1]
     assert [one.segment for one in found.models["score"].segments] == ["2", "4"]
-    assert (
-        found.to_dict()["models"]["score"]["segments"]
-        == twin.to_dict()["models"]["score"]["segments"]
-    )
-    assert (found.swaps, found.incumbent, found.gate) == (twin.swaps, twin.incumbent, twin.gate)
-    assert found.verdict == twin.verdict
+    ours, theirs = found.to_dict(), twin.to_dict()
+    assert_same(ours["models"]["score"]["segments"], theirs["models"]["score"]["segments"])
+    for key in ("swaps", "incumbent", "gate", "verdict"):
+        assert theirs[key]
+        assert_same(ours[key], theirs[key], key)
 
 
 def test_an_incumbent_fills_its_own_capacity_in_each_charged_period():

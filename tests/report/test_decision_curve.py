@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import countcost as cc
-from countcost.report.metric_grids import leading
+from countcost.report.grids import leading
 
 # From dcurves 1.1.7: dca(german_credit, outcome=actual == "bad", modelnames=["logistic"]). It needs
 # pandas 2, so cannot be installed beside ours. Threshold, net benefit, that of "all", and
