@@ -130,6 +130,9 @@ class CostScorer:
         request.score.add_request(param="sample_weight", alias=True)
         return request
 
+    # The name by which scikit-learn 1.6 asks.
+    _get_metadata_request = get_metadata_routing
+
 
 @dataclass(frozen=True)
 class _Charged:
