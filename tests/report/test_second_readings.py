@@ -29,6 +29,7 @@ def row(result, start):
     return re.split(r"  +", line)[1:]
 
 
+@pytest.mark.usefixtures("without_charts")
 def test_a_warning_about_several_models_is_said_once(german, tmp_path, capsys):
     table = german.select("actual", a=1 - pl.col("forest"), b=2 - 2 * pl.col("forest"))
     result = cc.evaluate(table, score=["a", "b"], **CREDIT)
