@@ -60,6 +60,8 @@ class NamedRecords(dict[str, Any]):
 
 def displayed(value: Value) -> Value:
     """An equal value, whose tuples and dicts of parts display as tables."""
+    if isinstance(value, float | str):
+        return value
     found: Any = value
     if isinstance(value, tuple) and value and isinstance(value[0], PARTS):
         found = Records(map(displayed, value))

@@ -17,6 +17,17 @@ def total_by(codes: Ints, values: Floats, size: int = 0) -> Floats:
     return np.bincount(codes, values, size).astype(np.float64)
 
 
+def running_totals(values: Floats) -> Floats:
+    """The total before each value, and then that of them all.
+
+    >>> running_totals(np.array([2.0, 0.5])).tolist()
+    [0.0, 2.0, 2.5]
+    """
+    totals = np.zeros(len(values) + 1)
+    np.add.accumulate(values, out=totals[1:])
+    return totals
+
+
 def divided(top: Floats, bottom: Floats) -> Floats:
     """NaN where there is nothing to divide by."""
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))

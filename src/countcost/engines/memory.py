@@ -17,7 +17,6 @@ from countcost.problem.rows import Rows
 _RUN, _LONG_RUN = 2**17, 2**19
 _WORKERS = min(os.cpu_count() or 1, 8)
 DENSE_GROUPS = 2**18
-_MOST_AXES = 32
 
 
 @dataclass(frozen=True)
@@ -28,10 +27,13 @@ class Memory:
     size: int
 
     def totals(self, ask: Callable[[Rows], Query]) -> Totals:
-        answer = partial(_answered, ask, self.arrays)
-        first = answer(slice(0, min(_RUN, self.size)))
         if self.size <= _RUN:
-            return first
+            return _answered(ask, replace(self.arrays, span=slice(0, self.size)), self.size)
+
+        def answer(span: slice) -> Totals:
+            return _answered(ask, take(self.arrays, span), span.stop - span.start)
+
+        first = answer(slice(0, _RUN))
         spans = threads.blocks(self.size, _run_for(first), _RUN)
         return merged([first, *threads.spread(answer, spans, _WORKERS)])
 
@@ -41,12 +43,12 @@ def _run_for(sample: Totals) -> int:
     return _LONG_RUN if sample.keys and len(sample.keys[0]) > _RUN // 16 else _RUN
 
 
-def _answered(ask: Callable[[Rows], Query], rows: Rows, span: slice) -> Totals:
+def _answered(ask: Callable[[Rows], Query], rows: Rows, size: int) -> Totals:
     """A query's answer for one run of the rows."""
     with np.errstate(all="ignore"):
-        query = ask(take(rows, span))
+        query = ask(rows)
         if not (query.keys and np.ndim(query.wanted)):
-            return grouped(query, span.stop - span.start)
+            return grouped(query, size)
         kept = np.flatnonzero(query.wanted)
         keys, sums, lows, highs = (
             [_part(column, kept) for column in columns]
@@ -145,11 +147,20 @@ def _index(keys: Sequence[Column], size: int) -> tuple[Ints, int, Callable[[Ints
             slots, packed = len(distinct), False
 
     def values(used: Ints) -> list[Column]:
-        if packed and len(keys) <= _MOST_AXES:
-            pairs = zip(keys, np.unravel_index(used, widths), strict=True)
+        if packed:
+            pairs = zip(keys, _digits(used, widths), strict=True)
             return [at if np.ndim(key) else np.full(len(at), key) for key, at in pairs]
         example = np.empty(slots, dtype=np.intp)
         example[index] = np.arange(size)
         return [np.broadcast_to(key, size)[example[used]] for key in keys]
 
     return index, slots, values
+
+
+def _digits(numbers: Ints, widths: Sequence[int]) -> list[Ints]:
+    """What `np.unravel_index` gives, by NumPy's far quicker division by a constant."""
+    digits = []
+    for width in widths[:0:-1]:
+        numbers, whole = numbers // width, numbers
+        digits.append(whole - numbers * width)
+    return [numbers, *digits[::-1]]

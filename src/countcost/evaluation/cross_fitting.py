@@ -241,7 +241,7 @@ def _counts(problem: Problem, column: str, positive: int, learns_from: Bools) ->
     columns = [masks @ by_fold for by_fold in (cases.sum(axis=0), *weights)]
     sides = np.array([np.arange(len(problem.weights)) == positive] * 2) ^ [[False], [True]]
     units = tuple(unit_weights(sides @ problem.weights, sides @ problem.squares).tolist())
-    return [
-        ScoreCounts(low, high, cases[::-1].copy(), hits[::-1].copy(), misses[::-1].copy(), units)
-        for cases, hits, misses in zip(*columns, strict=True)
-    ]
+    whole, *by_fold = zip(*(column[:, ::-1] for column in columns), strict=True)
+    # The whole file's counts outlive the folds', whose memory a view would hold on to.
+    each = [[column.copy() for column in whole], *by_fold]
+    return [ScoreCounts(low, high, cases, hits, misses, units) for cases, hits, misses in each]

@@ -19,7 +19,7 @@ _CLEAR, _MATERIAL = 18.0, 0.03
 def not_monotone(rule: DecisionRule, counts: ScoreCounts) -> list[Notice]:
     """A likelihood-ratio test of a U or a hump against the best curve that goes only one way."""
     counts = counts.occupied()
-    starts = band_starts(counts.cases, _BANDS)
+    starts = band_starts(counts.ranks, _BANDS)
     if len(starts) < 3:
         return []
     positives, negatives = (np.add.reduceat(side, starts)[::-1] for side in counts.evidence)

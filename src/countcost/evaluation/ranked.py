@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from countcost.core.costs import is_constant
+from countcost.core.sums import running_totals
 from countcost.core.types import Column, Floats
 from countcost.evaluation.baselines import constant_costs
 from countcost.evaluation.findings import Hindsight
@@ -144,7 +145,7 @@ def _steps(
     assert problem.flagging is not None
     totals = constant_costs(problem) + problem.allocation.forcing.on_constants
     nobody = totals[1 - problem.flagging]
-    flagged, change = (np.append(0.0, np.cumsum(column)) for column in (weights, changes))
+    flagged, change = map(running_totals, (weights, changes))
     return ThresholdCosts(np.append(np.inf, thresholds), flagged, nobody + change, problem.flagging)
 
 
@@ -182,7 +183,7 @@ def _from_bins(
         share = (total_weight / np.maximum(total_weight.sum(axis=0), 1e-300)).max(axis=1)
         # A bin of one class alone hides nothing about the order.
         wanted = (share > _COARSE) & total_weight.all(axis=1)
-        edges = np.append(0.0, np.cumsum(total_weight.sum(axis=1))) / problem.total_weight
+        edges = running_totals(total_weight.sum(axis=1)) / problem.total_weight
         for depth in (*depths, most):
             wanted |= (edges[:-1] < depth) & (depth < edges[1:]) & (depth < 1)
         if problem.flagging is not None:

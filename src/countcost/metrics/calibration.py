@@ -7,7 +7,6 @@ gives the sandwich variance, which holds under weights and whether or not the mo
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from operator import itemgetter
 
 import numpy as np
 
@@ -152,9 +151,10 @@ class Forecasts:
         def loss(line: Floats) -> float:
             return float(weights @ softplus(sign * (line[0] + line[1] * away)))
 
-        level = np.array([math.log((weights @ y) / (weights @ ~y)), 0.0])
-        as_given = np.array([self._centre, 1.0])
-        least, line = min((loss(level), level), (loss(as_given), as_given), key=itemgetter(0))
+        sides, furthest = np.array([weights @ y, weights @ ~y]), abs(away).max()
+        line = np.array([self._centre, 1.0])
+        if loss(line) >= sides @ np.log1p(sides[::-1] / sides):
+            line = np.array([math.log(sides[0] / sides[1]), 0.0])
         for _ in range(_MOST_STEPS):
             fitted = expit(line[0] + line[1] * away)
             errors = weights * (y - fitted)
@@ -164,7 +164,11 @@ class Forecasts:
                 break
             if (abs(step) <= 1e-9 * (1 + abs(line))).all():
                 return line + step if line[1] > 0 or self._open.all() else undefined
-            while (tried := loss(line + step)) > least * (1 + 1e-12):
-                step /= 2
-            least, line = tried, line + step
+            # A step that moves no log odds by more than 1 changes no variance by more than a
+            # factor of e, and so is sure to lower the loss.
+            if abs(step[0]) + abs(step[1]) * furthest > 1:
+                most = loss(line) * (1 + 1e-12)
+                while loss(line + step) > most:
+                    step /= 2
+            line = line + step
         return undefined

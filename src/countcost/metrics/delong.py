@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from countcost.core import threads
+from countcost.core.sums import running_totals
 from countcost.core.types import Bools, Floats, Ints
 from countcost.metrics.bands import Z_95
 from countcost.metrics.ranking import Ranking
@@ -14,6 +15,8 @@ from countcost.metrics.sorting import gather, run_starts, sort_rows
 _FEWEST_WRONG = 3
 # A sum of squared gaps that is less than this share of its terms has lost too many digits.
 _CANCELLED = 1e-4
+# So many rows of every model are copied at a time.
+_BLOCK = 4_096
 
 
 def auc_variance(ranking: Ranking) -> float:
@@ -76,19 +79,23 @@ def placements(is_positive: Bools, scores: Floats, weights: Floats | None = None
     """
     order, keys = sort_rows(scores)
     positive = is_positive.take(order)
-    weight = 1.0 if weights is None else gather(weights, order)
     first = run_starts(keys)
     bounds = None if first.all() else np.flatnonzero(np.append(first, True))
 
-    def share_above(chosen: Bools) -> Floats:
-        running = np.zeros(len(keys) + 1)
-        np.cumsum(chosen * weight, out=running[1:])
+    if weights is None:
+        positives = np.append(0, positive.astype(np.int64).cumsum())
+        above = [positives, np.arange(len(keys) + 1) - positives]
+    else:
+        weight = gather(weights, order)
+        above = threads.each(lambda c: running_totals(c * weight), [positive, ~positive], len(keys))
+
+    def share_above(running: Floats) -> Floats:
         if bounds is not None:
             running = running.take(bounds)
         share: Floats = (running[1:] + running[:-1]) / (2 * running[-1] or math.nan)
         return share if bounds is None else share.repeat(np.diff(bounds))
 
-    of_positives, of_negatives = threads.each(share_above, [positive, ~positive], len(keys))
+    of_positives, of_negatives = threads.each(share_above, above, len(keys))
     placed = np.empty(len(keys))
 
     def scatter(block: slice) -> None:
@@ -105,32 +112,39 @@ def delong_tests(
     """For each pair of models' placements of the same rows: the first AUC less the second, its z
     and its two-sided p-value."""
     first, second = np.triu_indices(len(placed), 1)
-    aucs, variances = np.zeros(len(placed)), np.zeros(len(first))
+    variances = np.zeros(len(first))
     for rows in map(np.flatnonzero, (~is_positive, is_positive)):
         weights = None if counts is None else counts.take(rows)
         cases = len(rows) if weights is None else float(weights.sum())
         if not cases:
             return [(math.nan, math.nan, math.nan)] * len(first)
-        values = np.empty((len(placed), len(rows)))
-        for j, one in enumerate(placed):
-            own = one.take(rows)
-            aucs[j] = np.average(own, weights=weights)
-            np.subtract(own, aucs[j], out=values[j])
-        if weights is not None:
-            values *= np.sqrt(weights)
-        squares = _squared_gaps(values, first, second)
+        aucs = np.array([np.average(one.take(rows), weights=weights) for one in placed])
+        squares = _squared_gaps(placed, aucs, rows, weights)
         variances += squares / cases / (cases - 1) if cases > 1 else math.nan
     return list(map(_test, (aucs[first] - aucs[second]).tolist(), variances.tolist()))
 
 
-def _squared_gaps(values: Floats, first: Ints, second: Ints) -> Floats:
-    """The squared distance between each pair of rows, from one matrix product where that is
-    accurate."""
-    products = values @ values.T
+def _squared_gaps(
+    placed: Sequence[Floats], means: Floats, rows: Ints, weights: Floats | None
+) -> Floats:
+    """The squared distance between each pair of models' centred placements of some rows, from a
+    matrix product where that is accurate."""
+
+    def centred(models: Sequence[int], block: slice) -> Floats:
+        values = np.empty((len(models), len(own := rows[block])))
+        for j, out in zip(models, values, strict=True):
+            np.subtract(placed[j].take(own), means[j], out=out)
+        return values if weights is None else values * np.sqrt(weights[block])
+
+    first, second = np.triu_indices(len(placed), 1)
+    products = np.zeros((len(placed), len(placed)))
+    for block in threads.blocks(len(rows), _BLOCK):
+        values = centred(range(len(placed)), block)
+        products += values @ values.T
     lengths = products[first, first] + products[second, second]
     squares: Floats = lengths - 2 * products[first, second]
     for pair in np.flatnonzero(squares < _CANCELLED * lengths):
-        gap = values[first[pair]] - values[second[pair]]
+        gap = np.subtract(*centred([first[pair], second[pair]], slice(None)))
         squares[pair] = gap @ gap
     return squares
 

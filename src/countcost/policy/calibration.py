@@ -13,6 +13,7 @@ import numpy as np
 
 from countcost.core.logistic import EDGE, expit, logit, softplus
 from countcost.core.ops import NUMPY, Ops
+from countcost.core.sums import running_totals
 from countcost.core.types import Bools, Column, Floats, Ints
 from countcost.policy.counts import ScoreCounts
 
@@ -47,7 +48,7 @@ class Calibration:
 
     def rising(self, least: float) -> "Calibration":
         """The same, but rising by at least so much from knot to knot. The middle stays put."""
-        added = np.append(0.0, np.cumsum(np.maximum(least - np.diff(self.log_odds), 0)))
+        added = running_totals(np.maximum(least - np.diff(self.log_odds), 0))
         heights = np.add(self.log_odds, added - np.median(added))
         return replace(self, log_odds=tuple(heights.tolist()))
 

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from statistics import NormalDist
 
 import numpy as np
 
+from countcost.core.sums import running_totals
 from countcost.core.types import Floats, Ints
 
 
@@ -35,20 +36,29 @@ class ScoreCounts:
         """That shift, in log-odds."""
         return math.log(self.units[0] / self.units[1])
 
+    @cached_property
+    def ranks(self) -> Floats:
+        """How many cases lie above each cut, from the one that flags no bin."""
+        return running_totals(self.cases)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.positives + self.negatives
+
     def occupied(self) -> "ScoreCounts":
         """Without the bins that weigh nothing."""
-        keep = (self.positives + self.negatives > 0).nonzero()[0]
-        if len(keep) == len(self.low):
+        if (keep := self.weights > 0).all():
             return self
         columns = (self.low, self.high, self.cases, self.positives, self.negatives)
-        low, high, cases, positives, negatives = (column.take(keep) for column in columns)
+        low, high, cases, positives, negatives = (column[keep] for column in columns)
         return ScoreCounts(low, high, cases, positives, negatives, self.units)
 
 
-def band_starts(cases: Floats, bands: int) -> Ints:
-    """Where to join bins into bands that are evenly spaced in normal rank."""
-    middle = (np.cumsum(cases) - cases / 2) / cases.sum()
-    starts = np.zeros(len(cases) + 1, dtype=bool)
+def band_starts(ranks: Floats, bands: int) -> Ints:
+    """Where to join bins into bands that are evenly spaced in normal rank. `ranks` has the running
+    totals of their cases."""
+    middle = (ranks[:-1] + ranks[1:]) / (2 * ranks[-1])
+    starts = np.zeros(len(ranks), dtype=bool)
     starts[0] = starts[middle.searchsorted(_band_edges(bands), "right")] = True
     return starts[:-1].nonzero()[0]
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from countcost.core.sums import running_totals
 from countcost.core.types import Floats
 from countcost.policy.counts import ScoreCounts
 
@@ -49,10 +50,10 @@ def tuned_threshold(counts: ScoreCounts, gain: float, loss: float) -> float:
         return math.inf
     if loss <= 0 <= gain:
         return -math.inf
-    missed = np.append(np.cumsum(counts.positives[::-1])[::-1], 0.0)
-    false_alarms = np.append(0.0, np.cumsum(counts.negatives))
+    missed = running_totals(counts.positives[::-1])[::-1]
+    false_alarms = running_totals(counts.negatives)
     cost = gain * missed + loss * false_alarms
-    best = int(np.argmin(cost))
+    best = int(cost.argmin())
     if gain < 0 or cost[best] == 0:
         return _cut_after(counts, best)
 
@@ -65,10 +66,9 @@ def tuned_threshold(counts: ScoreCounts, gain: float, loss: float) -> float:
         return math.inf if excess[0] <= excess[-1] else -math.inf
 
     near = (excess <= _OUT_OF_REACH * noise).nonzero()[0]
-    every_rank = np.append(0.0, np.cumsum(counts.cases))
     # A cut stands for the ranks on either side of it, so that ties and bins do not tilt the mean.
     cases = np.concatenate([[0.0], counts.cases, [0.0]])
-    ranks, reach, excess = every_rank[near], cases[near] + cases[near + 1], excess[near]
+    ranks, reach, excess = counts.ranks[near], cases[near] + cases[near + 1], excess[near]
     temperature = noise
     for _ in range(_COOLINGS + 1):
         weights = reach * np.exp(np.maximum(excess / -temperature, -_OUT_OF_REACH))
@@ -80,7 +80,7 @@ def tuned_threshold(counts: ScoreCounts, gain: float, loss: float) -> float:
         before, temperature = temperature, noise * min(max(local / noise, 0.05), 1) ** 1.5
         if temperature == before:
             break
-    return _cut_after(counts, int(np.argmin(np.abs(every_rank - mean_rank))))
+    return _cut_after(counts, int(np.abs(counts.ranks - mean_rank).argmin()))
 
 
 def _cut_after(counts: ScoreCounts, flagged_bins: int) -> float:

@@ -12,6 +12,7 @@ from itertools import combinations
 
 import numpy as np
 
+from countcost.core.sums import running_totals
 from countcost.core.types import Bools, Floats, Ints
 
 # With weights, this share of a period's total is rounding.
@@ -88,7 +89,7 @@ def quantile(values: Floats, period: Ints, size: Floats, amount: Floats) -> Floa
     """In each period, the least value at which the sizes so far exceed `amount`, or else inf."""
     order = in_order(values, period, len(amount))
     ends = np.cumsum(np.bincount(period, minlength=len(amount)))
-    so_far = np.append(0.0, np.cumsum(size[order]))
+    so_far = running_totals(size[order])
     place = np.searchsorted(so_far[1:], so_far[np.append(0, ends[:-1])] + amount, side="right")
     found = np.full(len(amount), np.inf)
     found[place < ends] = values[order[place[place < ends]]]

@@ -83,11 +83,13 @@ def trust(samples: Sequence[ScoreCounts]) -> list[Trust | None]:
     rank = (np.cumsum(trials, axis=1) - trials / 2) / trials.sum(axis=1, keepdims=True)
     straight = np.stack([np.full_like(away, _SHIFT), _SLOPE * away], axis=-1)
     waves = _WAVE * np.cos(np.pi * rank[..., None] * _WAVES)
-    designs = (straight, np.dstack([straight, waves]), np.dstack([_FAR * straight, waves]))
-    fits = [_laplace(design, offset, positives, trials) for design in designs]
-    spreads, (_, terms, hessians) = np.array([_SHIFT, _SLOPE]), fits[0]
-    covariances = np.linalg.inv(hessians) * np.outer(spreads, spreads)
-    off = posterior(np.column_stack([fit[0] for fit in fits]), 1 - _SOUND)
+    # A term whose column is zero keeps its prior, and so changes nothing.
+    designs = ((straight, 0 * waves), (straight, waves), (_FAR * straight, waves))
+    data = (np.tile(one, (len(designs), 1)) for one in (offset, positives, trials))
+    factors, terms, hessians = _laplace(np.concatenate([np.dstack(d) for d in designs]), *data)
+    spreads, terms = np.array([_SHIFT, _SLOPE]), terms[: len(banded), :2]
+    covariances = np.linalg.inv(hessians[: len(banded), :2, :2]) * np.outer(spreads, spreads)
+    off = posterior(factors.reshape(len(designs), -1).T, 1 - _SOUND)
     beliefs = (1 - off.sum(axis=1), 1 - off[:, 1:].sum(axis=1))
     figures = np.column_stack([*beliefs, centres, terms * spreads]).tolist()
     for j, own, covariance in zip(banded, figures, covariances, strict=True):
@@ -99,10 +101,10 @@ def trust(samples: Sequence[ScoreCounts]) -> list[Trust | None]:
 
 def _sums(counts: ScoreCounts) -> Floats | None:
     """Each band's weighted scores, positives and negatives, if the scores may be probabilities."""
-    if not counts.cases.any() or counts.low[-1] < 0 or counts.high[0] > 1:
+    if not counts.ranks[-1] or counts.low[-1] < 0 or counts.high[0] > 1:
         return None
-    starts, sums = band_starts(counts.cases, _BANDS), np.zeros((3, _BANDS))
-    claimed = (counts.positives + counts.negatives) * (counts.low + counts.high) / 2
+    starts, sums = band_starts(counts.ranks, _BANDS), np.zeros((3, _BANDS))
+    claimed = counts.weights * (counts.low + counts.high) / 2
     for total, column in zip(sums, (claimed, counts.positives, counts.negatives), strict=True):
         total[: len(starts)] = np.add.reduceat(column, starts)
     return sums if sums.any() else None
@@ -165,15 +167,16 @@ def trusted_thresholds(
 
 
 def _threshold(tuned: float, implied: float, counts: ScoreCounts, found: Trust) -> float:
-    flagged = counts.low >= tuned
-    if not (counts.positives[~flagged].any() or counts.negatives[flagged].any()):
+    flagged = np.count_nonzero(counts.low >= tuned)
+    if not (counts.negatives[:flagged].any() or counts.positives[flagged:].any()):
         return tuned
-    low, high, wanted, start = logit([counts.low[-1], counts.high[0], implied, tuned]).tolist()
+    ends = (counts.low[-1], counts.high[0])
+    low, high, wanted, start = (float(logit(score)) for score in (*ends, implied, tuned))
     start = min(max(start, low), high)
     fitted = found.centre + (wanted - found.centre - found.shift) / (1 + found.slope)
     moved = start + found.near * (fitted - start)
     reach = found.reach(fitted) / (1 + found.slope)
-    moved += float(np.clip(found.sound * (wanted - moved), -reach, reach))
+    moved += float(min(max(found.sound * (wanted - moved), -reach), reach))
     if math.isinf(tuned) and (found.near < 0.5 or not low < moved < high):
         return tuned
     if abs(moved - start) <= CLOSE and math.isfinite(tuned):

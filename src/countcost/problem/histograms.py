@@ -143,7 +143,7 @@ class Histogram:
         sums = np.zeros((len(found.sums), self.cells, len(slots)))
         place += np.asarray(found.keys[1], dtype=np.intp) * len(slots)
         for table, column in zip(sums, found.sums, strict=True):
-            table.put(place, column)
+            table.reshape(-1)[place] = column
         low = np.minimum.reduceat(found.lows[0], starts) + 0.0
         bins = Bins(low, np.maximum.reduceat(found.highs[0], starts) + 0.0, sums.T)
         return bins[slots != rest] if within else bins

@@ -39,6 +39,8 @@ def plain(value: Any) -> Any:
     """A result as dicts, lists, text and finite numbers. NaN is null, and infinity is "inf"."""
     if isinstance(value, float) and not isinstance(value, np.generic):
         return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if value is None or type(value) in (str, int, bool):
+        return value
     if isinstance(value, Confusion):
         counts = value.counts
         is_whole = (counts == np.floor(counts)).all() and counts.max() < 2**53

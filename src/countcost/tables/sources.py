@@ -79,6 +79,11 @@ class Source:
         with path.open("rb") as file:
             self.head = file.read(_HEAD)
 
+    @property
+    def whole(self) -> bytes | None:
+        """All of a file so small that its head is all of it. Polars is slow to open a path."""
+        return self.head if len(self.head) == self.size else None
+
     def for_polars(self) -> str | IO[bytes]:
         """An absolute path is never taken for a URL. An open file outlives a temporary path."""
         if self.temporary or not str(self.path).isprintable():

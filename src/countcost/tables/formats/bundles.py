@@ -20,12 +20,13 @@ class Bundle(Parquet):
 
     def __init__(self, name: str, files: Sequence[Parquet]) -> None:
         vars(self).update(vars(files[0]))
-        self._files, self._paths = files, [file.source.for_polars() for file in files]
+        self._files, held = files, [file.source.whole for file in files]
+        self._sources = held if all(held) else [file.source.for_polars() for file in files]
         self.name, self.size = name, sum(file.size for file in files)
         self._query = self._scan
 
     def _scan(self, schema: dict[str, Any] | None = None) -> pl.LazyFrame:
-        return unstable.scan_parquet(self._paths, schema)
+        return unstable.scan_parquet(self._sources, schema)
 
     @contextmanager
     def reading(self) -> Iterator[None]:

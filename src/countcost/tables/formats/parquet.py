@@ -57,7 +57,7 @@ class Parquet(Lazy):
         self._schema[folder] = dtype
 
     def _scan(self, schema: dict[str, Any] | None = None) -> pl.LazyFrame:
-        return unstable.scan_parquet(self.source.for_polars(), schema)
+        return unstable.scan_parquet(self.source.whole or self.source.for_polars(), schema)
 
     def query(self, names: Sequence[str]) -> pl.LazyFrame:
         stored = [name for name in names if name in self._stored]
