@@ -5,6 +5,7 @@ display here, so a new kind of finding has one without asking.
 """
 
 from dataclasses import fields, is_dataclass, replace
+from functools import cache
 from typing import Any, TypeVar
 
 from countcost.core.costs import Costs
@@ -60,18 +61,26 @@ class NamedRecords(dict[str, Any]):
 
 def displayed(value: Value) -> Value:
     """An equal value, whose tuples and dicts of parts display as tables."""
-    if isinstance(value, float | str):
-        return value
     found: Any = value
-    if isinstance(value, tuple) and value and isinstance(value[0], PARTS):
+    if names := _fields_of_part(type(found)):
+        own = ((name, getattr(found, name)) for name in names)
+        changed = {
+            name: new
+            for name, old in own
+            if not isinstance(old, float) and (new := displayed(old)) is not old
+        }
+        found = replace(found, **changed) if changed else found
+    elif isinstance(value, tuple) and value and _fields_of_part(type(value[0])):
         found = Records(map(displayed, value))
     elif isinstance(value, dict) and isinstance(next(iter(value.values()), None), PARTS):
         found = NamedRecords({name: displayed(part) for name, part in value.items()})
-    elif isinstance(value, PARTS):
-        own = {field.name: getattr(found, field.name) for field in fields(found)}
-        changed = {name: new for name, old in own.items() if (new := displayed(old)) is not old}
-        found = replace(found, **changed) if changed else found
     return found  # type: ignore[no-any-return]
+
+
+@cache
+def _fields_of_part(kind: type) -> tuple[str, ...]:
+    """No names for a type that is not a part. Many models have thousands of parts."""
+    return tuple(field.name for field in fields(kind)) if issubclass(kind, PARTS) else ()
 
 
 def _pretty(part: Any, printer: Any, cycle: bool) -> None:

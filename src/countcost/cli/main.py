@@ -45,6 +45,9 @@ def _resume_collecting() -> None:
 def main() -> None:
     # What is imported lives to the end, so scanning it would only slow a small job.
     gc.disable()
+    # Until glibc has freed one large block, it returns each array's pages to the system, and then
+    # faults them in again for the next. See M_MMAP_THRESHOLD in mallopt(3).
+    bytes(16 << 20)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Leave by an exception, as Ctrl-C does, so that no half-written output stays behind.

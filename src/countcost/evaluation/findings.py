@@ -278,6 +278,10 @@ class ModelResult:
         """The size of the sums behind its totals, before rewards and costs cancel."""
         return max(float(abs(self.cell_costs).sum()), abs(self.baseline.total_cost))
 
+    @cached_property
+    def _total_weight(self) -> float:
+        return float(self.confusion.counts.sum())
+
 
 @dataclass(frozen=True)
 class Comparison:

@@ -72,11 +72,12 @@ def tuned_threshold(counts: ScoreCounts, gain: float, loss: float) -> float:
     temperature = noise
     for _ in range(_COOLINGS + 1):
         weights = reach * np.exp(np.maximum(excess / -temperature, -_OUT_OF_REACH))
-        weights /= weights.sum()
-        mean_rank = weights @ ranks
+        total = float(weights.sum())
+        mean_rank = float(weights @ ranks) / total
+        spread = float(weights @ np.abs(ranks - mean_rank)) / total
         # Where the cost turns sharply, the plausible cuts are few cases apart, and so is the noise
         # between them. A wide average would then drift down the gentler side.
-        local = _LOCAL * math.sqrt(per_miss * per_alarm * (weights @ np.abs(ranks - mean_rank)))
+        local = _LOCAL * math.sqrt(per_miss * per_alarm * spread)
         before, temperature = temperature, noise * min(max(local / noise, 0.05), 1) ** 1.5
         if temperature == before:
             break

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,8 @@ def plain(value: Any) -> Any:
         return value if math.isfinite(value) else None if math.isnan(value) else str(value)
     if value is None or type(value) in (str, int, bool):
         return value
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
     if isinstance(value, Confusion):
         counts = value.counts
         is_whole = (counts == np.floor(counts)).all() and counts.max() < 2**53
@@ -48,13 +51,15 @@ def plain(value: Any) -> Any:
     if isinstance(value, Costs):
         return {"unit": value.unit, "actual": value.to_dict(), "words": value.describe()}
     if is_dataclass(value):
-        names = [field.name for field in fields(value) if not field.name.startswith("_")]
-        return {name: plain(getattr(value, name)) for name in names}
+        return {name: plain(getattr(value, name)) for name in _public_fields(type(value))}
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
         is_finite = value.dtype.kind == "f" and np.isfinite(value).all()
         return value.tolist() if is_finite else plain(value.tolist())
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
     return value
+
+
+@cache
+def _public_fields(kind: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind) if not field.name.startswith("_"))

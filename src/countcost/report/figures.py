@@ -137,4 +137,4 @@ def _gross(found: Findings | LiftFindings) -> float:
 
 
 def _gross_mean(found: Findings) -> float:
-    return _gross(found) / max(float(m.confusion.counts.sum()) for m in found.models.values())
+    return _gross(found) / max(model._total_weight for model in found.models.values())
