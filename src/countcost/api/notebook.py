@@ -62,7 +62,8 @@ class NamedRecords(dict[str, Any]):
 def displayed(value: Value) -> Value:
     """An equal value, whose tuples and dicts of parts display as tables."""
     found: Any = value
-    if names := _fields_of_part(type(found)):
+    kind: type = type(value)
+    if names := _fields_of_part(kind):
         own = ((name, getattr(found, name)) for name in names)
         changed = {
             name: new
@@ -70,7 +71,7 @@ def displayed(value: Value) -> Value:
             if not isinstance(old, float) and (new := displayed(old)) is not old
         }
         found = replace(found, **changed) if changed else found
-    elif isinstance(value, tuple) and value and _fields_of_part(type(value[0])):
+    elif isinstance(value, tuple) and value and isinstance(value[0], PARTS):
         found = Records(map(displayed, value))
     elif isinstance(value, dict) and isinstance(next(iter(value.values()), None), PARTS):
         found = NamedRecords({name: displayed(part) for name, part in value.items()})
@@ -78,9 +79,10 @@ def displayed(value: Value) -> Value:
 
 
 @cache
-def _fields_of_part(kind: type) -> tuple[str, ...]:
+def _fields_of_part(kind: Any) -> tuple[str, ...]:
     """No names for a type that is not a part. Many models have thousands of parts."""
-    return tuple(field.name for field in fields(kind)) if issubclass(kind, PARTS) else ()
+    is_part = issubclass(kind, PARTS)
+    return tuple(field.name for field in fields(kind)) if is_part else ()
 
 
 def _pretty(part: Any, printer: Any, cycle: bool) -> None:

@@ -17,15 +17,15 @@ class Ops:
     """Row-wise operations on NumPy arrays. Engines subclass this. Any argument may be a number."""
 
     def where(self, condition: Column, then: Column, otherwise: Column) -> Column:
-        kinds, is_mask = (type(then), type(otherwise)), getattr(condition, "dtype", None) == bool
         # `np.where` branches on every row, which is several times slower than arithmetic.
-        if is_mask and kinds == (float, float) and (repr(then), repr(otherwise)) == ("1.0", "0.0"):
-            return condition.astype(np.float64)
-        if is_mask and kinds == (int, int) and abs(then - otherwise) < 2**63:
-            chosen = condition.astype(np.int64)
-            chosen *= then - otherwise
-            chosen += otherwise
-            return chosen
+        if isinstance(condition, np.ndarray) and condition.dtype.kind == "b":
+            if type(then) is type(otherwise) is float and (then, repr(otherwise)) == (1.0, "0.0"):
+                return condition.astype(np.float64)
+            if type(then) is type(otherwise) is int and max(abs(then), abs(otherwise)) < 2**62:
+                chosen = condition.astype(np.int64)
+                chosen *= then - otherwise
+                chosen += otherwise
+                return chosen
         return np.where(condition, then, otherwise)
 
     def minimum(self, left: Column, right: Column) -> Column:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from countcost.problem.rows import Rows
 _RUN, _LONG_RUN = 2**17, 2**19
 _WORKERS = min(os.cpu_count() or 1, 8)
 DENSE_GROUPS = 2**18
+_LANES = 4
 
 
 @dataclass(frozen=True)
@@ -107,10 +108,18 @@ def grouped(query: Query, size: int) -> Totals:
         rows[used] = kept = np.arange(len(used))
         index, slots = rows.take(index), len(used)
 
+    @cache
+    def in_lanes() -> Ints:
+        """Each addition to a total waits for the last, so few totals are each kept in parts."""
+        return index * _LANES + (np.arange(size) & (_LANES - 1))
+
     def total(column: Column) -> Floats:
         if not np.ndim(column):
             return np.asarray(counts * float(column), dtype=np.float64)
-        return np.asarray(np.bincount(index, column, slots).take(kept), dtype=np.float64)
+        if slots > _LANES:
+            return np.asarray(np.bincount(index, column, slots).take(kept), dtype=np.float64)
+        by_lane = np.bincount(in_lanes(), column, slots * _LANES).reshape(slots, _LANES)
+        return np.asarray(by_lane.sum(axis=1).take(kept), dtype=np.float64)
 
     def extremes(columns: Iterable[Column], reduce: np.ufunc, start: float) -> list[Floats]:
         found = []

@@ -218,10 +218,12 @@ def _against_the_rest(problem: Problem, model: Model) -> list[tuple[str, int]]:
 
 def _counts(problem: Problem, column: str, positive: int, learns_from: Bools) -> list[ScoreCounts]:
     folds = problem.schema.split.folds
+    is_weighted = not (problem.cases == [problem.weights, problem.squares]).all()
 
     def measure(rows: Rows) -> tuple[Column, list[Column]]:
         side = rows.ops.where(rows.actual == positive, 0, folds)
-        return side + rows.fold, [problem.taught(x, rows) for x in (rows.count, rows.total_weight)]
+        values = [rows.count, rows.total_weight] if is_weighted else [rows.count]
+        return side + rows.fold, [problem.taught(x, rows) for x in values]
 
     def coarseness(bins: Bins) -> Floats:
         cases = bins.sums.T[0].reshape(2, folds, -1).sum(axis=1)
@@ -235,10 +237,11 @@ def _counts(problem: Problem, column: str, positive: int, learns_from: Bools) ->
     if not (occupied := bins.sums[:, :, 0].sum(axis=1) > 0).all():
         bins = bins[occupied]
     low, high = bins.low[::-1].copy(), bins.high[::-1].copy()
-    cases, weights = bins.sums.T.reshape(2, 2, folds, -1)
+    sums = bins.sums.T.reshape(-1, 2, folds, len(low))
     # Multiplying by a mask, where subtracting a fold would leave rounding in empty bins.
     masks = np.vstack([np.ones(folds), learns_from])
-    columns = [masks @ by_fold for by_fold in (cases.sum(axis=0), *weights)]
+    weights = [masks @ by_fold for by_fold in sums[-1]]
+    columns = [masks @ sums[0].sum(axis=0) if is_weighted else np.add(*weights), *weights]
     sides = np.array([np.arange(len(problem.weights)) == positive] * 2) ^ [[False], [True]]
     units = tuple(unit_weights(sides @ problem.weights, sides @ problem.squares).tolist())
     whole, *by_fold = zip(*(column[:, ::-1] for column in columns), strict=True)

@@ -142,8 +142,9 @@ def metric_intervals(
     # Order statistics, since a ratio can be infinite and no mean of two draws would do. A draw
     # that is undefined counts as extreme on either side.
     undefined, outside = np.isnan(values), int(tail * _DRAWS)
-    low = np.sort(np.where(undefined, -np.inf, values))[:, outside]
-    high = np.sort(np.where(undefined, np.inf, values))[:, -1 - outside]
+    lowest = np.sort(np.where(undefined, -np.inf, values))
+    highest = np.sort(np.where(undefined, np.inf, values)) if undefined.any() else lowest
+    low, high = lowest[:, outside], highest[:, -1 - outside]
     return {
         name: (min(float(low[j]), estimates[name]), max(float(high[j]), estimates[name]))
         for j, name in enumerate(defined)

@@ -16,6 +16,8 @@ from countcost.core.types import Bools, Floats
 # A probability this near 0 or 1 is a certainty: there are no floats between it and 1.
 CERTAIN = float(np.finfo(np.float64).eps)
 _MOST_STEPS = 100
+# Newton's method leaves an error of about the square of its last step.
+_LAST_STEP = 1e-6
 
 
 def log_odds(probabilities: Floats) -> Floats:
@@ -55,7 +57,7 @@ class Forecasts:
             fitted = expit(x + shift)
             over = float(weights @ fitted) - wanted
             step = over / (float(weights @ (fitted * (1 - fitted))) or math.nan)
-            if abs(step) < 1e-9:
+            if abs(step) < _LAST_STEP:
                 return shift - step
             low, high = (low, shift) if over > 0 else (shift, high)
             if not (low < shift - step < high and abs(step) < last / 2):
@@ -162,7 +164,7 @@ class Forecasts:
                 step = self._covariance(fitted) @ [errors.sum(), errors @ away]
             if not np.isfinite(step).all():
                 break
-            if (abs(step) <= 1e-9 * (1 + abs(line))).all():
+            if (abs(step) <= _LAST_STEP * (1 + abs(line))).all():
                 return line + step if line[1] > 0 or self._open.all() else undefined
             # A step that moves no log odds by more than 1 changes no variance by more than a
             # factor of e, and so is sure to lower the loss.

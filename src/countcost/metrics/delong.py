@@ -99,7 +99,8 @@ def placements(is_positive: Bools, scores: Floats, weights: Floats | None = None
     placed = np.empty(len(keys))
 
     def scatter(block: slice) -> None:
-        shares = np.where(positive[block], 1 - of_negatives[block], of_positives[block])
+        shares, at = of_positives[block], np.flatnonzero(positive[block])
+        shares[at] = 1 - of_negatives[block].take(at)
         placed[order[block]] = shares
 
     threads.each_block(scatter, len(keys))

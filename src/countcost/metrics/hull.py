@@ -7,9 +7,9 @@ from countcost.core import threads
 from countcost.core.types import Floats
 
 # With no more points than this, a plain loop beats array operations.
-FEW = 48
+FEW = 96
 # With more than this, whole stretches are ruled out before single points are.
-MANY = 4096
+MANY = 16_384
 _STRETCH = 8
 
 _Places = NDArray[np.intp]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from countcost.core.sums import running_totals
+from countcost.core.sums import running_totals, total_by
 from countcost.core.types import Bools, Floats, Ints
 from countcost.policy.counts import ScoreCounts, band_starts, unit_weights
 
@@ -42,7 +42,7 @@ class ScoreBins:
     def __init__(self, sample: CaseSample, score: Floats, positive: int) -> None:
         self._sample, self.is_positive = sample, sample.actual == positive
         negated, place = np.unique(-score, return_inverse=True)
-        starts = band_starts(running_totals(np.bincount(place, sample.cases)), _BINS)
+        starts = band_starts(running_totals(total_by(place, sample.cases)), _BINS)
         self._high, self._low = -negated[starts], -negated[np.append(starts[1:], 0) - 1]
         self._edges = np.where(
             (middle := self._low[:-1] / 2 + self._high[1:] / 2) > self._high[1:],

@@ -65,10 +65,11 @@ def tuned_threshold(counts: ScoreCounts, gain: float, loss: float) -> float:
     if min(excess[0], excess[-1]) <= _WORTH_A_MODEL * noise:
         return math.inf if excess[0] <= excess[-1] else -math.inf
 
-    near = (excess <= _OUT_OF_REACH * noise).nonzero()[0]
+    is_near = excess <= _OUT_OF_REACH * noise
+    near = slice(is_near.argmax(), len(is_near) - is_near[::-1].argmax())
     # A cut stands for the ranks on either side of it, so that ties and bins do not tilt the mean.
     cases = np.concatenate([[0.0], counts.cases, [0.0]])
-    ranks, reach, excess = counts.ranks[near], cases[near] + cases[near + 1], excess[near]
+    ranks, reach, excess = counts.ranks[near], cases[near] + cases[1:][near], excess[near]
     temperature = noise
     for _ in range(_COOLINGS + 1):
         weights = reach * np.exp(np.maximum(excess / -temperature, -_OUT_OF_REACH))
@@ -81,7 +82,7 @@ def tuned_threshold(counts: ScoreCounts, gain: float, loss: float) -> float:
         before, temperature = temperature, noise * min(max(local / noise, 0.05), 1) ** 1.5
         if temperature == before:
             break
-    return _cut_after(counts, int(np.abs(counts.ranks - mean_rank).argmin()))
+    return _cut_after(counts, int(near.start + np.abs(ranks - mean_rank).argmin()))
 
 
 def _cut_after(counts: ScoreCounts, flagged_bins: int) -> float:

@@ -23,6 +23,7 @@ EXACT_ROWS = 20_000
 _RANGES = 12
 # Ranges of up to this many rows may be split into their distinct scores at once.
 _FEW_ROWS = 500_000
+_MOST_PLACES = 2**18
 _TINY = 5e-324
 _OFF_EDGE = 1 / math.pi
 
@@ -63,7 +64,15 @@ class Histogram:
         """The first look, at scores from `low` to `high`. `on_grid` bins even a small table."""
         if (self.engine.size <= EXACT_ROWS and not on_grid) or low == high:
             return self._count(lambda score, _: score + 0.0)
-        return self._count(lambda score, ops: _slot(score, low, high, self.grid, ops, first=True))
+
+        def slot(score: Column, ops: Ops) -> Column:
+            return _slot(score, low, high, self.grid, ops, first=True)
+
+        # Where the rows are fewer than the places for them, an engine's groups would be single
+        # rows, and finding them would take longer than counting.
+        is_sparse = self.engine.size < self.grid * self.cells <= _MOST_PLACES
+        rows = self.engine.arrays if is_sparse else None
+        return self._count(slot) if rows is None else self._count_arrays(rows, slot)
 
     def refine(
         self, bins: Bins, urgency: Callable[[Bins], Floats], passes: float = math.inf
@@ -147,6 +156,26 @@ class Histogram:
         low = np.minimum.reduceat(found.lows[0], starts) + 0.0
         bins = Bins(low, np.maximum.reduceat(found.highs[0], starts) + 0.0, sums.T)
         return bins[slots != rest] if within else bins
+
+    def _count_arrays(self, rows: Rows, slot: Callable[[Column, Ops], Column]) -> Bins:
+        """What `_count` gives, for slots on the grid."""
+        score = np.asarray(rows.numbers[self.column], dtype=np.float64)
+        with np.errstate(all="ignore"):
+            slots, (cell, values) = slot(rows.numbers[self.column], rows.ops), self.measure(rows)
+        low, high = np.full(self.grid + 1, np.inf), np.full(self.grid + 1, -np.inf)
+        np.minimum.at(low, slots, score)
+        np.maximum.at(high, slots, score)
+        used = low <= high
+        size = int(np.count_nonzero(used))
+        place = (used.cumsum() - 1).take(slots) + np.asarray(cell, dtype=np.intp) * size
+        counts = np.bincount(place, minlength=self.cells * size)
+        sums = np.empty((len(values), len(counts)))
+        for out, value in zip(sums, values, strict=True):
+            if np.ndim(value):
+                out[:] = np.bincount(place, value, len(out))
+            else:
+                np.multiply(counts, float(value), out=out)
+        return Bins(low[used] + 0.0, high[used] + 0.0, sums.reshape(-1, self.cells, size).T)
 
 
 def _slot(

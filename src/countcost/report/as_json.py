@@ -51,7 +51,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, Costs):
         return {"unit": value.unit, "actual": value.to_dict(), "words": value.describe()}
     if is_dataclass(value):
-        return {name: plain(getattr(value, name)) for name in _public_fields(type(value))}
+        kind: type = type(value)
+        return {name: plain(getattr(value, name)) for name in _public_fields(kind)}
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
