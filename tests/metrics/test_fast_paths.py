@@ -71,6 +71,7 @@ def either_path(request, monkeypatch):
         monkeypatch.setattr(threads, "BLOCK", 5)
         monkeypatch.setattr(threads, "THREADED", 12)
         monkeypatch.setattr(threads, "WORKERS", 3)
+        monkeypatch.setattr(delong, "_BLOCK", 3)
         monkeypatch.setattr(hull, "FEW", 2)
         monkeypatch.setattr(hull, "MANY", 4)
 

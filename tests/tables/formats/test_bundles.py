@@ -46,6 +46,14 @@ def test_a_gap_is_placed_in_its_own_file(folder, monkeypatch, budget):
         cc.evaluate(folder, **OPTIONS)
 
 
+def test_a_larger_file_among_them_is_read_whole(folder):
+    s = np.random.default_rng(1).random(20_000)
+    pl.DataFrame({"y": s > 0.5, "s": s}).write_parquet(path(folder, 50))
+    assert path(folder, 50).stat().st_size > 2**16
+    wanted = pl.concat(pl.read_parquet(path(folder, part))["y", "s"] for part in range(70))
+    assert open_table(folder).frame().equals(wanted)
+
+
 def test_a_damaged_file_is_named(folder):
     whole = path(folder, 20).read_bytes()
     path(folder, 20).write_bytes(whole[:5] + b"\xff" * 60 + whole[65:])
