@@ -44,3 +44,16 @@ def test_one_matrix_beats_the_constant_actions_between_two_ratios():
     found = cc.matrix("80,20;50,350", fn=5, fp=1).break_even.cost_ratio
     assert (found.switch_below, found.switch_above) == pytest.approx((50 / 80, 350 / 20))
     assert [s.action for s in found.ranges] == ["negative", None, "positive"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_equal_weights_change_no_range(seed):
+    """Long sums of 0.1 differ with their order, which must not leave misses where none are."""
+    random = np.random.default_rng(seed)
+    s = random.random(30_000)
+    table = {"y": random.random(len(s)) < s, "s": s, "w": np.full(len(s), 0.1)}
+    found, wanted = (
+        cc.evaluate(table, actual="y", score="s", weight=weight, fn=3, fp=1).break_even.cost_ratio
+        for weight in ("w", None)
+    )
+    assert [one.high for one in found.ranges] == pytest.approx([one.high for one in wanted.ranges])

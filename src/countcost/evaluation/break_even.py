@@ -10,7 +10,6 @@ import numpy as np
 from countcost.core.costs import constant_matrix, is_constant
 from countcost.evaluation.findings import BreakEven, ModelResult, Ranges, Stretch
 from countcost.metrics.hull import upper_hull
-from countcost.metrics.sorted_scores import hull_points
 from countcost.policy.threshold import stakes
 
 # A choice's false alarms and its misses, each as a share of its class.
@@ -40,8 +39,8 @@ def break_even(models: Mapping[str, ModelResult]) -> BreakEven | None:
 
     owners: dict[_Point, list[str]] = {}
     for name, model in models.items():
-        for fp, tp in _choices(model, rule.positive, rule.flagging):
-            point = (round(fp / negatives, _DIGITS), round(1 - tp / positives, _DIGITS))
+        for fpr, recall in _choices(model, rule.positive, rule.flagging):
+            point = (round(fpr, _DIGITS), round(1 - recall, _DIGITS))
             owners.setdefault(point, []).append(name)
     actions = rule.costs.actions
     constants = {(0.0, 1.0): actions[1 - rule.flagging], (1.0, 0.0): actions[rule.flagging]}
@@ -71,12 +70,16 @@ def break_even(models: Mapping[str, ModelResult]) -> BreakEven | None:
 
 
 def _choices(model: ModelResult, positive: int, flagging: int) -> list[tuple[float, float]]:
-    """The false and true positives of each threshold that might be best."""
+    """The false positive rate and the recall of each threshold that might be best.
+
+    Each is a share of its own total. Another sum of the same weights may differ by rounding, which
+    would leave a few misses to a threshold that has none.
+    """
     workings = model._workings
     if workings.ranking is not None and workings.hull_applies:
-        hull = hull_points(workings.ranking)
-        return list(zip(hull.fp.tolist(), hull.tp.tolist(), strict=True))
-    flagged = model._charged.counts[:, flagging]
+        fpr, recall = workings.ranking.roc_hull()
+        return list(zip(fpr.tolist(), recall.tolist(), strict=True))
+    flagged = model._charged.counts[:, flagging] / model._charged.counts.sum(axis=1)
     return [(float(flagged[1 - positive]), float(flagged[positive]))]
 
 
