@@ -35,6 +35,13 @@ def test_the_tuned_threshold_holds_up_on_new_cases(name, most):
     assert tuned < most * hindsight
 
 
+@pytest.mark.parametrize("cost", [1, 0.1, 3, 7.7, 1e6])
+def test_midway_between_two_cuts_the_higher_is_taken(cost):
+    scores, positives = np.array([9.0, 7, 5, 3, 1]), np.array([2.0, 2, 1, 0, 0])
+    counts = ScoreCounts(scores, scores, np.full(5, 2.0), positives, 2 - positives)
+    assert tuned_threshold(counts, cost, cost) == 6
+
+
 def test_the_tuned_threshold_ignores_the_units_of_costs_weights_and_scores():
     table = WORLDS[1].draw(np.random.default_rng(0))
     actual, scores = table["actual"], table["m0"]

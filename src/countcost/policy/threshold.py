@@ -16,6 +16,7 @@ from countcost.policy.counts import ScoreCounts
 _WORTH_A_MODEL, _LOCAL, _COOLINGS = 0.85, 0.72, 3
 # A cut that is dearer than the best by this many times the noise has no weight in a float.
 _OUT_OF_REACH = 50
+_TIE = 1e-12
 # A threshold may be rounded by this much, in log-odds.
 CLOSE = 0.01
 
@@ -82,7 +83,8 @@ def tuned_threshold(counts: ScoreCounts, gain: float, loss: float) -> float:
         before, temperature = temperature, noise * min(max(local / noise, 0.05), 1) ** 1.5
         if temperature == before:
             break
-    return _cut_after(counts, int(near.start + np.abs(ranks - mean_rank).argmin()))
+    # Midway between two cuts, the higher is taken, whichever way the mean was rounded.
+    return _cut_after(counts, int(near.start + np.abs(ranks - mean_rank * (1 - _TIE)).argmin()))
 
 
 def _cut_after(counts: ScoreCounts, flagged_bins: int) -> float:
