@@ -155,6 +155,18 @@ def test_a_stream_does_not_import_narwhals():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_the_counts_for_a_fit_share_the_first_pass(streaming, tmp_path, monkeypatch, weight):
+    random = np.random.default_rng(0)
+    s = random.random(30_000)
+    table = pl.DataFrame({"y": random.random(len(s)) < s, "s": s, "w": random.random(len(s))})
+    table.write_parquet(path := tmp_path / "cases.parquet")
+    passes, one_pass = [], stream.one_pass
+    monkeypatch.setattr(stream, "one_pass", lambda *given: passes.append(1) or one_pass(*given))
+    cc.evaluate(path, actual="y", score="s", weight=weight, fn=3, fp=1)
+    assert 0 < len(passes) <= (3 if weight else 2)
+
+
 def test_a_sample_of_some_rows_brings_back_no_others(streaming, tmp_path, monkeypatch):
     table = cases(MANY).with_columns(late=np.arange(MANY) >= 3_000)
     table.write_parquet(path := tmp_path / "cases.parquet")

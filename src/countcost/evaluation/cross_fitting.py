@@ -218,11 +218,12 @@ def _against_the_rest(problem: Problem, model: Model) -> list[tuple[str, int]]:
 
 def _counts(problem: Problem, column: str, positive: int, learns_from: Bools) -> list[ScoreCounts]:
     folds = problem.schema.split.folds
-    is_weighted = not (problem.cases == [problem.weights, problem.squares]).all()
+    # The totals show weights that an engine's view adds, but in a rehearsal they are guesses.
+    has_weights = problem.has_weights or (problem.cases != [problem.weights, problem.squares]).any()
 
     def measure(rows: Rows) -> tuple[Column, list[Column]]:
         side = rows.ops.where(rows.actual == positive, 0, folds)
-        values = [rows.count, rows.total_weight] if is_weighted else [rows.count]
+        values = [rows.count, rows.total_weight] if has_weights else [rows.count]
         return side + rows.fold, [problem.taught(x, rows) for x in values]
 
     def coarseness(bins: Bins) -> Floats:
@@ -241,7 +242,7 @@ def _counts(problem: Problem, column: str, positive: int, learns_from: Bools) ->
     # Multiplying by a mask, where subtracting a fold would leave rounding in empty bins.
     masks = np.vstack([np.ones(folds), learns_from])
     weights = [masks @ by_fold for by_fold in sums[-1]]
-    columns = [masks @ sums[0].sum(axis=0) if is_weighted else np.add(*weights), *weights]
+    columns = [masks @ sums[0].sum(axis=0) if has_weights else np.add(*weights), *weights]
     sides = np.array([np.arange(len(problem.weights)) == positive] * 2) ^ [[False], [True]]
     units = tuple(unit_weights(sides @ problem.weights, sides @ problem.squares).tolist())
     whole, *by_fold = zip(*(column[:, ::-1] for column in columns), strict=True)
