@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from countcost.core import threads
 from countcost.core.costs import Costs, bind, constant_matrix, flagging_action
 from countcost.core.errors import InputError, listing
+from countcost.core.sums import running_totals
 from countcost.core.types import Bools, Floats
 from countcost.metrics.cuts import Cut, find_cut
 from countcost.metrics.operating_points import OperatingPoints, oriented
@@ -133,8 +134,7 @@ def rates(points: OperatingPoints) -> tuple[Floats, Floats]:
 
 
 def _side(keys: Floats, weights: Floats) -> tuple[Side, float]:
-    running = np.zeros(len(keys) + 1)
-    np.cumsum(weights, out=running[1:])
+    running = running_totals(weights)
     if not len(keys) or 1e-50 < running[-1] < 1e50:
         return Side(keys, running), 1.0
     # Products of such weights would overflow or vanish. Dividing by a power of two is exact.

@@ -77,7 +77,7 @@ def expected_costs(found: Findings) -> tuple[dict[str, Rounded], dict[str, Round
 def incumbent_cost(found: Findings) -> tuple[float, Rounded]:
     """The incumbent's cost per case on these cases, and the figure for a thousand."""
     assert found.incumbent is not None
-    weight = float(next(iter(found.models.values())).confusion.counts.sum())
+    weight = next(iter(found.models.values()))._total_weight
     mean = found.incumbent.total_cost / weight
     return mean, costs(found, [(mean, None)])[0][0]
 

@@ -137,7 +137,7 @@ def equal_cost_slope(trace: Trace) -> float | None:
 
 def mean_baselines(found: Findings) -> dict[str, float]:
     """The cost per case of the baselines that apply, by their JSON keys."""
-    weight = float(next(iter(found.models.values())).confusion.counts.sum())
+    weight = next(iter(found.models.values()))._total_weight
     totals = {"no_model": found.no_model, "baseline": found.baseline, "perfect": found.perfect}
     return {name: total.total_cost / weight for name, total in totals.items() if total}
 
