@@ -101,8 +101,9 @@ def test_cheapest_threshold(model):
     close(best.mean_cost, model.wanted["min_average_cost"])
 
 
-def test_brier_score_and_log_loss(model):
-    terms = probability_terms(1 - model.is_positive, [model.scores, 1 - model.scores])
+@pytest.mark.parametrize("columns", [1, 2])
+def test_brier_score_and_log_loss(model, columns):
+    terms = probability_terms(1 - model.is_positive, [model.scores, 1 - model.scores][:columns])
     close(terms["brier"].mean(), model.wanted["brier"])
     close(terms["log_loss"].mean(), model.wanted["log_loss"])
 

@@ -7,11 +7,13 @@ from countcost.core.types import Column, Floats
 
 # Log-odds cannot tell probabilities apart within this of 0 or 1.
 EDGE = 1e-12
+# A probability this near 0 or 1 is a certainty: there are no floats between it and 1.
+CERTAIN = float(np.finfo(np.float64).eps)
 
 
-def logit(probability: Column, ops: Ops = NUMPY) -> Column:
-    """A probability's log-odds, held finite."""
-    inside = ops.clip(probability, EDGE, 1 - EDGE)
+def logit(probability: Column, ops: Ops = NUMPY, edge: float = EDGE) -> Column:
+    """A probability's log-odds, with the probability held `edge` away from 0 and 1."""
+    inside = ops.clip(probability, edge, 1 - edge)
     return ops.log(inside / (1 - inside))
 
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from countcost.core.logistic import CERTAIN, logit
 from countcost.core.types import Floats
 from countcost.evaluation.findings import Interval
 from countcost.evaluation.intervals import TAIL, critical_value
-from countcost.metrics.calibration import CERTAIN, Forecasts, log_odds
+from countcost.metrics.calibration import Forecasts, log_odds
 from countcost.metrics.registry import calibration_metrics
 from countcost.policy.cases import Model
 from countcost.problem.engine import Query
@@ -91,9 +92,8 @@ def _binned(problem: Problem, model: Model) -> tuple[Forecasts, Floats, float]:
 
     def ask(rows: Rows) -> Query:
         ops, chance = rows.ops, problem.chance(model, rows)
-        p = ops.keep(ops.clip(chance, CERTAIN, 1 - CERTAIN))
         # Certainties fall beyond both ends, and get bins of their own.
-        place = ops.clip((ops.log(p / (1 - p)) - start) / width + 1, 0.0, last + 1)
+        place = ops.clip((logit(chance, ops, CERTAIN) - start) / width + 1, 0.0, last + 1)
         weight = rows.total_weight
         return Query(
             [ops.floor(place), rows.actual], [weight, weight * chance, weight * rows.weight]

@@ -10,11 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from countcost.core.logistic import expit, softplus
+from countcost.core.logistic import CERTAIN, expit, softplus
 from countcost.core.types import Bools, Floats
 
-# A probability this near 0 or 1 is a certainty: there are no floats between it and 1.
-CERTAIN = float(np.finfo(np.float64).eps)
 _MOST_STEPS = 100
 # Newton's method leaves an error of about the square of its last step.
 _LAST_STEP = 1e-6

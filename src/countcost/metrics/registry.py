@@ -8,13 +8,13 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from countcost.core.logistic import CERTAIN
 from countcost.core.ops import NUMPY, Ops
 from countcost.core.types import Column, Floats
 from countcost.metrics.tally import Cells, Tally, over_classes, tally
 
 Direction = Literal["higher", "lower", "nearer 0", "nearer 1"]
 AVERAGES = ("macro", "micro", "weighted")
-_CLIP = float(np.finfo(np.float64).eps)
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,11 @@ def _brier(actual: Column, probabilities: list[Column], ops: Ops) -> Column:
 
 
 def _log_loss(actual: Column, probabilities: list[Column], ops: Ops) -> Column:
-    return ops.log(ops.clip(ops.pick(actual, probabilities), _CLIP, 1 - _CLIP)) * -1.0
+    if len(probabilities) == 1:
+        own = ops.abs(probabilities[0] - ops.where(actual != 0, 1.0, 0.0))
+    else:
+        own = ops.pick(actual, probabilities)
+    return ops.log(ops.clip(own, CERTAIN, 1 - CERTAIN)) * -1.0
 
 
 # fmt: off
@@ -239,6 +243,7 @@ def probability_terms(
 ) -> dict[str, Column]:
     """Each row's term of the metrics of probabilities, which are the means of these terms.
 
-    `actual` holds each row's position in `probabilities`, which has one column per class.
+    `actual` holds each row's position in `probabilities`, which has one column per class. Of two
+    classes, the first's column alone will do.
     """
     return {m.name: m.compute(actual, probabilities, ops) for m in _from("probability")}

@@ -13,6 +13,7 @@ from operator import or_
 
 import numpy as np
 
+from countcost.core.logistic import CERTAIN, EDGE, logit
 from countcost.core.ops import Ops
 from countcost.core.types import Bools, Column, Floats
 from countcost.metrics.sorting import run_starts
@@ -168,13 +169,9 @@ class Histogram:
         used = low <= high
         size = int(np.count_nonzero(used))
         place = (used.cumsum() - 1).take(slots) + np.asarray(cell, dtype=np.intp) * size
-        counts = np.bincount(place, minlength=self.cells * size)
-        sums = np.empty((len(values), len(counts)))
+        sums = np.zeros((len(values), self.cells * size))
         for out, value in zip(sums, values, strict=True):
-            if np.ndim(value):
-                out[:] = np.bincount(place, value, len(out))
-            else:
-                np.multiply(counts, float(value), out=out)
+            np.add.at(out, place, np.asarray(value, dtype=np.float64))
         return Bins(low[used] + 0.0, high[used] + 0.0, sums.reshape(-1, self.cells, size).T)
 
 
@@ -182,17 +179,21 @@ def _slot(
     score: Column, low: float, high: float, grid: int, ops: Ops, first: bool = False
 ) -> Column:
     """A whole number from 0 to `grid` that never falls as the score rises."""
-    scale = _scale(low, high, first)
-    start, end = (float(scale(np.float64(edge), Ops())) for edge in (low, high))
-    along = (scale(ops.keep(ops.clip(score, low, high)), ops) - start) / (end - start)
+    if low >= 0 and high <= 1 and high - low > 0.5:
+        # The bins of calibration start from the very same log-odds, so a pass takes them once.
+        scaled = logit(score, ops, CERTAIN)
+        start, end = (math.log((edge + EDGE) / (1 - edge + EDGE)) for edge in (low, high))
+    else:
+        scale = _scale(low, high, first)
+        start, end = (float(scale(np.float64(edge), Ops())) for edge in (low, high))
+        scaled = scale(ops.keep(ops.clip(score, low, high)), ops)
+    along = (scaled - start) / (end - start)
     # Engines differ in a logarithm's last digit, so no end or round share may lie on an edge.
     return ops.floor(ops.clip(along, 0.0, 1.0) * grid + _OFF_EDGE)
 
 
 def _scale(low: float, high: float, first: bool) -> Callable[[Column, Ops], Column]:
-    """A rising function that spreads out the scores that usually lie in a range."""
-    if low >= 0 and high <= 1 and high - low > 0.5:
-        return lambda score, ops: ops.log((score + 1e-12) / (1 - score + 1e-12))
+    """A rising function that spreads out the scores in a range, other than probabilities."""
     near, far = sorted((abs(low), abs(high)))
     if (low > 0 or high < 0) and near > far / 16:
         return lambda score, _: score

@@ -76,7 +76,7 @@ class Problem:
         """Whether there are unlabelled cases that nothing stands for."""
         return self.missing is not None and self.missing.bounded_cases > 0
 
-    @property
+    @cached_property
     def total_weight(self) -> float:
         return float(self.weights.sum())
 
@@ -281,7 +281,7 @@ def totalled(
             )
             yield from (rows.total_weight * cost for cost in rows.own_costs)
         for model in probable:
-            terms = probability_terms(rows.actual, _probabilities(model, schema, rows), rows.ops)
+            terms = _terms(model, schema, rows)
             term_names[model.name] = list(terms)
             yield from (rows.total_weight * term for term in terms.values())
 
@@ -325,11 +325,8 @@ def _class_weights(schema: Schema, weights: Floats) -> Floats:
     return class_weights
 
 
-def _probabilities(model: Model, schema: Schema, rows: Rows) -> list[Column]:
-    probabilities = [rows.numbers[column] for column in model.columns]
-    if len(probabilities) > 1:
-        return probabilities
-    return [
-        probabilities[0] if label == schema.positive else 1 - probabilities[0]
-        for label in schema.classes
-    ]
+def _terms(model: Model, schema: Schema, rows: Rows) -> dict[str, Column]:
+    actual = rows.actual
+    if model.has_one_score:
+        actual = rows.ops.where(actual == (schema.positive_place or 0), 0, 1)
+    return probability_terms(actual, [rows.numbers[column] for column in model.columns], rows.ops)
