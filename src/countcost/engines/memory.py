@@ -148,8 +148,11 @@ def _index(keys: Sequence[Column], size: int) -> tuple[Ints, int, Callable[[Ints
         if key.dtype.kind == "f":
             key, packed = np.unique(key, return_inverse=True)[1], False
         widths.append(width := int(key.max(initial=0)) + 1)
-        index *= width
-        index += key
+        if slots == 1:
+            index = key.astype(np.intp)
+        else:
+            index *= width
+            index += key
         slots *= width
         if slots > max(DENSE_GROUPS, 4 * size):
             distinct, index = np.unique(index, return_inverse=True)

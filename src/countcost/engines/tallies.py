@@ -107,8 +107,9 @@ class _Table:
         return counted
 
     def _index(self, result: Callable[[Column], Column], dtype: type) -> Column:
-        """Each row's place in the table."""
-        keys = zip(self._query.keys, self._widths, strict=True)
+        """Each row's place in the table. The first key varies fastest, which keeps the score bins
+        of a common class together in the cache."""
+        keys = zip(self._query.keys[::-1], self._widths[::-1], strict=True)
         (first, _), *others = (pair for pair in keys if isinstance(pair[0], Expr))
         index = result(first).astype(dtype)
         for key, width in others:
@@ -123,18 +124,21 @@ class _Table:
 
     def totals(self) -> Totals:
         query, used = self._query, np.flatnonzero(self._rows)
+        rest, codes = used, []
+        for width in self._widths:
+            rest, values = np.divmod(rest, width)
+            codes.append(values)
+        order = np.lexsort(codes[::-1])
+        used = used[order]
 
         def figures(
             columns: Iterable[Column], tables: dict[Expr, Floats], times: Column
         ) -> list[Floats]:
             return [tables[c][used] if isinstance(c, Expr) else times * float(c) for c in columns]
 
-        keys, rest, ones = [], used, np.ones(len(used))
-        for key, width in zip(query.keys[::-1], self._widths[::-1], strict=True):
-            rest, values = np.divmod(rest, width)
-            keys.append(values if isinstance(key, Expr) else np.full(len(used), key))
+        ones, keys = np.ones(len(used)), zip(query.keys, codes, strict=True)
         return Totals(
-            keys[::-1],
+            [own[order] if isinstance(key, Expr) else np.full(len(used), key) for key, own in keys],
             figures(query.sums, self._sums, self._rows[used]),
             figures(query.lows, self._lows, ones),
             figures(query.highs, self._highs, ones),

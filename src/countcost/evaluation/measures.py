@@ -128,12 +128,17 @@ def auc_tests(problem: Problem) -> tuple[AucTest, ...] | None:
     is_positive = rows.actual == problem.positive
     counts = rows.count if np.ndim(rows.count) else None
     scores = [rows.numbers[model.columns[0]] for model in models]
-    place = partial(placements, is_positive, weights=counts)
+    # One large array takes far fewer page faults to fill than many small ones.
+    placed = np.empty((len(scores), len(is_positive)))
+
+    def place(j: int) -> None:
+        placed[j] = placements(is_positive, scores[j], counts)
+
     # One long column is itself spread over the threads.
     in_turn = problem.engine.size >= threads.THREADED
-    placed = threads.each(place, scores, 0 if in_turn else problem.engine.size * len(models))
+    threads.each(place, range(len(scores)), 0 if in_turn else placed.size)
     pairs = combinations([model.name for model in models], 2)
-    tests = delong_tests(is_positive, placed, counts)
+    tests = delong_tests(is_positive, list(placed), counts)
     return tuple(AucTest(pair, *test) for pair, test in zip(pairs, tests, strict=True))
 
 

@@ -113,13 +113,14 @@ def delong_tests(
     """For each pair of models' placements of the same rows: the first AUC less the second, its z
     and its two-sided p-value."""
     first, second = np.triu_indices(len(placed), 1)
-    variances = np.zeros(len(first))
-    for rows in map(np.flatnonzero, (~is_positive, is_positive)):
+    variances, aucs = np.zeros(len(first)), np.empty(0)
+    for rows in map(np.flatnonzero, (is_positive, ~is_positive)):
         weights = None if counts is None else counts.take(rows)
         cases = len(rows) if weights is None else float(weights.sum())
         if not cases:
             return [(math.nan, math.nan, math.nan)] * len(first)
-        aucs = np.array([np.average(one.take(rows), weights=weights) for one in placed])
+        if not len(aucs):
+            aucs = np.array([np.average(one.take(rows), weights=weights) for one in placed])
         squares = _squared_gaps(placed, aucs, rows, weights)
         variances += squares / cases / (cases - 1) if cases > 1 else math.nan
     return list(map(_test, (aucs[first] - aucs[second]).tolist(), variances.tolist()))

@@ -13,6 +13,8 @@ from countcost.core.types import Ints
 # Several passes over a block that stays in the cache cost little more than one.
 _BLOCK = 1 << 16
 _WIDEST_SPAN = 1 << 22
+# Up to this many codes are looked for one by one.
+_FEW_CODES = 8
 
 
 def numeric_labels(values: NDArray[Any]) -> Labels:
@@ -112,9 +114,10 @@ def _present(codes: Ints, span: int) -> NDArray[np.bool_]:
     """Which codes occur. Both ends are known to, and the rest usually show in the first block."""
     present = np.zeros(span, dtype=bool)
     present[[0, -1]] = True
-    present[codes[:_BLOCK]] = True
+    if span - 2 > _FEW_CODES:
+        present[codes[:_BLOCK]] = True
     unseen = np.flatnonzero(~present)
-    if len(unseen) <= 8:
+    if len(unseen) <= _FEW_CODES:
         present[unseen] = [(codes == code).any() for code in unseen.tolist()]
     else:
         present[codes] = True
