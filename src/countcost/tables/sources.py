@@ -73,11 +73,12 @@ class Source:
         self._absolute = str(path.absolute())
         if temporary:
             weakref.finalize(self, path.unlink, missing_ok=True)
-        found = path.stat()
+        # With a buffer's size given, opening takes fewer system calls.
+        with path.open("rb", _HEAD) as file:
+            found = os.fstat(file.fileno())
+            self.head = file.read(_HEAD)
         self.size = found.st_size
         self.stamp = None if temporary else Stamp(self._absolute, _state(found))
-        with path.open("rb") as file:
-            self.head = file.read(_HEAD)
 
     @property
     def whole(self) -> bytes | None:

@@ -6,6 +6,7 @@ import pytest
 
 import countcost as cc
 from countcost.engines import choosing
+from countcost.tables import sources
 from countcost.tables.formats import bundles
 from countcost.tables.table import open_table
 
@@ -66,6 +67,20 @@ def test_a_file_that_changes_is_named(folder):
     path(folder, 9).write_bytes(path(folder, 13).read_bytes())
     with pytest.raises(cc.InputError, match=r"part-09\.parquet changed"):
         table.read(["y"], ["s"])
+
+
+@pytest.mark.parametrize("is_held", [True, False])
+def test_a_later_change_cannot_mix_old_rows_with_new(folder, monkeypatch, is_held):
+    if not is_held:
+        monkeypatch.setattr(sources, "_HEAD", 64)
+    table = open_table(folder)
+    before = table.frame()
+    path(folder, 9).write_bytes(path(folder, 13).read_bytes())
+    if is_held:
+        assert table.frame().equals(before)
+    else:
+        with pytest.raises(cc.InputError, match=r"part-09\.parquet changed"):
+            table.frame()
 
 
 def test_partitions_keep_their_own_values(tmp_path):

@@ -21,7 +21,8 @@ class Bundle(Parquet):
     def __init__(self, name: str, files: Sequence[Parquet]) -> None:
         vars(self).update(vars(files[0]))
         self._files, held = files, [file.source.whole for file in files]
-        self._sources = held if all(held) else [file.source.for_polars() for file in files]
+        self._is_held, self._is_checked = all(held), False
+        self._sources = held if self._is_held else [file.source.for_polars() for file in files]
         self.name, self.size = name, sum(file.size for file in files)
         self._query = self._scan
 
@@ -34,8 +35,11 @@ class Bundle(Parquet):
             with reading(self.name):
                 yield
         finally:
-            for file in self._files:
-                check_unchanged(file.name, file.stamp)
+            if not self._is_checked:
+                for file in self._files:
+                    check_unchanged(file.name, file.stamp)
+                # Bytes in memory cannot change, and are now known to have been on disk together.
+                self._is_checked = self._is_held
 
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
         with self.reading():
