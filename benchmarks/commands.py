@@ -126,23 +126,25 @@ class Run:
         return f"{self.seconds:7.2f} s {self.cpu:7.2f} s CPU {self.peak / 2**20:6.0f} MiB"
 
 
-def run(command, repeats=1):
-    """The quickest of several runs of a command."""
-    runs = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-            process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=err)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
-            process.returncode = os.waitstatus_to_exitcode(status)
-            out.seek(0)
-            err.seek(0)
-            if process.returncode:
-                sys.exit(err.read())
-            peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-            runs.append(Run(seconds, usage.ru_utime + usage.ru_stime, peak, out.read()))
-    return min(runs, key=lambda one: one.seconds)
+def run(command):
+    start = time.perf_counter()
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=err)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        out.seek(0)
+        err.seek(0)
+        if process.returncode:
+            sys.exit(err.read())
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Run(seconds, usage.ru_utime + usage.ru_stime, peak, out.read())
+
+
+def in_turn(commands, repeats):
+    """The quickest run of each command. They take turns, so that a busy spell slows them alike."""
+    rounds = [[run(command) for command in commands] for _ in range(repeats)]
+    return [min(runs, key=lambda one: one.seconds) for runs in zip(*rounds, strict=True)]
 
 
 def simulate(path, rows):
@@ -204,8 +206,8 @@ def agree(ours, theirs):
 
 def against_peer(folder, rows, repeats):
     path = data(folder, rows, ".csv")
-    ours = run(labelled("evaluate", path), repeats)
-    theirs = run([sys.executable, "-c", PEER, path], repeats)
+    peer = [sys.executable, "-c", PEER, path]
+    ours, theirs = in_turn([labelled("evaluate", path), peer], repeats)
     best = model_of(ours)["hindsight"]
     there = model_of(run(labelled("evaluate", path, "--threshold", best["threshold"])))
     agree(best | there["metrics"] | {"confusion": there["confusion"]}, json.loads(theirs.output))
@@ -219,8 +221,8 @@ def against_peer(folder, rows, repeats):
 def by_row_against_peer(folder, rows, repeats):
     """The two calibrate differently, so their policies are near each other and not the same."""
     path = data(folder, rows, ".parquet")
-    ours = run(labelled("evaluate", path, model=BY_ROW), repeats)
-    theirs = run([sys.executable, "-c", PEER_BY_ROW, path], repeats)
+    commands = [labelled("evaluate", path, model=BY_ROW), [sys.executable, "-c", PEER_BY_ROW, path]]
+    ours, theirs = in_turn(commands, repeats)
     model, peer = model_of(ours), json.loads(theirs.output)
     gap = model["total_cost"] / peer["total_cost"] - 1
     bound = (model["error_bounds"] or {"auc": 0})["auc"] + 1e-12
@@ -232,10 +234,11 @@ def by_row_against_peer(folder, rows, repeats):
     yield f"{ratio:.1f}x as fast (target 5x)", ratio >= 5
 
 
-def growth(folder, rows, per_row):
+def growth(folder, rows, per_row, repeats):
     """`per_row` keeps the seconds that a row took, by the table's size and the kind of costs."""
     path, out = data(folder, rows, ".parquet"), folder / "decisions.parquet"
-    evaluated = run(labelled("evaluate", path))
+    ours = [labelled("evaluate", path, model=model) for model in (MODEL, BY_ROW)]
+    evaluated, by_row, floor = in_turn([*ours, [sys.executable, "-c", ONE_PASS, path]], repeats)
     model = model_of(evaluated)
     exact = json.loads(run([sys.executable, "-c", SORTED, path, model["threshold"]]).output)
     agree(model["hindsight"] | {"confusion": model["confusion"]}, exact)
@@ -244,8 +247,6 @@ def growth(folder, rows, per_row):
     decided = run([*COUNTCOST, "decide", path, *MODEL, "--out", out])
     out.unlink()
     print(f"{rows:,} rows of Parquet; the answers agree with a plain sort")
-    by_row = run(labelled("evaluate", path, model=BY_ROW))
-    floor = run([sys.executable, "-c", ONE_PASS, path], 3)
     print(f"  evaluate {evaluated}\n  per row  {by_row}\n  lift     {lifted}")
     print(f"  decide   {decided}\n  one pass {floor}")
     peak = max(one.peak for one in (evaluated, by_row, lifted, decided))
@@ -261,8 +262,8 @@ def growth(folder, rows, per_row):
 
 
 def start_up(folder, repeats):
-    ours = run(labelled("evaluate", data(folder, 1000, ".csv")), 3 * repeats)
-    bare = run([sys.executable, "-c", "import numpy, polars"], 3 * repeats)
+    imports = [sys.executable, "-c", "import numpy, polars"]
+    ours, bare = in_turn([labelled("evaluate", data(folder, 1000, ".csv")), imports], 3 * repeats)
     print(f"1,000 rows\n  evaluate             {ours}\n  import numpy, polars {bare}")
     ratio = ours.seconds / bare.seconds
     yield f"{ratio:.2f}x the imports (target 2x)", ratio <= 2
@@ -274,7 +275,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--csv-rows", type=int, default=10**7, help="for the peers; 0 for none")
     parser.add_argument("--rows", type=int, nargs="*", default=[10**6, 10**7, 10**8])
-    parser.add_argument("--repeats", type=int, default=3, help="the Parquet runs are made once")
+    parser.add_argument("--repeats", type=int, default=3, help="lift and decide are run once")
     parser.add_argument("--folder", type=Path)
     options = parser.parse_args()
 
@@ -285,7 +286,7 @@ def main():
             yield from by_row_against_peer(folder, options.csv_rows, options.repeats)
         per_row = {}
         for rows in options.rows:
-            yield from growth(folder, rows, per_row)
+            yield from growth(folder, rows, per_row, options.repeats)
 
     return judged(findings_in, options.folder)
 

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, stdev
 
-from benchmarks.commands import COUNTCOST, judged, made, run
+from benchmarks.commands import COUNTCOST, in_turn, judged, made, run
 
 RELEASE = "5c24aed"
 COSTS = ["--actual", "actual", "--fn", "5", "--fp", "1"]
@@ -124,6 +124,7 @@ class Job:
     most_memory: float = math.inf
     # The JSON of a million costs is 100 MB, so that job is timed on its text.
     output: tuple[str, ...] = ("--json",)
+    repeats: int = 1
 
 
 JOBS = {
@@ -134,6 +135,7 @@ JOBS = {
         10,
         first("auc"),
         most_memory=500 * 2**20,
+        repeats=3,
     ),
     "labels": Job(
         "--predicted, 1,000 classes, 50,000 rows",
@@ -149,6 +151,7 @@ JOBS = {
         ["evaluate", *COSTS, "--score", "m0"],
         5,
         first("auc"),
+        repeats=7,
     ),
     "models": Job(
         "100 models, 50,000 rows",
@@ -156,6 +159,7 @@ JOBS = {
         ["evaluate", *COSTS, *(f"--score=m{m}" for m in range(100))],
         3,
         first("auc"),
+        repeats=7,
     ),
     "train": Job("train, 10,000 rows", features, ["train", "--target", *COSTS[1:]], 2),
 }
@@ -174,7 +178,7 @@ def old_release(folder):
 def both(folder, job, path, repeats=1):
     """The job's runs on this release and on 1.0."""
     command = [*COUNTCOST, job.command[0], path, *job.command[1:], *job.output]
-    return run(command, repeats), run([*old_release(folder), *command])
+    return in_turn([command, [*old_release(folder), *command]], repeats)
 
 
 def savings_on_new_cases(folder, path, runs):
@@ -188,6 +192,7 @@ def savings_on_new_cases(folder, path, runs):
 
 def trial(folder, name, repeats):
     job = JOBS[name]
+    repeats = repeats or job.repeats
     path = made(folder / (name if name == "files" else f"{name}.parquet"), job.make)
     now, before = both(folder, job, path, repeats)
     print(f"{job.title}\n  now         {now}\n  release 1.0 {before}")
@@ -226,7 +231,7 @@ def savings_by_table(folder, tables):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", nargs="*", choices=list(JOBS), default=list(JOBS))
-    parser.add_argument("--repeats", type=int, default=2, help="release 1.0 is run once")
+    parser.add_argument("--repeats", type=int, help="by default, more for shorter jobs")
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--tables", type=int, default=0, help="compare train's savings on more")
     options = parser.parse_args()
