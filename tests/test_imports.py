@@ -98,12 +98,34 @@ main()
         "api": ["decisions", "explain", "lift", "matrix", "monitor"],
         "cli": ["decide", "explain", "export", "lift", "monitor", "train"],
         "engines": ["export", "sql", "stream", "tracing"],
-        "evaluation": ["bounds.assess", "lift", "monitoring.watch", "out_of_time"],
+        "evaluation": [
+            *("bounds.findings", "lift", "monitoring.findings", "out_of_time"),
+            *("segments.tables", "training_findings"),
+        ],
         "report": ["explanation", "monitor_text", "page.rendering", "working"],
+        "tables": ["matrix_files.cost_files"],
     }
     names = {f"countcost.{layer}.{name}" for layer in spared for name in spared[layer]}
     assert names <= import_graph(Path(countcost.__file__).parent).keys()
     assert not names & set(loaded)
+
+
+@pytest.mark.parametrize("given", [None, "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"])
+def test_a_command_gives_openblas_one_thread_unless_told_otherwise(monkeypatch, given):
+    pytest.importorskip("threadpoolctl")
+    for name in ("OPENBLAS", "OMP", "GOTO"):
+        monkeypatch.delenv(f"{name}_NUM_THREADS", raising=False)
+    if given:
+        monkeypatch.setenv(given, "2")
+    code = """
+import atexit, threadpoolctl
+found = lambda: threadpoolctl.ThreadpoolController().select(internal_api="openblas").info()
+atexit.register(lambda: print("threads", *(one["num_threads"] for one in found())))
+"""
+    alone = printed(f"{code}import numpy")
+    code += "from countcost.cli.main import main; main()"
+    found = printed(code, "matrix", "5,1;2,9", "--fn", "5", "--fp", "1")
+    assert found == (alone if given else ["threads", *"1" * len(alone[1:])])
 
 
 def test_public_names_are_listed_before_they_load_and_come_with_their_display():

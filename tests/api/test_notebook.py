@@ -104,6 +104,30 @@ def test_every_part_displays_briefly_and_keeps_text_as_text(results):
     assert "&lt;b&gt;" in segments and "The first 25 of 40 rows." in segments
 
 
+@pytest.mark.parametrize(
+    "parts",
+    [
+        "cc.evaluate(data, **given, keep_unlabelled=True).models",
+        'cc.monitor(known, policy=policy, actual="y", time="day").periods',
+    ],
+)
+def test_the_parts_of_a_capability_that_loads_late_display_too(parts):
+    program = f"""
+import numpy as np, polars as pl, countcost as cc
+random = np.random.default_rng(0)
+s = random.random(600)
+known = pl.DataFrame({{"y": 1 * (random.random(600) < s), "s": s, "day": np.arange(600) % 3}})
+data = known.with_columns(y=pl.when(pl.col("s") < 0.9).then("y"))
+given = dict(actual="y", score="s", fn=5, fp=1, threshold=0.3)
+policy = cc.evaluate(known, **given).policy()
+parts = {parts}
+part = parts["s"].unknown if isinstance(parts, dict) else parts[0]
+print(parts._repr_html_() and part._repr_html_())
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "<table" in done.stdout, done.stderr
+
+
 def test_parts_that_display_are_still_tuples_and_dicts(results):
     segments = results[0].models["<b>one"].segments
     assert segments == tuple(segments) and repr(segments) == repr(tuple(segments))

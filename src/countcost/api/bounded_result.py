@@ -7,8 +7,12 @@ from typing import Any
 
 import polars as pl
 
+from countcost.api.notebook import display_parts
 from countcost.api.results import Evaluation
+from countcost.evaluation.bounds import findings
 from countcost.report import as_frames, as_json, bounds_frames, bounds_terminal, bounds_text
+
+display_parts(findings)
 
 
 @dataclass(frozen=True, repr=False)

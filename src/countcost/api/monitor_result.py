@@ -6,10 +6,14 @@ from typing import Any
 
 import polars as pl
 
+from countcost.api.notebook import display_parts
 from countcost.api.shown import Origin, Shown, with_warnings
+from countcost.evaluation.monitoring import findings
 from countcost.evaluation.monitoring.findings import MonitorFindings
 from countcost.report import as_json, monitor_grids, monitor_text
 from countcost.report.charts.watched import Watched
+
+display_parts(findings, MonitorFindings)
 
 
 @dataclass(frozen=True, repr=False)

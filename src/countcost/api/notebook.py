@@ -1,18 +1,18 @@
 """How the parts of a result display in a notebook.
 
 The parts are plain dataclasses, from layers that know nothing of tables or HTML. They get their
-display here, so a new kind of finding has one without asking.
+display here, so a new kind of finding has one without asking. An optional capability calls
+`display_parts` when it loads.
 """
 
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
+from types import ModuleType
 from typing import Any, TypeVar
 
 from countcost.core.costs import Costs
 from countcost.core.errors import Notice
-from countcost.evaluation import findings, lift_findings, training_findings
-from countcost.evaluation.bounds import findings as bounded
-from countcost.evaluation.monitoring import findings as monitored
+from countcost.evaluation import findings, lift_findings
 from countcost.metrics.confusion import Baseline
 from countcost.metrics.cuts import Cut
 from countcost.metrics.max_profit import Profit
@@ -20,23 +20,6 @@ from countcost.policy.capacity import Capacity, CapacityUse
 from countcost.report import part_grids
 
 Value = TypeVar("Value")
-
-_WHOLES = (
-    findings.Findings,
-    lift_findings.LiftFindings,
-    training_findings.TrainingFindings,
-    monitored.MonitorFindings,
-)
-PARTS = (
-    *(Baseline, Capacity, CapacityUse, Cut, Notice, Profit),
-    *(
-        kind
-        for module in (findings, bounded, lift_findings, training_findings, monitored)
-        for kind in vars(module).values()
-        if isinstance(kind, type) and is_dataclass(kind) and kind.__module__ == module.__name__
-        if kind not in (*_WHOLES, findings.Workings)
-    ),
-)
 
 
 def as_html(part: Any) -> str:
@@ -71,17 +54,22 @@ def displayed(value: Value) -> Value:
             if not isinstance(old, float) and (new := displayed(old)) is not old
         }
         found = replace(found, **changed) if changed else found
-    elif isinstance(value, tuple) and value and isinstance(value[0], PARTS):
+    elif isinstance(value, tuple) and value and _is_part(value[0]):
         found = Records(map(displayed, value))
-    elif isinstance(value, dict) and isinstance(next(iter(value.values()), None), PARTS):
+    elif isinstance(value, dict) and _is_part(next(iter(value.values()), None)):
         found = NamedRecords({name: displayed(part) for name, part in value.items()})
     return found  # type: ignore[no-any-return]
+
+
+def _is_part(value: object) -> bool:
+    kind: type = type(value)
+    return bool(_fields_of_part(kind))
 
 
 @cache
 def _fields_of_part(kind: Any) -> tuple[str, ...]:
     """No names for a type that is not a part. Many models have thousands of parts."""
-    is_part = issubclass(kind, PARTS)
+    is_part = getattr(kind, "_repr_pretty_", None) is _pretty
     return tuple(field.name for field in fields(kind)) if is_part else ()
 
 
@@ -89,7 +77,20 @@ def _pretty(part: Any, printer: Any, cycle: bool) -> None:
     printer.text(part_grids.one_line(part))
 
 
-for _kind in (*PARTS, Costs):
-    setattr(_kind, "_repr_html_", as_html)  # noqa: B010
-for _kind in PARTS:
-    setattr(_kind, "_repr_pretty_", _pretty)  # noqa: B010
+def display_parts(module: ModuleType, *but: type) -> None:
+    """Give each dataclass of a module of findings its display, before any is `displayed`."""
+    for kind in vars(module).values():
+        is_own = isinstance(kind, type) and kind.__module__ == module.__name__
+        if is_own and is_dataclass(kind) and kind not in but:
+            _display_part(kind)
+
+
+def _display_part(kind: Any) -> None:
+    kind._repr_html_, kind._repr_pretty_ = as_html, _pretty
+
+
+setattr(Costs, "_repr_html_", as_html)  # noqa: B010
+for _kind in (Baseline, Capacity, CapacityUse, Cut, Notice, Profit):
+    _display_part(_kind)
+display_parts(findings, findings.Findings, findings.Workings)
+display_parts(lift_findings, lift_findings.LiftFindings)

@@ -5,6 +5,7 @@ Its imports are made late, so that `main` can pause the garbage collector for th
 
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -48,6 +49,10 @@ def main() -> None:
     # Until glibc has freed one large block, it returns each array's pages to the system, and then
     # faults them in again for the next. See M_MMAP_THRESHOLD in mallopt(3).
     bytes(16 << 20)
+    # OpenBLAS's idle threads spin, on cores that our own threads and other programs need. Our
+    # products are too small to gain from them.
+    if not {"OMP_NUM_THREADS", "GOTO_NUM_THREADS"} & os.environ.keys():
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Leave by an exception, as Ctrl-C does, so that no half-written output stays behind.

@@ -11,7 +11,6 @@ from countcost.core.errors import InputError, quote
 from countcost.core.labels import implied_positive, label_text, settle_classes
 from countcost.core.wording import typed_share
 from countcost.tables.matrix_files.axes import Unsaid, check_rows, given_rows
-from countcost.tables.matrix_files.cost_files import read_cost_file, table_costs, typed_costs
 from countcost.tables.matrix_files.grids import is_typed
 from countcost.tables.table import Table
 
@@ -78,6 +77,8 @@ def costs_of(keywords: Mapping[str, Any]) -> CostsLike:
         return costs
     if isinstance(costs, Costs):
         return costs if is_profit(costs) else from_profits(costs)
+    from countcost.tables.matrix_files.cost_files import table_costs
+
     return table_costs(costs, None, profit)
 
 
@@ -113,6 +114,8 @@ def _positive_first(typed: WrittenCosts, keywords: Mapping[str, Any]) -> Costs:
             f"The costs {quote(typed.path)} do not say which row is which class. List the classes "
             "in the order of the rows, as in --classes 1,0 (classes= in Python)."
         )
+    from countcost.tables.matrix_files.cost_files import typed_costs
+
     costs = typed_costs(typed.path, ("positive", "negative"), typed.rows, typed.profit)
     (tp, fn), (fp, tn) = costs.entries
     binary = Costs.binary(tp=tp, fn=fn, fp=fp, tn=tn)
@@ -149,6 +152,8 @@ def load_costs(given: CostsLike, classes: Sequence[str] | None) -> Costs | None:
     """Costs from a file, typed rows or a mapping. `classes` labels those that have no labels."""
     if not isinstance(given, str | os.PathLike):
         return given if given is None or isinstance(given, Costs) else Costs(given)
+    from countcost.tables.matrix_files.cost_files import read_cost_file, typed_costs
+
     if not isinstance(given, WrittenCosts):
         given = WrittenCosts(os.fspath(given), is_typed(given))
     if given.typed:

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from countcost.core.money import money_of
 from countcost.core.rounding import round_together, round_up
 from countcost.core.wording import amount, percent, ratio
-from countcost.evaluation.bounds.findings import BoundedSegment
 from countcost.evaluation.findings import (
     Findings,
     Interval,
@@ -17,6 +16,9 @@ from countcost.evaluation.findings import (
 )
 from countcost.report import figures, missing_text
 from countcost.report.grid import Grid, saving_heading
+
+if TYPE_CHECKING:
+    from countcost.evaluation.bounds.findings import BoundedSegment
 
 _MOST_DIFFERENCES = 12
 _MOST_SHARES = 12
@@ -32,8 +34,12 @@ _ALLOWING = "allowing for the number of segments and figures compared"
 def grids(found: Findings, name: str, details: bool) -> Iterator[Grid]:
     """One model's tables. `details` gives every metric, and the interval of each figure."""
     model = found.models[name]
-    for column in dict.fromkeys(segment.column for segment in model.segments or ()):
-        segments = [one for one in model.segments or () if one.column == column]
+    if not model.segments:
+        return
+    from countcost.evaluation.bounds.findings import BoundedSegment
+
+    for column in dict.fromkeys(segment.column for segment in model.segments):
+        segments = [one for one in model.segments if one.column == column]
         clear = [one for one in model.segment_differences or () if one.column == column]
         where = f"by {column} under {name}"
         costs = _bounds if isinstance(segments[0], BoundedSegment) else _costs

@@ -7,10 +7,10 @@ from countcost.evaluation.bounds.extremes import Difference, bounded
 from countcost.evaluation.bounds.findings import BoundedSegment, only, settled
 from countcost.evaluation.cross_fitting import Fitted
 from countcost.evaluation.findings import Segment
-from countcost.evaluation.segments.by_column import SegmentTable, intervals_at
 from countcost.evaluation.segments.cells import count_cells
 from countcost.evaluation.segments.sampled import within
 from countcost.evaluation.segments.shares import shares_of
+from countcost.evaluation.segments.tables import SegmentTable, intervals_at
 from countcost.policy.allocation import Assignment
 from countcost.problem.problem import Problem
 from countcost.problem.rows import Rows

@@ -10,7 +10,6 @@ from countcost.core.sums import normalised
 from countcost.core.types import Column, Floats
 from countcost.evaluation.gate import worsening
 from countcost.evaluation.intervals import TAIL, Estimate, critical_value
-from countcost.evaluation.monitoring.findings import Promised
 from countcost.policy.forced import first_match
 from countcost.policy.policy_file import PolicyFile
 from countcost.policy.rules import DecisionRule, ScoreRule
@@ -38,17 +37,6 @@ class Promise:
     @property
     def class_shares(self) -> Floats:
         return np.asarray(self.cells.sum(axis=1))
-
-    @property
-    def shown(self) -> Promised:
-        costs, ends = self.rule.costs, self.known["interval"]
-        return Promised(
-            self.known["mean_cost"],
-            ends and (ends[0], ends[1]),
-            self.known["cases"],
-            dict(zip(costs.actions, self.cells.sum(axis=0).tolist(), strict=True)),
-            dict(zip(costs.classes, self.class_shares.tolist(), strict=True)),
-        )
 
     def limit(self, margin: float = 0.0) -> Estimate | None:
         """The promised cost, made worse by a margin, with the error that its interval implies."""

@@ -20,6 +20,7 @@ from countcost.evaluation.monitoring.findings import (
     MonitorFindings,
     MonitorGate,
     Period,
+    Promised,
     RequirementCheck,
 )
 from countcost.evaluation.monitoring.moments import Moments
@@ -61,7 +62,7 @@ def watch(schema: Schema, engine: Engine, stored: PolicyFile) -> MonitorFindings
         costs=schema.costs,
         time=time.column,
         period=time.period,
-        promised=promise.shown if promise else None,
+        promised=_promised(promise) if promise else None,
         periods=periods,
         alarm=record.alarm(),
         change=record.change(),
@@ -240,3 +241,14 @@ class _Record:
             drift.psi(new[t] / new[t].sum(), cases, old, old_cases),
             drift.psi_limit(cases, old, old_cases, FALSE_ALARMS / self.looks),
         )
+
+
+def _promised(promise: Promise) -> Promised:
+    costs, ends = promise.rule.costs, promise.known["interval"]
+    return Promised(
+        promise.known["mean_cost"],
+        ends and (ends[0], ends[1]),
+        promise.known["cases"],
+        dict(zip(costs.actions, promise.cells.sum(axis=0).tolist(), strict=True)),
+        dict(zip(costs.classes, promise.class_shares.tolist(), strict=True)),
+    )

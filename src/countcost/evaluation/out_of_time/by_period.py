@@ -11,9 +11,9 @@ from countcost.evaluation.findings import PeriodCost
 from countcost.evaluation.intervals import TAIL
 from countcost.evaluation.out_of_time import checking
 from countcost.evaluation.policy_costs import charge
-from countcost.evaluation.segments.by_column import interval_at
 from countcost.evaluation.segments.cells import count_cells
 from countcost.evaluation.segments.means import mean_cost
+from countcost.evaluation.segments.tables import interval_at
 from countcost.policy.allocation import Assignment
 from countcost.problem.engine import Query
 from countcost.problem.problem import Problem

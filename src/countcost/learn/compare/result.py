@@ -9,13 +9,17 @@ from typing import Any
 import polars as pl
 from sklearn.pipeline import Pipeline
 
+from countcost.api.notebook import display_parts
 from countcost.api.shown import json_file, with_warnings
+from countcost.evaluation import training_findings
 from countcost.evaluation.training_findings import TrainingFindings
 from countcost.learn.compare.features import TableReader
 from countcost.learn.compare.folds import TrainingCases, fit_methods
 from countcost.learn.estimators.base import CostClassifier
 from countcost.report import candidates_text as report
 from countcost.tables.writing import Where, format_of, whole_file
+
+display_parts(training_findings, TrainingFindings)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from countcost.core.money import Money, money_of
 from countcost.evaluation.curves.traces import Trace
-from countcost.evaluation.monitoring.findings import MonitorFindings
 from countcost.report.charts.catalogue import Chart
 from countcost.report.charts.subjects import Curves
+
+if TYPE_CHECKING:
+    from countcost.evaluation.monitoring.findings import MonitorFindings
 
 
 @dataclass(frozen=True)
 class Watched(Curves):
     """A policy's record. It has no models to compare."""
 
-    found: MonitorFindings
+    found: "MonitorFindings"
 
     @property
     def charts(self) -> Mapping[str, Chart]:
