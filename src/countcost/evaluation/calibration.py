@@ -39,15 +39,12 @@ def calibration(
     if not sure:
         return metrics, {}
 
-    rows, groups = problem.engine.arrays, None
-    is_positive, probabilities = observed.is_positive, observed.probabilities
-    weights = observed.weights
+    rows, groups, cases, weights = problem.engine.arrays, None, forecasts, observed.weights
     if rows is not None and rows.group is not None:
-        is_positive, probabilities = rows.actual == problem.positive, problem.chance(model, rows)
-        weights, groups = (
-            np.broadcast_to(rows.total_weight, len(rows.group)),
-            int(rows.group.max()) + 1,
-        )
+        weights = np.broadcast_to(rows.total_weight, len(rows.group))
+        cases = Forecasts(rows.actual == problem.positive, problem.chance(model, rows), weights)
+        groups = int(rows.group.max()) + 1
+    is_positive, probabilities = cases.is_positive, cases.probabilities
 
     def reach(influence: Floats) -> float:
         if problem.is_adjusted:
@@ -61,7 +58,7 @@ def calibration(
         return critical_value(TAIL, groups) * math.sqrt(by_group @ by_group * groups / (groups - 1))
 
     intervals = {}
-    for name, influence in forecasts.influences(is_positive, probabilities).items():
+    for name, influence in forecasts.influences(cases).items():
         value, far = metrics[name], reach(influence)
         if name == "observed_to_expected":
             intervals[name] = (value * math.exp(-far), value * math.exp(far))

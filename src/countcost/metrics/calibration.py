@@ -75,10 +75,9 @@ class Forecasts:
             return 0.0
         return math.sqrt(np.average(self._away**2, weights=self._open_weights))
 
-    def influences(self, is_positive: Bools, probabilities: Floats) -> dict[str, Floats]:
+    def influences(self, cases: "Forecasts") -> dict[str, Floats]:
         """Some cases' influences on the slope, the intercept and the log of the ratio."""
-        x = log_odds(probabilities)
-        is_open = np.isfinite(x)
+        is_positive, probabilities, is_open = cases.is_positive, cases.probabilities, cases._open
         found = {}
         if self.observed_to_expected > 0:
             found["observed_to_expected"] = (
@@ -87,12 +86,15 @@ class Forecasts:
         if not math.isnan(self.intercept):
             fitted = expit(self._x + self.intercept)
             information = float(self.weights @ (fitted * (1 - fitted))) or math.nan
-            found["calibration_intercept"] = (is_positive - expit(x + self.intercept)) / information
+            fitted = fitted if cases is self else expit(cases._x + self.intercept)
+            found["calibration_intercept"] = (is_positive - fitted) / information
         if not math.isnan(self.slope):
-            (level, slope), away = self._line, np.where(is_open, x, 0.0) - self._centre
-            errors = (is_positive - expit(level + slope * away)) * is_open
-            _, (both, own) = self._covariance(expit(level + slope * self._away))
-            found["calibration_slope"] = errors * (both + own * away)
+            (level, slope), away = self._line, np.where(is_open, cases._x, 0.0) - self._centre
+            fitted = expit(level + slope * away)
+            _, (both, own) = self._covariance(
+                fitted[is_open] if cases is self else expit(level + slope * self._away)
+            )
+            found["calibration_slope"] = (is_positive - fitted) * is_open * (both + own * away)
         return found
 
     @cached_property
