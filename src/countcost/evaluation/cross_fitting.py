@@ -28,7 +28,7 @@ _GRID = 8_192
 # A bin is too coarse to learn from while it holds more than this share of either class.
 _COARSE = 1 / 200
 _MOST_REFINEMENTS = 4
-# Each of very many classes is calibrated on one look at a coarser grid.
+# Each of very many classes is calibrated on a rough look at a coarser grid.
 _COARSE_GRID = 512
 
 
@@ -231,10 +231,14 @@ def _counts(problem: Problem, column: str, positive: int, learns_from: Bools) ->
         most = np.maximum(cases.sum(axis=1, keepdims=True) * _COARSE, 1)
         return np.asarray((cases / most - 1).max(axis=0))
 
-    many = len(problem.weights) > MOST_CLASSES
-    grid, refinements = (_COARSE_GRID, 0) if many else (_GRID, _MOST_REFINEMENTS)
-    histogram = Histogram(problem.engine, column, 2 * folds, measure, grid)
-    bins = histogram.refine(histogram.start(*problem.ranges[column], many), coarseness, refinements)
+    many, ends = len(problem.weights) > MOST_CLASSES, problem.ranges[column]
+    histogram = Histogram(
+        problem.engine, column, 2 * folds, measure, _COARSE_GRID if many else _GRID
+    )
+    if many:
+        bins = histogram.roughly(*ends, on_grid=True)
+    else:
+        bins = histogram.refine(histogram.start(*ends), coarseness, _MOST_REFINEMENTS)
     if not (occupied := bins.sums[:, :, 0].sum(axis=1) > 0).all():
         bins = bins[occupied]
     low, high = bins.low[::-1].copy(), bins.high[::-1].copy()

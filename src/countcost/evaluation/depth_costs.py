@@ -121,7 +121,7 @@ def _path(problem: Problem, column: str, most: float) -> _Path:
         terms = (rows.weight, change, rows.weight * rows.weight, change * change)
         return rows.actual, [rows.count * term for term in terms]
 
-    bins = Histogram(problem.engine, column, 2, measure, _GRID).start(*problem.ranges[column])
+    bins = Histogram(problem.engine, column, 2, measure, _GRID).roughly(*problem.ranges[column])
     weight = problem.class_weights
     change = weight * (_class_changes(problem) if constant else 1.0)
     sums = (bins.sums[::-1] * np.column_stack([weight, change, weight**2, change**2])).sum(axis=1)

@@ -20,7 +20,9 @@ MOST_CLASSES = 30
 COLDEST, HOTTEST, MOST_BIAS = 0.02, 50.0, 100.0
 # Prior standard deviations, of one over the temperature and of each bias.
 _POWER, _BIAS = 0.4, 1.0
-_LEAST_FLOOR = 1e-12
+_USUAL_FLOOR, _LEAST_FLOOR = 1e-12, 1e-300
+# No more than this share of the distinct probabilities may be lost under the floor.
+_MOST_FLOORED = 0.01
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,7 @@ class Scaling:
 def scalings(sample: CaseSample, fits: Sequence[Bools]) -> Iterator[Scaling]:
     """A scaling for each set of rows, drawn towards none by the probability that none is due."""
     given = np.array(sample.scores)
-    classes = len(given)
-    # A zero is a probability too small for the model to show.
-    floor = max(float(given.min(initial=1.0, where=given > 0)) / 2, _LEAST_FLOOR)
+    classes, floor = len(given), _floor(given)
     logs = np.log(np.maximum(given, floor))
     # The evidence is the cases, whatever each class weighs. The weights only shift the odds.
     units = sample.units(sample.actual, classes)
@@ -58,6 +58,16 @@ def scalings(sample: CaseSample, fits: Sequence[Bools]) -> Iterator[Scaling]:
         power, *biases = (terms * posterior(np.array([against]), 0.5)).tolist()
         temperature = 1 / min(max(1 + power, 1 / HOTTEST), 1 / COLDEST)
         yield Scaling(floor, temperature, tuple(np.clip(biases, -MOST_BIAS, MOST_BIAS).tolist()))
+
+
+def _floor(given: Floats) -> float:
+    """A zero is a probability too small for the model to show, and a few that are vanishingly small
+    would rule the fit. Where such probabilities are many, as from naive Bayes, their sizes count.
+    """
+    if (floor := float(given.min(initial=1.0, where=given > 0)) / 2) >= _USUAL_FLOOR:
+        return floor
+    low = float(np.quantile(np.unique(given[given > 0]), _MOST_FLOORED, method="higher"))
+    return min(max(low, _LEAST_FLOOR), _USUAL_FLOOR)
 
 
 def _maximise(

@@ -13,7 +13,7 @@ from operator import or_
 
 import numpy as np
 
-from countcost.core.logistic import CERTAIN, EDGE, logit
+from countcost.core.logistic import CERTAIN, logit
 from countcost.core.ops import Ops
 from countcost.core.types import Bools, Column, Floats
 from countcost.metrics.sorting import run_starts
@@ -25,6 +25,8 @@ _RANGES = 12
 # Ranges of up to this many rows may be split into their distinct scores at once.
 _FEW_ROWS = 500_000
 _MOST_PLACES = 2**18
+# Even a rough look leaves no more than this share of the rows in one bin, unless they are tied.
+_CROWDED, _MOST_ROUGH_PASSES = 1 / 20, 4
 _TINY = 5e-324
 _OFF_EDGE = 1 / math.pi
 
@@ -91,6 +93,16 @@ class Histogram:
             bins = self._split(bins, wanted)
             passes -= 1
         return bins
+
+    def roughly(self, low: float, high: float, on_grid: bool = False) -> Bins:
+        """The first look, and more only where scores crowd into a bin, as far out in a tail. The
+        first value says how much a row counts."""
+
+        def crowding(bins: Bins) -> Floats:
+            held = bins.sums[:, :, 0].sum(axis=1)
+            return np.asarray(held - _CROWDED * held.sum())
+
+        return self.refine(self.start(low, high, on_grid), crowding, _MOST_ROUGH_PASSES)
 
     def _split(self, bins: Bins, wanted: Column) -> Bins:
         gaps = bins.low[wanted[1:]] / 2 - bins.high[wanted[:-1]] / 2
@@ -182,7 +194,7 @@ def _slot(
     if low >= 0 and high <= 1 and high - low > 0.5:
         # The bins of calibration start from the very same log-odds, so a pass takes them once.
         scaled = logit(score, ops, CERTAIN)
-        start, end = (math.log((edge + EDGE) / (1 - edge + EDGE)) for edge in (low, high))
+        start, end = logit(np.array([low, high]), edge=CERTAIN).tolist()
     else:
         scale = _scale(low, high, first)
         start, end = (float(scale(np.float64(edge), Ops())) for edge in (low, high))
