@@ -106,8 +106,8 @@ class Table:
         odd += [name for name in own if name not in found.values()]
         if odd or len(own) != len(found):
             raise InputError(
-                f"{part.name} and {self._parts[0].name} do not have the same columns: they differ "
-                f"in {listing(odd)}. Give only files with the same columns."
+                f"{part.first_name} and {self._parts[0].first_name} do not have the same columns: "
+                f"they differ in {listing(odd)}. Give only files with the same columns."
             )
         return found
 

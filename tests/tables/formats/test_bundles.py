@@ -55,7 +55,18 @@ def test_a_larger_file_among_them_is_read_whole(folder):
     assert open_table(folder).frame().equals(wanted)
 
 
-def test_a_damaged_file_is_named(folder):
+@pytest.mark.parametrize("odd", [0, 69])
+def test_other_columns_are_shown_by_two_files(folder, odd):
+    pl.DataFrame({"y": [True], "s": [0.5], "more": [1]}).write_parquet(path(folder, odd))
+    with pytest.raises(cc.InputError, match=r"\d\.parquet and \S*00\.parquet do not have the same"):
+        cc.evaluate(folder, **OPTIONS)
+
+
+@pytest.mark.parametrize("fewest", [32, 100])
+@pytest.mark.parametrize("budget", [0, 2**40])
+def test_a_damaged_file_is_named(folder, monkeypatch, budget, fewest):
+    monkeypatch.setattr(choosing, "MEMORY_BUDGET", budget)
+    monkeypatch.setattr(bundles, "FEWEST_FILES", fewest)
     whole = path(folder, 20).read_bytes()
     path(folder, 20).write_bytes(whole[:5] + b"\xff" * 60 + whole[65:])
     with pytest.raises(cc.InputError, match=r"part-20\.parquet"):

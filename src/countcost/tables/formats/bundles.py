@@ -26,6 +26,10 @@ class Bundle(Parquet):
         self.name, self.size = name, sum(file.size for file in files)
         self._query = self._scan
 
+    @property
+    def first_name(self) -> str:
+        return self._files[0].name
+
     def _scan(self, schema: dict[str, Any] | None = None) -> pl.LazyFrame:
         return unstable.scan_parquet(self._sources, schema)
 
@@ -34,6 +38,11 @@ class Bundle(Parquet):
         try:
             with reading(self.name):
                 yield
+        except POLARS_ERRORS:
+            # Polars does not say which file it was, but that file will fail alone too.
+            for file in self._files:
+                file.frame(file.columns)
+            raise
         finally:
             if not self._is_checked:
                 for file in self._files:

@@ -4,8 +4,8 @@ import json
 import os
 import struct
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -52,6 +52,11 @@ class Parquet(Lazy):
         """The stored columns and their types, unless one needs more than a scan to be read."""
         columns = list(self._stored.items())
         return columns if all(_is_plain(dtype) for _, dtype in columns) else None
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        with super().reading(), damage(self.name, "Parquet"):
+            yield
 
     def retype(self, folder: str, dtype: pl.DataType) -> None:
         self._schema[folder] = dtype

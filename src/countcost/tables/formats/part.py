@@ -39,6 +39,11 @@ class Part:
     size = 0
     stamp: Stamp | None = None
 
+    @property
+    def first_name(self) -> str:
+        """The name of its first file, if it has several."""
+        return self.name
+
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Goes around every read, so that all of them see the same rows."""
