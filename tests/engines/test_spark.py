@@ -72,6 +72,24 @@ class TestSpark(
     required = ("a threshold", "prices")
 
 
+@pytest.mark.parametrize(("zone", "hour"), [("America/New_York", 21), ("Asia/Tokyo", 2)])
+def test_a_timestamp_falls_on_the_sessions_day(spark, zone, hour):
+    before = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", zone)
+    try:
+        frame = spark.range(300).selectExpr(
+            f"make_timestamp(2024, 1, 29 + int(id div 100), {hour}, 0, 0) as at",
+            "int(id % 4 = 0) as y",
+            "int(id % 5 = 0) as said",
+        )
+        result = cc.evaluate(frame, actual="y", predicted="said", test="at >= 2024-01-31")
+        watched = cc.monitor(frame, policy=result.policy(), actual="y", time="at", period="day")
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", before)
+    assert result.cases == 100
+    assert [one.period for one in watched.periods] == [f"2024-01-{day}" for day in (29, 30, 31)]
+
+
 def test_takes_mllib_vectors(spark):
     check_mllib_vectors(spark)
 

@@ -48,7 +48,8 @@ class Projection(ABC):
 
     @abstractmethod
     def plain(self, at: int) -> str:
-        """A column without any collation, under which two spellings would be one."""
+        """A column as the engine shows it: in the session's time zone, and without any collation,
+        under which two spellings would be one."""
 
     def _vector(self, at: int) -> str:
         return self.column(at)
@@ -151,8 +152,11 @@ class OnSpark(Projection):
         return f"_{at}"
 
     def plain(self, at: int) -> str:
-        column, is_collated = self.column(at), self._types[at].startswith("string collate ")
-        return f"string(binary({column}))" if is_collated else column
+        column, kind = self.column(at), self._types[at]
+        if kind == "timestamp":
+            # Arrow would bring it back in UTC, and so on another day than the session shows.
+            return f"cast({column} as timestamp_ntz)"
+        return f"string(binary({column}))" if kind.startswith("string collate ") else column
 
     def _vector(self, at: int) -> str:
         if self._types[at] != "vector":
