@@ -253,6 +253,11 @@ class RemoteContract(Contract):
         message = refusal(on(cases(FEW)), **CONSTANT, score="good", **option)
         assert f"{next(iter(option))}=" in message and f"on {self.engine}" in message
 
+    def test_refuses_by_name_an_outcome_column_for_each_class(self, on):
+        table = cases(FEW).select("good", yes_won="actual", no_won=1 - pl.col("actual"))
+        message = refusal(on(table), actual="{}_won", positive="yes", score="good", fn=5, fp=1)
+        assert f"An outcome column for each class cannot be counted on {self.engine}" in message
+
     def test_refuses_numbers_with_units(self, on):
         table = cases(FEW).with_columns(amount="$" + pl.col("amount").cast(pl.String))
         assert "'amount'" in refusal(on(table), **BY_ROW, score="good")

@@ -38,6 +38,10 @@ def as_records(vectors):
 
 
 class VectorContract:
+    def test_vectors_given_as_a_score_are_pointed_to_proba(self, on):
+        message = refusal(on(with_vectors(FEW)), **CONSTANT, score="pair")
+        assert "proba=" in message and "'pair[1]'" in message
+
     def test_takes_a_list_as_in_memory(self, on):
         table, options = with_vectors(FEW), CONSTANT | {"proba": "pair", "score": "probability[2]"}
         ours, theirs = (cc.evaluate(t, **options) for t in (on(table), table))

@@ -39,6 +39,11 @@ def open_data(
                 "values null, there; and omit sheet=, no_header= and missing=."
             )
         source, _ = open_cases(given[0], costliest=keywords.get("costliest", 0))
+        if "{}" in (options.actual or "") and not source.has(str(options.actual)):
+            raise InputError(
+                f"An outcome column for each class cannot be counted on {engine}. Make one column "
+                "of classes there, or collect the table into pandas or Polars first."
+            )
         return source, options, paths_of(options.costs)
     paths = [os.path.realpath(path) for path in paths_of(*given)]
     if twice := [path for path in paths if paths.count(path) > 1]:

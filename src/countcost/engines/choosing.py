@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from countcost.core.errors import InputError, Notice
+from countcost.core.errors import InputError, Notice, quote
 from countcost.engines.engine_table import EngineTable, engine_of
 from countcost.engines.loading import Arrays, WholeTable
 from countcost.problem.options import Options
@@ -131,6 +131,12 @@ class OnEngine(EngineTable):
             raise self._refusal(reason, frozen if _capped_policy(options) else "Leave that out")
         if options.drop_missing:
             raise self._refusal("drop_missing= renumbers the rows", "Filter out incomplete rows")
+        for name in numbers if self.engine != "Dask" else ():
+            if self.holds_vectors(name):
+                raise InputError(
+                    f"The column {quote(name)} holds vectors. If they are probabilities, give it "
+                    f"as proba=, or take one of them: {quote(f'{name}[1]')}."
+                )
         native, positions = self.laid_out([*labels, *numbers])
         try:
             if self.engine == "Dask":

@@ -86,8 +86,11 @@ class EngineTable:
         return dask.declared(self.native, at) if self.engine == "Dask" else None
 
     def vector_length(self, name: str) -> int | None:
+        return self._length(self.place(name).at) if self.holds_vectors(name) else None
+
+    def holds_vectors(self, name: str) -> bool:
         at, entry = self.place(name)
-        return self._length(at) if entry is None and self.holds[at] in VECTORS else None
+        return entry is None and self.holds[at] in VECTORS
 
     def _length(self, at: int) -> int:
         """The one length of a column's vectors, which takes a pass to find."""

@@ -69,7 +69,7 @@ def not_relearned(stored: PolicyFile, options: Options, in_memory: bool) -> Noti
     return Notice(
         "not_relearned",
         f"There is no figure for learning the policy again, as with {needs} that needs the rows in "
-        "memory. For one, monitor a smaller table of the latest periods.",
+        "memory. For one, monitor the latest periods in a small file, or in pandas or Polars.",
     )
 
 
