@@ -29,13 +29,10 @@ docs: $(VENV)/.has-docs
 pictures: $(VENV)/.has-test
 	MPLBACKEND=agg $(BIN)/python docs/tools/pictures.py
 
+# A missed target fails the whole, but only once every benchmark has run.
 bench: $(VENV)/.has-bench $(VENV)/.has-spark
-	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.commands
-	$(BIN)/python -m benchmarks.jobs
-	$(BIN)/python -m benchmarks.one_case
-	$(BIN)/python -m benchmarks.capacities
-	$(BIN)/python -m benchmarks.spark
+	failed=0; for name in speed commands jobs one_case capacities spark; do \
+		$(BIN)/python -m benchmarks.$$name || failed=1; done; exit $$failed
 
 study: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.thresholds
