@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from countcost.core.logistic import CERTAIN, expit, softplus
+from countcost.core.logistic import CERTAIN, expit, logit, softplus
 from countcost.core.types import Bools, Floats
 
 _MOST_STEPS = 100
@@ -20,9 +20,9 @@ _LAST_STEP = 1e-6
 
 def log_odds(probabilities: Floats) -> Floats:
     """The logit, which is infinite for a certainty."""
-    p = np.clip(probabilities, CERTAIN, 1 - CERTAIN)
-    is_certain = (p == CERTAIN) | (p == 1 - CERTAIN)
-    return np.where(is_certain, np.copysign(np.inf, p - 0.5), np.log(p / (1 - p)))
+    finite: Floats = logit(probabilities, edge=CERTAIN)
+    is_certain = (probabilities <= CERTAIN) | (probabilities >= 1 - CERTAIN)
+    return np.where(is_certain, np.copysign(np.inf, finite), finite)
 
 
 @dataclass(frozen=True, eq=False)

@@ -113,14 +113,15 @@ def delong_tests(
     """For each pair of models' placements of the same rows: the first AUC less the second, its z
     and its two-sided p-value."""
     first, second = np.triu_indices(len(placed), 1)
-    variances, aucs = np.zeros(len(first)), np.empty(0)
-    for rows in map(np.flatnonzero, (is_positive, ~is_positive)):
-        weights = None if counts is None else counts.take(rows)
-        cases = len(rows) if weights is None else float(weights.sum())
-        if not cases:
-            return [(math.nan, math.nan, math.nan)] * len(first)
-        if not len(aucs):
-            aucs = np.array([np.average(one.take(rows), weights=weights) for one in placed])
+    sides = [np.flatnonzero(side) for side in (is_positive, ~is_positive)]
+    own = [None if counts is None else counts.take(rows) for rows in sides]
+    sizes = [len(r) if w is None else float(w.sum()) for r, w in zip(sides, own, strict=True)]
+    if not all(sizes):
+        return [(math.nan, math.nan, math.nan)] * len(first)
+    # Either class's mean placement is the AUC.
+    aucs = np.array([np.average(one.take(sides[0]), weights=own[0]) for one in placed])
+    variances = np.zeros(len(first))
+    for rows, weights, cases in zip(sides, own, sizes, strict=True):
         squares = _squared_gaps(placed, aucs, rows, weights)
         variances += squares / cases / (cases - 1) if cases > 1 else math.nan
     return list(map(_test, (aucs[first] - aucs[second]).tolist(), variances.tolist()))
